@@ -1,0 +1,1 @@
+"""longthread keeps a coding agent's session alive. See docs/architecture.md for the layout."""
