@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-agents lint
 
 setup: $(READY)
 
@@ -16,6 +16,10 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest -n auto
+
+test-agents: $(READY)
+	tests/agents/install.sh
+	$(BIN)/pytest -m agents
 
 lint: $(READY)
 	$(BIN)/ruff check .
