@@ -137,8 +137,8 @@ def answer(request: Request, reply: Reply, usage: Usage, serial: str) -> Json:
 
 
 def events(request: Request, answer: Json) -> Iterator[Json | str]:
-    opening = answer | {"status": "in_progress", "output": [], "usage": None}
-    stream = [{"type": kind, "response": opening} for kind in ("response.created", "response.in_progress")]
+    opening: Json = answer | {"status": "in_progress", "output": [], "usage": None}
+    stream: list[Json] = [{"type": kind, "response": opening} for kind in ("response.created", "response.in_progress")]
     for index, item in enumerate(answer["output"]):
         empty, inner = _split(item)
         stream.append({"type": "response.output_item.added", "output_index": index, "item": item | empty})
