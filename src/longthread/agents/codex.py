@@ -1,0 +1,80 @@
+"""Codex: the base URL of the provider that it would use anyway is overridden with `-c`.
+
+A provider of our own would be simpler, but Codex records the provider in each session and will not resume without it.
+"""
+
+import json
+import subprocess
+import tomllib
+from pathlib import Path
+
+from longthread.agents.config_files import Table, read_toml, table_at
+from longthread.agents.launch import Invocation, Launch
+from longthread.agents.options import take_option
+from longthread.errors import UserError
+
+OPENAI = "https://api.openai.com/v1"
+CHATGPT = "https://chatgpt.com/backend-api/codex"
+SYSTEM_CONFIG = Path("/etc/codex/config.toml")
+
+
+def launch(invocation: Invocation) -> Launch:
+    overrides, arguments = take_option(invocation.arguments, "-c", "--config")
+    config = _effective_config(invocation, overrides)
+    provider = "oss" if "--oss" in arguments else str(config.get("model_provider", "openai"))
+    if provider == "openai":
+        key, upstream = "openai_base_url", config.get("openai_base_url")
+    elif own := table_at(config, "model_providers", provider):
+        key, upstream = f"model_providers.{provider}.base_url", own.get("base_url")
+    else:
+        raise UserError(
+            f"Codex's provider {provider!r} has no [model_providers.{provider}] table, so its URL is unknown. "
+            "Define a provider with a base_url in Codex's config.toml and choose it with model_provider."
+        )
+
+    url = invocation.url_for(str(upstream or _default_upstream(invocation)))
+    # The last override of a key wins, so the user's move ahead of ours.
+    options = [word for override in (*overrides, f"{key}={json.dumps(url)}") for word in ("-c", override)]
+    return Launch([*options, *arguments])
+
+
+def _effective_config(invocation: Invocation, overrides: list[str]) -> Table:
+    home = invocation.config_folder("CODEX_HOME", ".codex")
+    profiles, _ = take_option(invocation.arguments, "-p", "--profile")
+    files = [SYSTEM_CONFIG, home / "config.toml", *(home / f"{name}.config.toml" for name in profiles[-1:])]
+    config: Table = {}
+    for layer in (*map(read_toml, files), *map(_parse_override, overrides)):
+        config = _merge(config, layer)
+    return config
+
+
+def _parse_override(override: str) -> Table:
+    """`a.b=value` as nested tables. Like Codex, take a value that is not TOML as a string."""
+    path, _, text = override.partition("=")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text.strip()
+    outermost, *inner = path.strip().split(".")
+    for key in reversed(inner):
+        value = {key: value}
+    return {outermost: value}
+
+
+def _merge(below: Table, above: Table) -> Table:
+    return below | {
+        key: _merge(table_at(below, key), value) if isinstance(value, dict) else value for key, value in above.items()
+    }
+
+
+def _default_upstream(invocation: Invocation) -> str:
+    """An API key and a ChatGPT login have different hosts. Ask Codex, since its login may be in the keyring."""
+    if invocation.environment.get("CODEX_API_KEY") and {"exec", "e"} & set(invocation.arguments):
+        return OPENAI  # Only `codex exec` reads this variable.
+    status = subprocess.run(
+        [invocation.program, "login", "status"],
+        env=invocation.environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    return OPENAI if b"using an API key" in status.stdout + status.stderr else CHATGPT

@@ -1,0 +1,49 @@
+"""What every launch recipe takes and gives."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SCRIPTS = Path(__file__).parent / "scripts"
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How the user would have started the agent, and the ways to reach the proxy instead."""
+
+    program: str
+    arguments: Sequence[str]
+    environment: Mapping[str, str]
+    directory: Path
+    url_for: Callable[[str], str]
+    """Gives the proxy's URL for an upstream base URL."""
+    url_command: Sequence[str]
+    """The same as a command, for agents that choose their upstream as they run. The upstream is its last argument."""
+    scratch: Path
+    """A folder of ours for files that the agent has to read."""
+
+    def config_folder(self, variable: str, default: str) -> Path:
+        """The folder that `variable` names, or else `default` in the user's home."""
+        return Path(self.environment.get(variable) or self.user_home / default)
+
+    @property
+    def user_home(self) -> Path:
+        return Path(self.environment.get("HOME") or Path.home())
+
+    @property
+    def script_variables(self) -> dict[str, str]:
+        """What scripts/reroute.mjs needs in its environment."""
+        return {"LONGTHREAD_URL_COMMAND": json.dumps(list(self.url_command))}
+
+
+@dataclass(frozen=True)
+class Launch:
+    """The agent's arguments, the variables to add to its environment, and private files to write first."""
+
+    arguments: Sequence[str]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    files: Mapping[Path, str] = field(default_factory=dict)
+
+
+Recipe = Callable[[Invocation], Launch]

@@ -1,0 +1,70 @@
+// Sends an agent's model calls through the proxy by wrapping `fetch`.
+//
+// Changing base URLs instead would miss providers that the user picks later and logins that set their own URL,
+// and would switch off the quirks that agents select by a provider's host name.
+
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+
+export const SESSION = "x-longthread-session";
+export const REQUEST_CLASS = "x-longthread-request-class";
+
+const ENDPOINT = /^(.*?)((?:\/v1\/messages|\/chat\/completions|\/responses)(?:\?.*)?)$/;
+const STATE = Symbol.for("longthread.reroute");
+
+/**
+ * `label(headers)` may add our headers to a model call. A call that then names a session goes through the proxy.
+ * Agents reload their extensions, so a second call only replaces `label`.
+ */
+export function reroute(label = () => {}) {
+  if (!globalThis[STATE]) {
+    wrapFetch();
+    refuseModelSockets();
+  }
+  globalThis[STATE] = { label };
+}
+
+function wrapFetch() {
+  const direct = globalThis.fetch;
+  const proxyUrls = new Map();
+
+  async function rerouted(input, init) {
+    const request = input instanceof Request ? input : undefined;
+    const [, upstream, endpoint] = ENDPOINT.exec(request?.url ?? String(input)) ?? [];
+    if (!upstream || (init?.method ?? request?.method)?.toUpperCase() !== "POST") return direct(input, init);
+
+    const headers = new Headers(init?.headers ?? request?.headers);
+    globalThis[STATE].label(headers);
+    // An AWS signature covers the body, so a fold would void it.
+    if (!headers.has(SESSION) || headers.get("authorization")?.startsWith("AWS4-")) return direct(input, init);
+
+    if (!proxyUrls.has(upstream)) proxyUrls.set(upstream, await askForProxyUrl(upstream));
+    const url = proxyUrls.get(upstream) + endpoint;
+    try {
+      return await direct(request ? new Request(url, request) : url, { ...init, headers });
+    } catch (error) {
+      // The agent's own retry then asks again, which starts the daemon if it has died.
+      if (error?.name !== "AbortError") proxyUrls.delete(upstream);
+      throw error;
+    }
+  }
+
+  globalThis.fetch = Object.assign(rerouted, direct);
+}
+
+async function askForProxyUrl(upstream) {
+  const [program, ...options] = JSON.parse(process.env.LONGTHREAD_URL_COMMAND);
+  const { stdout } = await promisify(execFile)(program, [...options, upstream]);
+  return stdout.trim();
+}
+
+// A Responses socket would go around the proxy. Agents fall back to HTTP when it cannot be opened.
+function refuseModelSockets() {
+  if (!globalThis.WebSocket) return;
+  globalThis.WebSocket = new Proxy(globalThis.WebSocket, {
+    construct(target, parameters, newTarget) {
+      if (ENDPOINT.test(String(parameters[0]))) throw new Error("longthread carries model calls over HTTP only");
+      return Reflect.construct(target, parameters, newTarget);
+    },
+  });
+}

@@ -1,0 +1,111 @@
+"""`longthread run`: start a coding agent with its model calls going through the proxy."""
+
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+import click
+
+from longthread.agents.launch import Invocation
+from longthread.agents.table import AGENTS
+from longthread.errors import UserError
+
+# -P keeps the project's own files off the import path.
+URL_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import print_proxy_url; print_proxy_url()")
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("agent", type=click.Choice(list(AGENTS)))
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def run(agent: str, arguments: tuple[str, ...]) -> None:
+    """Start a coding agent through the proxy.
+
+    ARGUMENTS go to the agent. The daemon starts if needed, and the agent's own config is left as it is.
+    """
+    from longthread.daemon.control import ensure_running
+    from longthread.settings.home import Home
+
+    program = shutil.which(agent)
+    if program is None:
+        raise UserError(f"`{agent}` is not on your PATH. Install it with `npm install -g {AGENTS[agent].npm_package}`.")
+    home, directory = Home.find(), Path.cwd()
+    ensure_running(home)
+    launch = AGENTS[agent].launch(
+        Invocation(
+            program=program,
+            arguments=arguments,
+            environment=os.environ,
+            directory=directory,
+            url_for=partial(proxy_url, directory),
+            url_command=(*URL_COMMAND, str(directory)),
+            scratch=home.data / "launch",
+        )
+    )
+    for path, text in launch.files.items():
+        _write_private(path, text)
+    _become([program, *launch.arguments], {**os.environ, **_proxy_exemption(os.environ), **launch.variables})
+
+
+def proxy_url(directory: Path, upstream: str) -> str:
+    """The base URL that stands in for `upstream`, on a daemon that is running."""
+    from longthread.daemon.control import ensure_running
+    from longthread.proxy.addresses import base_url, name_upstream
+    from longthread.settings.home import Home
+
+    home = Home.find()
+    ensure_running(home)
+    upstream = upstream.rstrip("/")
+    root = upstream.removesuffix("/v1")  # Providers are named without it, so that one serves every dialect.
+    ours = base_url(home, "anthropic", directory).rsplit("/", 2)[0] + "/"
+    if upstream.startswith(ours):  # As when one agent starts another. The proxy must not call itself.
+        return upstream
+    return base_url(home, name_upstream(home, root), directory) + upstream.removeprefix(root)
+
+
+def print_proxy_url() -> None:
+    """The body of URL_COMMAND."""
+    directory, upstream = sys.argv[1:]
+    try:
+        print(proxy_url(Path(directory), upstream))
+    except UserError as error:
+        sys.exit(str(error))
+
+
+def _proxy_exemption(environment: Mapping[str, str]) -> dict[str, str]:
+    """Keep the agent's calls to the daemon away from a corporate HTTP proxy, which the daemon itself still uses."""
+    if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in environment):
+        return {}
+    exempt = environment.get("no_proxy") or environment.get("NO_PROXY")
+    if exempt == "*":
+        return {}
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},127.0.0.1" if exempt else "127.0.0.1")
+
+
+def _write_private(path: Path, text: str) -> None:
+    """Write with mode 0600, and whole: another agent may be reading the same file."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+    Path(draft.name).replace(path)
+
+
+def _become(argv: list[str], environment: Mapping[str, str]) -> NoReturn:
+    """Hand this process to the agent, and with it the terminal, the signals and the exit code."""
+    if sys.platform == "win32":  # Its exec returns to the shell at once.
+        import subprocess
+
+        signal.signal(signal.SIGINT, lambda *_: None)
+        sys.exit(subprocess.call(argv, env=environment))
+    # Python ignores these two, and an ignored signal would stay ignored in the agent.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execve(argv[0], argv, environment)
+    except OSError as error:
+        raise UserError(f"Cannot start {argv[0]}: {error.strerror}. Reinstall it.") from error
