@@ -1,0 +1,131 @@
+"""Finding a request's messages in the journal, and giving the new ones their refs."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from longthread.kernel.messages import Message, Role
+from longthread.kernel.tree import ROOT, Node, Tree
+
+
+class Trace(NamedTuple):
+    """As much of a message as it takes to place it."""
+
+    role: Role
+    identity: int
+    gist: int
+    tokens: int
+    only_reasons: bool
+
+    @classmethod
+    def of(cls, message: Message) -> Self:
+        return cls(message.role, message.identity(), message.gist(), message.tokens(), message.only_reasons)
+
+    @property
+    def is_reply(self) -> bool:
+        return self.role == "assistant" and not self.only_reasons
+
+
+@dataclass
+class Path:
+    """For each message of a request: its ref, the step of the branch reached with it, and its size."""
+
+    refs: "array[int]" = field(default_factory=lambda: array("I"))
+    places: "array[int]" = field(default_factory=lambda: array("I"))
+    tokens: "array[int]" = field(default_factory=lambda: array("I"))
+
+    def __len__(self) -> int:
+        return len(self.refs)
+
+    @property
+    def head(self) -> int:
+        return self.places[-1] if self.places else ROOT
+
+    def start(self, length: int) -> "Path":
+        return Path(self.refs[:length], self.places[:length], self.tokens[:length])
+
+    def index_after(self, step: int) -> int:
+        """Where the request goes on once it has reached `step`."""
+        index = bisect_left(self.places, step)
+        return index + (index < len(self) and self.places[index] == step)
+
+
+class Aligner:
+    """Extends a path, and the tree where the path leaves it."""
+
+    def __init__(self, tree: Tree, path: Path) -> None:
+        self._tree, self._path = tree, path
+        self.added: list[tuple[int, Node]] = []  # with the index in the request
+
+    def extend(self, traces: Sequence[Trace], *, may_be_rewritten: bool = True) -> None:
+        index = 0
+        while index < len(traces):
+            trace, head = traces[index], self._path.head
+            if self._is_aside(trace):
+                self._attach(trace, head)
+            elif known := self._tree.find_child(head, trace.identity):
+                self._record(trace, known, known)
+            elif may_be_rewritten and (rewritten := self._follow_rewrite(traces, index)):
+                index += rewritten - 1
+            else:
+                ref = self._add(trace, head, aside=False)
+                self._record(trace, ref, ref)
+            index += 1
+
+    def _is_aside(self, trace: Trace) -> bool:
+        # A leading system prompt changes with the date or the model; the conversation is still the same.
+        return trace.only_reasons or (trace.role == "system" and self._path.head == ROOT)
+
+    def _follow_rewrite(self, traces: Sequence[Trace], start: int) -> int:
+        """Stay on a known branch through messages that the agent has pruned or reworded. Gives their number.
+
+        The evidence is that the user's words and the tool-call ids are the same, up to and including a reply.
+        """
+        if next(self._tree.children(self._path.head), None) is None:
+            return 0
+        end = next((index for index in range(start, len(traces)) if traces[index].is_reply), None)
+        if end is None or not traces[end].gist:
+            return 0
+        turn = traces[start : end + 1]
+        steps = self._steps_with([trace.gist for trace in turn if trace.gist])
+        if not steps:
+            return 0
+        originals = iter([step for step in steps if self._tree.gist(step)])
+        unchanged = {self._tree.identity(step): step for step in steps}
+        for trace in turn:
+            place = next(originals) if trace.gist else self._path.head
+            if same := unchanged.get(trace.identity):
+                self._record(trace, same, place)
+            else:
+                self._attach(trace, place)
+        return len(turn)
+
+    def _steps_with(self, gists: list[int]) -> list[int]:
+        """A way down from the head that passes these gists, and between them only messages without one."""
+        head = self._path.head
+        open_ways = [(head, 0)]
+        while open_ways:
+            step, matched = open_ways.pop()
+            if matched == len(gists):
+                return self._tree.branch(step, after=head)
+            for child in reversed(list(self._tree.children(step))):
+                if (gist := self._tree.gist(child)) in (0, gists[matched]):
+                    open_ways.append((child, matched + bool(gist)))
+        return []
+
+    def _attach(self, trace: Trace, place: int) -> None:
+        ref = self._tree.find_child(place, trace.identity, aside=True) or self._add(trace, place, aside=True)
+        self._record(trace, ref, place)
+
+    def _add(self, trace: Trace, parent: int, *, aside: bool) -> int:
+        node = Node(self._tree.newest + 1, parent, trace.identity, trace.gist, trace.is_reply, aside)
+        self._tree.add(node)
+        self.added.append((len(self._path), node))
+        return node.ref
+
+    def _record(self, trace: Trace, ref: int, place: int) -> None:
+        self._path.refs.append(ref)
+        self._path.places.append(place)
+        self._path.tokens.append(trace.tokens)

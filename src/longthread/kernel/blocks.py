@@ -1,0 +1,98 @@
+"""Blocks stand for spans of messages. Old ones merge into higher tiers, so their total stays bounded."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from longthread.kernel.refs import Span, ref_name
+from longthread.kernel.text import count_tokens, defuse
+
+NoteKind = Literal["asked", "changed", "answered", "failed", "read", "ran", "said"]
+
+_WORTH: dict[NoteKind, int] = {"changed": 6, "asked": 5, "answered": 4, "failed": 3, "read": 2, "ran": 1, "said": 1}
+_MERGED_AT_ONCE = 4
+_MOST_IN_A_TIER = 7
+_FRAME_TOKENS = 25
+
+
+class Note(Struct, frozen=True, array_like=True):
+    """One line of a digest."""
+
+    ref: int
+    kind: NoteKind
+    text: str
+
+    def render(self) -> str:
+        return f"{ref_name(self.ref)} {self.kind}: {defuse(self.text)}"
+
+
+class Block(Struct, frozen=True):
+    number: int
+    tier: int
+    first: int
+    last: int
+    notes: list[Note]
+    children: list[int] = []
+
+    @property
+    def span(self) -> Span:
+        return Span(self.first, self.last)
+
+    def tokens(self) -> int:
+        return _FRAME_TOKENS + sum(count_tokens(note.render()) for note in self.notes)
+
+
+def best_notes(notes: Iterable[Note], tokens: int) -> list[Note]:
+    """The notes that fit, in their order. Kinds take turns, so that none crowds out the rest."""
+    turns: dict[NoteKind, int] = {}
+    ranked: list[tuple[float, int, Note]] = []
+    seen: set[tuple[NoteKind, str]] = set()
+    for position, note in reversed(list(enumerate(notes))):
+        if (note.kind, note.text) not in seen:
+            seen.add((note.kind, note.text))
+            turns[note.kind] = turns.get(note.kind, 0) + 1
+            ranked.append((turns[note.kind] / _WORTH[note.kind] ** 2, position, note))
+    kept = []
+    for _, position, note in sorted(ranked, key=lambda item: item[:2]):
+        if (size := count_tokens(note.render())) <= tokens:
+            tokens -= size
+            kept.append((position, note))
+    return [note for _, note in sorted(kept, key=lambda item: item[0])]
+
+
+class Shelf:
+    """The blocks of a view, oldest first, and the ones made while filling it."""
+
+    def __init__(self, blocks: list[Block], next_number: int, block_tokens: int) -> None:
+        self.blocks = list(blocks)
+        self.made: list[Block] = []
+        self._next_number, self._block_tokens = next_number, block_tokens
+
+    def add(self, span: Span, notes: list[Note]) -> None:
+        self.blocks.append(self._make(1, span, notes, []))
+        tier = 1
+        while len(peers := [at for at, block in enumerate(self.blocks) if block.tier == tier]) > _MOST_IN_A_TIER:
+            self._merge(peers[0], peers[_MERGED_AT_ONCE - 1] + 1)
+            tier += 1
+
+    def fit(self, tokens: int) -> None:
+        """Merge until the blocks fit: the oldest of the fullest tier first, which keeps the tiers shallow."""
+        while len(self.blocks) > 1 and sum(block.tokens() for block in self.blocks) > tokens:
+            tiers = [block.tier for block in self.blocks]
+            start = min(tiers.index(max(tiers, key=tiers.count)), len(tiers) - 2)
+            self._merge(start, start + min(max(tiers.count(tiers[start]), 2), _MERGED_AT_ONCE))
+        if len(self.blocks) == 1 and self.blocks[0].tokens() > max(tokens, self._block_tokens + _FRAME_TOKENS):
+            self._merge(0, 1)
+
+    def _merge(self, start: int, stop: int) -> None:
+        group = self.blocks[start:stop]
+        tier = max(block.tier for block in group) + 1
+        notes = [note for block in group for note in block.notes]
+        span = Span(group[0].first, group[-1].last)
+        self.blocks[start:stop] = [self._make(tier, span, notes, [block.number for block in group])]
+
+    def _make(self, tier: int, span: Span, notes: list[Note], children: list[int]) -> Block:
+        number = self._next_number + len(self.made)
+        self.made.append(Block(number, tier, span.first, span.last, best_notes(notes, self._block_tokens), children))
+        return self.made[-1]

@@ -1,0 +1,148 @@
+"""Planning a fold: which messages leave the view, and what takes their place."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from longthread.kernel import head
+from longthread.kernel.blocks import Block, Shelf
+from longthread.kernel.budget import Budget
+from longthread.kernel.digest import digest
+from longthread.kernel.ledger import Ledger
+from longthread.kernel.messages import Entry
+from longthread.kernel.refs import Span
+from longthread.kernel.steps import Step, steps_of
+from longthread.kernel.tail import Tail, Trim, choose_tail
+from longthread.kernel.text import count_tokens
+from longthread.kernel.tree import ROOT
+
+_TAIL_CANDIDATES = 400  # messages
+_BLOCK_MESSAGES = 80
+_PREFACE_TOKENS = 250
+
+
+class Fold(Struct):
+    """How every request from `at` onwards is shown, until the next fold. Stored as text, so it never shifts."""
+
+    at: int = ROOT  # the newest message when the fold was made
+    through: int = ROOT  # the last message that left the view
+    unsigned_through: int = ROOT  # reasoning up to here is no longer valid, and is left out
+    opening_tokens: int = 0  # room for the context that the agent put in its first messages
+    past: list[str] = []
+    present: str = ""
+    trims: dict[int, Trim] = {}
+    ledger: Ledger = field(default_factory=Ledger)
+
+    def head_tokens(self) -> int:
+        instructions = sum(instruction.tokens for instruction in self.ledger.instructions)
+        return instructions + sum(map(count_tokens, [*self.past, self.present]))
+
+
+class Planned(NamedTuple):
+    fold: Fold
+    new_blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Situation:
+    previous: Fold
+    head: int
+    unfolded: Sequence[int]  # the branch after the previous fold's cut
+    load: Callable[[Sequence[int]], Iterable[Entry]]
+    opening_end: int  # the instructions up to this step are taken from each request, so none are kept here
+    opening_tokens: int
+    rewritten: Sequence[Entry]  # the agent's new versions of old messages, which may hold new instructions
+    next_block: int
+    directory: str
+    way_back: str  # tells the model how to reach an original
+
+
+def plan_fold(situation: Situation, budget: Budget) -> Planned:
+    previous, unfolded = situation.previous, situation.unfolded
+    recent = list(steps_of(situation.load(unfolded[-_TAIL_CANDIDATES:])))
+    if len(unfolded) > _TAIL_CANDIDATES:  # it may open in the middle of a reply
+        recent[0] = recent[0]._replace(opens_reply=False)
+    most = budget.room - _head_allowance(previous, budget)
+    while True:
+        tail = choose_tail(recent, budget, most)
+        planned, excess = _fold_before(tail, recent, situation, budget)
+        if excess <= 0 or not tail.steps:
+            return planned
+        most = min(most, tail.tokens()) - excess
+
+
+def _head_allowance(previous: Fold, budget: Budget) -> int:
+    """A first guess at what the head needs without its files."""
+    past = sum(map(count_tokens, previous.past)) or _PREFACE_TOKENS
+    return min(past + budget.block, budget.room // 3)
+
+
+def _fold_before(tail: Tail, recent: Sequence[Step], situation: Situation, budget: Budget) -> tuple[Planned, int]:
+    """The fold that keeps this tail, and by how many tokens it overflows."""
+    previous, unfolded = situation.previous, situation.unfolded
+    leaving = unfolded[: len(unfolded) - len(tail.steps)]
+    ledger = copy.deepcopy(previous.ledger)
+    new_blocks = _absorb(ledger, leaving, situation, budget)
+
+    asked_in_tail = any(step.message.role == "user" and step.message.text.strip() for step in tail.steps)
+    ledger.settle(budget, None if asked_in_tail else _request_allowance(ledger, budget))
+    changed = ledger.working_set.render_changed(budget.changed, situation.directory)
+    state = list(head.render_state(ledger, changed))
+    end = [head.render_end(ledger.words[-1] if ledger.words and not asked_in_tail else None)]
+    if not tail.steps:
+        last_reply = max((at for at, step in enumerate(recent) if step.opens_reply), default=0)
+        end[:0] = head.render_last_steps(recent[last_reply:], budget.cut_result)
+
+    fold = Fold(
+        at=situation.head,
+        through=leaving[-1] if leaving else previous.through,
+        unsigned_through=previous.unsigned_through if budget.keeps_reasoning else situation.head,
+        opening_tokens=situation.opening_tokens,
+        past=head.render_past(ledger, situation.way_back),
+        present="\n".join([*state, *end]),
+        trims=tail.trims,
+        ledger=ledger,
+    )
+    used = fold.head_tokens() + tail.tokens()
+    # Files come last, and leave a third of the room free for the view to grow in.
+    file_tokens = min(budget.files, budget.room * 2 // 3 - used)
+    files = ledger.working_set.render_files(file_tokens, tail.file_actions(), situation.directory)
+    fold.present = "\n".join([*state, *head.render_files(files), *end])
+    return Planned(fold, new_blocks), used - budget.room
+
+
+def _request_allowance(ledger: Ledger, budget: Budget) -> int:
+    """The current request is not cut on a close estimate: the provider may well take it."""
+    size = ledger.words[-1].tokens() if ledger.words else 0
+    return budget.room // 2 if budget.refused or size > budget.room * 3 // 2 else size
+
+
+def _absorb(ledger: Ledger, leaving: Sequence[int], situation: Situation, budget: Budget) -> list[Block]:
+    shelf = Shelf(ledger.blocks, situation.next_block, budget.block)
+    for span in _block_spans(steps_of(situation.load(leaving))):
+        for step in span:
+            ledger.absorb(step, situation.directory)
+            if step.ref > situation.opening_end:
+                ledger.absorb_instructions(Entry(step.ref, step.message))
+        shelf.add(Span(span[0].ref, span[-1].ref), digest(span))
+    for entry in situation.rewritten:
+        ledger.absorb_instructions(entry)
+    shelf.fit(budget.blocks)
+    ledger.blocks = shelf.blocks
+    return shelf.made
+
+
+def _block_spans(steps: Iterable[Step]) -> Iterator[list[Step]]:
+    """Runs of messages, each ending where the user speaks if that comes soon enough."""
+    span: list[Step] = []
+    for step in steps:
+        new_task = step.message.role == "user" and not step.message.results
+        if (new_task and len(span) >= _BLOCK_MESSAGES * 3 // 4) or (step.opens_reply and len(span) >= _BLOCK_MESSAGES):
+            yield span
+            span = []
+        span.append(step)
+    if span:
+        yield span

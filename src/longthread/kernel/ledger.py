@@ -1,0 +1,115 @@
+"""What code keeps of the folded past. Each fold hands its ledger on to the next."""
+
+from msgspec import Struct, field
+
+from longthread.kernel.actions import FileAction, Plan
+from longthread.kernel.blocks import Block
+from longthread.kernel.budget import Budget
+from longthread.kernel.messages import Context, Entry, Media, Unknown
+from longthread.kernel.steps import Step
+from longthread.kernel.text import count_tokens, placeholder, shorten
+from longthread.kernel.voice import is_notice
+from longthread.kernel.working_set import WorkingSet
+
+_QUOTE_FRAME = 18  # tokens
+_SHORTENED_WORDS = 200
+
+
+class Quote(Struct, frozen=True, array_like=True):
+    ref: int
+    text: str
+    whole: bool = True
+
+    def tokens(self) -> int:
+        return _QUOTE_FRAME + count_tokens(self.text)
+
+    def within(self, tokens: int) -> "Quote":
+        text = shorten(self.text, tokens, self.ref)
+        return self if text is self.text else Quote(self.ref, text, whole=False)
+
+
+class Instruction(Struct, frozen=True, array_like=True):
+    """A system message from inside the history. The view repeats it in its own role."""
+
+    ref: int
+    identity: int
+    tokens: int
+    essential: bool  # it holds more than text, such as a tool that was added
+
+
+class Ledger(Struct):
+    blocks: list[Block] = []
+    words: list[Quote] = []
+    context: list[Quote] = []
+    instructions: list[Instruction] = []
+    instructions_left_out: int = 0
+    plan: Quote | None = None
+    working_set: WorkingSet = field(default_factory=WorkingSet)
+
+    def absorb(self, step: Step, directory: str) -> None:
+        message = step.message
+        if message.role == "user":
+            attached = [placeholder(part.kind, step.ref) for part in message.parts if isinstance(part, Media)]
+            if message.text.strip():
+                self.words.append(Quote(step.ref, "\n".join([message.text, *attached])))
+        for call_id, actions in step.actions.items():
+            for action in actions:
+                if isinstance(action, Plan):
+                    self.plan = Quote(step.call_refs[call_id], action.text)
+                elif isinstance(action, FileAction):
+                    self.working_set.apply(action, step.ref, directory)
+
+    def absorb_instructions(self, entry: Entry) -> None:
+        ref, message = entry
+        essential = any(isinstance(part, Unknown) for part in message.parts)
+        if message.role == "system" and (essential or not is_notice(message.text)):
+            self.instructions.append(Instruction(ref, message.identity(), message.tokens(), essential))
+        self.context += [Quote(ref, part.text) for part in message.parts if isinstance(part, Context)]
+
+    def settle(self, budget: Budget, request_tokens: int | None) -> None:
+        """Keep the newest of everything, within its budget.
+
+        `request_tokens` is the room for the last of the user's messages, if that is still the current request.
+        """
+        request = [self.words.pop().within(request_tokens)] if self.words and request_tokens is not None else []
+        self.words = [*_newest_words(self.words, budget.words), *request]
+        self.context = _newest_context(self.context, budget.context)
+        self._settle_instructions(budget.instructions)
+        self.plan = self.plan and self.plan.within(budget.plan)
+        # More than a view shows, because the next tail may turn back to a file that this one leaves out.
+        self.working_set.forget_beyond(3 * budget.files)
+
+    def _settle_instructions(self, tokens: int) -> None:
+        kept: dict[int, Instruction] = {}
+        left_out = set()
+        for instruction in reversed(self.instructions):
+            if instruction.identity in kept:
+                continue
+            if instruction.essential or instruction.tokens <= tokens:
+                kept[instruction.identity] = instruction
+                tokens -= instruction.tokens
+            else:
+                left_out.add(instruction.identity)
+        self.instructions = list(reversed(kept.values()))
+        self.instructions_left_out += len(left_out)
+
+
+def _newest_words(words: list[Quote], tokens: int) -> list[Quote]:
+    kept = []
+    for quote in reversed(words):
+        if quote.tokens() > tokens and quote.whole:
+            quote = quote.within(_SHORTENED_WORDS)
+        if quote.tokens() > tokens:
+            break
+        tokens -= quote.tokens()
+        kept.append(quote)
+    return kept[::-1]
+
+
+def _newest_context(context: list[Quote], tokens: int) -> list[Quote]:
+    kept: dict[str, Quote] = {}
+    for quote in reversed(context):
+        if quote.text not in kept and quote.tokens() <= tokens:
+            kept[quote.text] = quote
+            tokens -= quote.tokens()
+    return list(reversed(kept.values()))

@@ -1,0 +1,98 @@
+"""The shape of one session's journal, without its text."""
+
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+ROOT = 0
+
+
+class Node(NamedTuple):
+    """Where a message stands in the journal.
+
+    An aside hangs off a branch and is no step of it: a system prompt, an item that only holds
+    reasoning, or the agent's rewrite of an old message. No message has an aside for its parent.
+    """
+
+    ref: int
+    parent: int
+    identity: int
+    gist: int
+    reply: bool
+    aside: bool
+
+
+_REPLY, _ASIDE = 1, 2
+
+
+class Tree:
+    """Arrays indexed by ref: about 30 bytes a message. Refs grow along every branch."""
+
+    def __init__(self) -> None:
+        self._parent = array("I", [ROOT])
+        self._newest_child = array("I", [0])
+        self._older_sibling = array("I", [0])
+        self._identity = array("Q", [0])
+        self._gist = array("Q", [0])
+        self._flags = array("B", [0])
+
+    @property
+    def newest(self) -> int:
+        return len(self._parent) - 1
+
+    def add(self, node: Node) -> None:
+        """Nodes come in the order of their refs. A forked session has gaps between them."""
+        if gap := node.ref - self.newest - 1:
+            for column in (
+                self._parent,
+                self._newest_child,
+                self._older_sibling,
+                self._identity,
+                self._gist,
+                self._flags,
+            ):
+                column.extend([0] * gap)
+        self._parent.append(node.parent)
+        self._newest_child.append(0)
+        self._older_sibling.append(self._newest_child[node.parent])
+        self._newest_child[node.parent] = node.ref
+        self._identity.append(node.identity)
+        self._gist.append(node.gist)
+        self._flags.append(_REPLY * node.reply | _ASIDE * node.aside)
+
+    def parent(self, ref: int) -> int:
+        return self._parent[ref]
+
+    def identity(self, ref: int) -> int:
+        return self._identity[ref]
+
+    def gist(self, ref: int) -> int:
+        return self._gist[ref]
+
+    def is_reply(self, ref: int) -> bool:
+        return bool(self._flags[ref] & _REPLY)
+
+    def children(self, ref: int, *, aside: bool = False) -> Iterator[int]:
+        """Newest first."""
+        child = self._newest_child[ref]
+        while child:
+            if bool(self._flags[child] & _ASIDE) == aside:
+                yield child
+            child = self._older_sibling[child]
+
+    def find_child(self, ref: int, identity: int, *, aside: bool = False) -> int | None:
+        return next((child for child in self.children(ref, aside=aside) if self._identity[child] == identity), None)
+
+    def lineage(self, ref: int) -> Iterator[int]:
+        """A message, then its ancestors."""
+        while ref != ROOT:
+            yield ref
+            ref = self._parent[ref]
+
+    def branch(self, head: int, after: int = ROOT) -> list[int]:
+        """The steps that lead to `head`, oldest first, without those up to `after`."""
+        steps = []
+        while head > after:
+            steps.append(head)
+            head = self._parent[head]
+        return steps[::-1]
