@@ -1,0 +1,13 @@
+"""The API dialects. A new one is one module and one entry here."""
+
+from longthread.wire.anthropic import Anthropic
+from longthread.wire.chat import Chat
+from longthread.wire.dialect import Dialect
+from longthread.wire.responses import Responses
+
+DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (Anthropic(), Chat(), Responses())}
+
+
+def dialect_for(path: str) -> Dialect | None:
+    """The dialect of a path below a provider's URL, if it is one that carries a conversation."""
+    return next((dialect for dialect in DIALECTS.values() if dialect.route.search(path)), None)

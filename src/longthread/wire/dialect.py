@@ -1,0 +1,81 @@
+"""What the proxy needs to know about an API."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from longthread.jsontext import JsonObject
+from longthread.kernel.messages import Message
+from longthread.kernel.tail import Trim
+
+
+class Usage(NamedTuple):
+    """In tokens. `input` is the whole prompt, cached or not. `written` is None where the API does not say."""
+
+    input: int
+    read: int
+    written: int | None
+    output: int
+
+
+@dataclass
+class Answer:
+    items: list[JsonObject] = field(default_factory=list)  # as a client would send them back; none if cut short
+    usage: Usage | None = None
+    error: JsonObject | None = None  # one that came inside a stream
+
+
+class Dialect(ABC):
+    name: str
+    route: re.Pattern[str]
+    key: str  # the field that holds the messages
+    setup_fields: tuple[str, ...]  # those that the model reads before the messages
+    reply_limit_fields: tuple[str, ...]
+    stateful_fields: tuple[str, ...] = ()  # with one of these the provider holds the history, and we never see it
+    opening_events: tuple[str, ...] = ()  # stream events that can come before the prompt has been accepted
+
+    @abstractmethod
+    def read(self, item: JsonObject) -> Message:
+        """Never fails: what has an unexpected shape is read as unknown."""
+
+    @abstractmethod
+    def trim(self, item: JsonObject, trim: Trim) -> JsonObject: ...
+
+    @abstractmethod
+    def without_reasoning(self, item: JsonObject) -> JsonObject | None:
+        """None if nothing else is in it."""
+
+    @abstractmethod
+    def message(self, role: str, texts: Sequence[str]) -> JsonObject: ...
+
+    def join_instructions(self, items: list[JsonObject]) -> list[JsonObject]:
+        """System messages that a fold has brought next to each other."""
+        return items
+
+    def binds_reasoning(self, model: str) -> bool:
+        """Whether a change to earlier messages breaks the signatures of this model's reasoning.
+
+        A wrong "no" costs one refused request, which is retried without the reasoning.
+        """
+        return "claude" in model and not is_early_claude(model)
+
+    def spare_cache_mark(self, before: Sequence[bytes], tail: Sequence[bytes], top_level: object) -> JsonObject | None:
+        """A cache mark that may be added ahead of the tail, if the API has marks and one is to spare."""
+        return None
+
+    @abstractmethod
+    def read_answer(self, answer: JsonObject) -> Answer: ...
+
+    @abstractmethod
+    def read_stream(self, events: list[JsonObject]) -> Answer: ...
+
+    def error(self, status: int, message: str) -> JsonObject:
+        kind = "server_error" if status >= 500 else "invalid_request_error"
+        return {"error": {"message": message, "type": kind, "param": None, "code": None}}
+
+
+def is_early_claude(model: str) -> bool:
+    """These models do not bind their reasoning, and want that of the current tool round kept."""
+    return bool(re.search(r"claude-(?:3|(?:opus|sonnet|haiku)-4)", model))

@@ -1,0 +1,71 @@
+"""Recognising the provider's refusals that another view can cure."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Overflow:
+    tokens: int | None = None  # the provider's count of the prompt
+    window: int | None = None  # the most that it takes
+
+
+@dataclass(frozen=True)
+class TooManyBytes:
+    pass
+
+
+@dataclass(frozen=True)
+class BrokenReasoning:
+    pass
+
+
+Refusal = Overflow | TooManyBytes | BrokenReasoning
+
+_STATUSES = (200, 400, 413, 422, 500)  # 200 for an error inside a stream; local servers use 500
+_OVERFLOW = re.compile(
+    r"(?:prompt|input) (?:is )?too (?:long|large)|context.(?:length|window|size|limit).{0,40}(?:exceed|overflow)"
+    r"|(?:exceed|greater than|longer than).{0,60}(?:context|token limit|max(?:imum)?.{0,30}(?:tokens|length))"
+    r"|maximum (?:context|prompt) length|token count.{0,30}exceeds|reduce the length of the messages|too many tokens",
+    re.IGNORECASE,
+)
+_NOT_THE_PROMPT = re.compile(r"rate.limit|per minute|throttl|quota|output tokens for", re.IGNORECASE)
+_FIGURES = [
+    re.compile(wording, re.IGNORECASE)
+    for wording in (
+        r"(?P<tokens>\d+) \+ (?P<reply>\d+) > (?P<window>\d+)",
+        r"(?P<tokens>\d+) tokens > (?P<window>\d+)",
+        r"length is (?P<window>\d+).*?\((?P<tokens>\d+) in the messages, (?P<reply>\d+) in the completion",
+        r"(?:context|prompt) length is (?:only )?(?P<window>\d+)"
+        r"(?:.*?(?:resulted in|contains|has) (?P<tokens>\d+))?",
+        r"count (?:of |\()(?P<tokens>\d+)\)? exceeds the [a-z ]+\(?(?P<window>\d+)",
+        r"\((?P<tokens>\d+) tokens\) (?:exceeds|is longer than) the [a-z' ]+\((?P<window>\d+)",
+        r"limit of (?P<window>\d+) tokens(?:.*?resulted in (?P<tokens>\d+))?",
+        r'"n_prompt_tokens": ?(?P<tokens>\d+), ?"n_ctx": ?(?P<window>\d+)',
+    )
+]
+_BROKEN_REASONING = re.compile(r"invalid .?(?:signature|data).? in .?(?:redacted_)?thinking", re.IGNORECASE)
+_SMALLEST_WINDOW, _LARGEST_WINDOW = 1_000, 100_000_000
+
+
+def read_refusal(status: int, body: bytes) -> Refusal | None:
+    if status not in _STATUSES:
+        return None
+    text = body[:8_000].decode(errors="replace").replace("\\u003e", ">")
+    if _BROKEN_REASONING.search(text):
+        return BrokenReasoning()
+    if _NOT_THE_PROMPT.search(text):
+        return None
+    if _OVERFLOW.search(text):
+        return _overflow(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
+    return TooManyBytes() if status == 413 else None
+
+
+def _overflow(text: str) -> Overflow:
+    for wording in _FIGURES:
+        if found := wording.search(text):
+            figures = {name: int(digits[:12]) for name, digits in found.groupdict().items() if digits}
+            window = figures["window"] - figures.get("reply", 0)
+            if _SMALLEST_WINDOW <= window <= _LARGEST_WINDOW:
+                return Overflow(figures.get("tokens"), window)
+    return Overflow()
