@@ -1,0 +1,1 @@
+"""Where longthread keeps its files, and what the user has configured."""

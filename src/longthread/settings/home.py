@@ -1,0 +1,99 @@
+"""The folders and private files of one user's installation."""
+
+import os
+import secrets
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from longthread.errors import UserError
+from longthread.settings.config import load_config
+
+DEFAULT_PORT = 7437
+
+
+@dataclass(frozen=True)
+class Home:
+    config_file: Path
+    data: Path
+
+    @classmethod
+    def find(cls) -> Self:
+        if folder := os.environ.get("LONGTHREAD_HOME"):
+            return cls.at(Path(folder).expanduser().absolute())
+        config = platformdirs.user_config_path("longthread") / "config.toml"
+        return cls(config, _private_folder(platformdirs.user_data_path("longthread")))
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        return cls(folder / "config.toml", _private_folder(folder))
+
+    @property
+    def database(self) -> Path:
+        return self.data / "longthread.db"
+
+    @property
+    def log(self) -> Path:
+        return self.data / "daemon.log"
+
+    @property
+    def daemon_lock(self) -> Path:
+        return self.data / "daemon.lock"
+
+    def token(self) -> str:
+        """The secret in every URL of the daemon. It is made once."""
+        path = self.data / "token"
+        if not path.exists():
+            write_private(path, secrets.token_hex(16), replace=False)
+        if not (token := path.read_text(encoding="utf-8-sig").strip()).isalnum():
+            raise UserError(f"{path} does not hold a token. Delete it to get a new one; base URLs change with it.")
+        return token
+
+    def last_port(self) -> int | None:
+        """Where the daemon listens, or last did."""
+        try:
+            return int((self.data / "port").read_text())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def daemon_url(self) -> str:
+        port = self.last_port() if self.daemon_is_alive() else self.next_port()
+        return f"http://127.0.0.1:{port or self.next_port()}/{self.token()}"
+
+    def next_port(self) -> int:
+        """Where a daemon would listen if it started now."""
+        return load_config(self.config_file).port or self.last_port() or DEFAULT_PORT
+
+    def daemon_is_alive(self) -> bool:
+        try:
+            with FileLock(self.daemon_lock, mode=0o600, timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def remember_port(self, port: int) -> None:
+        write_private(self.data / "port", str(port))
+
+
+def write_private(path: Path, text: str, *, replace: bool = True) -> None:
+    """Readable by its owner alone, and never seen half written."""
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+        draft.write(text)
+    try:
+        (os.replace if replace else os.link)(draft.name, path)
+    except FileExistsError:
+        pass  # another process was first, and its file stands
+    finally:
+        Path(draft.name).unlink(missing_ok=True)
+
+
+def _private_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as fault:
+        raise UserError(f"Cannot use {folder}: {fault.strerror}. Set LONGTHREAD_HOME to a writable folder.") from None
+    return folder

@@ -1,0 +1,80 @@
+"""Every message, as the bytes in which it came."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from sqlalchemy import bindparam, func, insert, select, update
+
+from longthread.kernel.tree import Node, Tree
+from longthread.store.database import Database
+from longthread.store.packing import pack, unpack
+from longthread.store.schema import messages, sessions
+
+_BATCH = 900  # rows in one statement or transaction, so that a huge session holds nobody up
+_Item = TypeVar("_Item")
+
+_INSERT = insert(messages)
+_TOUCH = update(sessions).where(sessions.c.id == bindparam("session")).values(updated_at=bindparam("now"))
+_STORED = (messages.c.ref, messages.c.parent, messages.c.dialect, messages.c.created_at, messages.c.body)
+
+
+class NewMessage(NamedTuple):
+    node: Node
+    dialect: str
+    created_at: float
+    json: bytes
+
+
+class StoredMessage(NamedTuple):
+    ref: int
+    parent: int
+    dialect: str
+    created_at: float
+    json: bytes
+
+
+def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+
+
+def append(database: Database, session_id: str, unsaved: list[NewMessage]) -> None:
+    """Empties the list as it goes, so after a failure it holds just what is still to be saved."""
+    while batch := unsaved[:_BATCH]:
+        rows = [
+            {"session_id": session_id, **node._asdict(), "dialect": dialect, "created_at": time, "body": pack(json)}
+            for node, dialect, time, json in batch
+        ]
+        with database.write() as connection:
+            connection.execute(_INSERT, rows)
+            connection.execute(_TOUCH, {"session": session_id, "now": batch[-1].created_at})
+        del unsaved[:_BATCH]
+
+
+def load_tree(database: Database, session_id: str) -> Tree:
+    columns = (messages.c[name] for name in Node._fields)
+    query = select(*columns).where(messages.c.session_id == session_id).order_by(messages.c.ref)
+    tree = Tree()
+    with database.read() as connection:
+        for row in connection.execute(query):
+            tree.add(Node(*row))
+    return tree
+
+
+def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[StoredMessage]:
+    """Those of the refs that exist. They are given in ascending order."""
+    for batch in batches(refs):
+        query = select(*_STORED).where(messages.c.session_id == session_id, messages.c.ref.in_(batch))
+        with database.read() as connection:
+            rows = connection.execute(query.order_by(messages.c.ref)).all()
+        for ref, parent, dialect, created_at, body in rows:
+            yield StoredMessage(ref, parent, dialect, created_at, unpack(body))
+
+
+def newest_ref(database: Database, session_id: str) -> int:
+    with database.read() as connection:
+        return connection.scalar(select(func.max(messages.c.ref)).where(messages.c.session_id == session_id)) or 0
+
+
+def count_messages(database: Database, session_id: str) -> int:
+    with database.read() as connection:
+        return connection.scalar(select(func.count()).where(messages.c.session_id == session_id)) or 0

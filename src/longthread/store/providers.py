@@ -1,0 +1,36 @@
+"""What we have learned about providers: their limits, and the URLs that agents were already set to."""
+
+from typing import NamedTuple
+
+from sqlalchemy import delete, insert, select
+
+from longthread.store.database import Database
+from longthread.store.schema import limits, upstreams
+
+
+class Limit(NamedTuple):
+    tokens: int | None = None
+    bytes: int | None = None
+    learned_at: float = 0.0
+
+
+def load_limits(database: Database) -> dict[tuple[str, str], Limit]:
+    with database.read() as connection:
+        return {(provider, model): Limit(*rest) for provider, model, *rest in connection.execute(select(limits))}
+
+
+def save_limit(database: Database, provider: str, model: str, limit: Limit) -> None:
+    with database.write() as connection:
+        connection.execute(delete(limits).where(limits.c.provider == provider, limits.c.model == model))
+        connection.execute(insert(limits).values(provider=provider, model=model, **limit._asdict()))
+
+
+def load_upstreams(database: Database) -> dict[str, str]:
+    with database.read() as connection:
+        return {row.name: row.url for row in connection.execute(select(upstreams))}
+
+
+def save_upstream(database: Database, name: str, url: str) -> None:
+    with database.write() as connection:
+        connection.execute(delete(upstreams).where(upstreams.c.name == name))
+        connection.execute(insert(upstreams).values(name=name, url=url))

@@ -1,0 +1,90 @@
+"""Sessions: finding, listing and forking them."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from sqlalchemy import ColumnElement, Connection, Table, insert, literal, select
+
+from longthread.errors import UserError
+from longthread.store.database import Database
+from longthread.store.journal import batches
+from longthread.store.packing import storable
+from longthread.store.schema import blocks, folds, messages, sessions
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    project_id: int
+    directory: str
+    hint: str
+    root: int
+    agent: str
+    title: str
+    forked_from: str | None
+    created_at: float
+    updated_at: float
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    """What a fork copies from its parent, under the same refs."""
+
+    session_id: str
+    refs: Collection[int]
+    folds: Collection[int]
+
+
+def new_session_id() -> str:
+    return secrets.token_hex(5)
+
+
+def create_session(database: Database, session: Session, inheritance: Inheritance | None = None) -> Session:
+    parent = inheritance.session_id if inheritance else None
+    session = replace(session, title=storable(session.title), forked_from=parent)
+    with database.write() as connection:
+        connection.execute(insert(sessions).values(vars(session)))
+        if inheritance:
+            _inherit(connection, session.id, inheritance)
+    return session
+
+
+def _inherit(connection: Connection, session_id: str, inheritance: Inheritance) -> None:
+    def copy(table: Table, wanted: ColumnElement[bool], **changes: ColumnElement[int]) -> None:
+        columns = {column.name: column for column in table.c if column.name != "id"}
+        values = {**columns, "session_id": literal(session_id), **changes}
+        rows = select(*values.values()).where(table.c.session_id == inheritance.session_id, wanted)
+        connection.execute(insert(table).from_select(list(values), rows))
+
+    for refs in batches(sorted(inheritance.refs)):
+        copy(messages, messages.c.ref.in_(refs))
+        copy(blocks, blocks.c.last.in_(refs))
+    for numbers in batches(sorted(inheritance.folds)):
+        copy(folds, folds.c.number.in_(numbers), newest=folds.c.at)
+
+
+def sessions_opening_with(database: Database, project_id: int, root: int, hint: str | None = None) -> list[Session]:
+    """The newest few, of any hint unless one is given."""
+    wanted = [sessions.c.project_id == project_id, sessions.c.root == root]
+    return _select(database, *wanted, *([] if hint is None else [sessions.c.hint == hint]), limit=16)
+
+
+def list_sessions(database: Database, project_id: int | None) -> list[Session]:
+    """Newest first, of one project or of all."""
+    return _select(database, *([] if project_id is None else [sessions.c.project_id == project_id]))
+
+
+def get_session(database: Database, name: str) -> Session:
+    """By its id, or by a start of it that only one session has."""
+    found = _select(database, sessions.c.id.startswith(storable(name), autoescape=True), limit=2) if name else []
+    if len(found) != 1:
+        problem = "More than one session starts with" if found else "There is no session"
+        raise UserError(f"{problem} {name[:40]!r}. `longthread sessions --all` lists them.")
+    return found[0]
+
+
+def _select(database: Database, *wanted: ColumnElement[bool], limit: int | None = None) -> list[Session]:
+    query = select(sessions).where(*wanted).order_by(sessions.c.updated_at.desc()).limit(limit)
+    with database.read() as connection:
+        return [Session(*row) for row in connection.execute(query)]
