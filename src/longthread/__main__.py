@@ -1,0 +1,3 @@
+from longthread.cli import main
+
+main(prog_name="longthread")

@@ -1,0 +1,43 @@
+"""The command line. Commands parse, call and print; they import what they call when they run."""
+
+from importlib import import_module
+
+import click
+
+from longthread.errors import UserError
+
+_COMMANDS = {
+    "run": "run",
+    "status": "status",
+    "sessions": "journal",
+    "expand": "journal",
+    "export": "journal",
+    "url": "daemon",
+    "serve": "daemon",
+    "stop": "daemon",
+    "replay": "replay",
+    "demo": "demo",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"longthread.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except UserError as fault:
+            raise click.ClickException(str(fault)) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="longthread")
+def main() -> None:
+    """Keep a coding agent's session alive for months. Start with `longthread run claude`."""

@@ -1,0 +1,41 @@
+"""The store, as seen from the current directory."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from longthread.errors import UserError
+from longthread.settings.home import Home
+from longthread.store.database import Database
+from longthread.store.projects import Checkout, register_checkout
+from longthread.store.sessions import Session, get_session, list_sessions
+
+
+@dataclass
+class Workspace:
+    home: Home
+    database: Database
+
+    @cached_property
+    def checkout(self) -> Checkout:
+        return register_checkout(self.database, Path.cwd())
+
+    def sessions(self, *, everywhere: bool = False) -> list[Session]:
+        return list_sessions(self.database, None if everywhere else self.checkout.project_id)
+
+    def session(self, name: str) -> Session:
+        return get_session(self.database, name)
+
+
+@contextmanager
+def open_workspace() -> Iterator[Workspace]:
+    home = Home.find()
+    with Database(home.database) as database:
+        try:
+            yield Workspace(home, database)
+        except DBAPIError as fault:
+            raise UserError(f"The store {home.database} says: {fault.orig}. Check the file and its disk.") from None

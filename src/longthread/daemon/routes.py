@@ -1,0 +1,126 @@
+"""The daemon's HTTP routes. They are listed in docs/reference.md."""
+
+import asyncio
+import hmac
+import os
+from importlib.metadata import version
+
+import aiohttp
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from yarl import URL
+
+from longthread.errors import UserError
+from longthread.jsontext import dumps
+from longthread.proxy.addresses import unknown_provider, upstreams
+from longthread.proxy.caller import read_caller
+from longthread.proxy.engine import Engine, Incoming
+from longthread.proxy.relay import Relay
+from longthread.settings.config import load_config
+from longthread.settings.home import Home
+from longthread.store.projects import Checkout, find_checkout
+from longthread.wire import DIALECTS, dialect_for
+from longthread.wire.compression import decompress, too_large
+from longthread.wire.request import BadRequest
+
+
+class Routes:
+    def __init__(self, home: Home, engine: Engine, relay: Relay, stopping: asyncio.Event) -> None:
+        self._home, self._engine, self._relay, self._stopping = home, engine, relay, stopping
+        self._token, self._version = home.token().encode(), version("longthread")
+        self._upstreams = upstreams(engine.database, engine.config)
+        self._checkouts: dict[str, Checkout] = {}
+
+    def application(self) -> web.Application:
+        application = web.Application(middlewares=[self._guard])
+        application.router.add_get("/healthz", self._health, name="health")
+        application.router.add_get("/{token}/_/daemon", self._describe)
+        application.router.add_post("/{token}/_/stop", self._stop)
+        application.router.add_route("*", "/{token}/{provider}/{checkout}{rest:(/.*)?}", self._proxy)
+        return application
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Check the token before anything is read, and give every error the shape that the client expects."""
+        try:
+            token = request.path.split("/")[1].encode(errors="replace")
+            if request.match_info.route.name != "health" and not hmac.compare_digest(token, self._token):
+                raise BadRequest("The token in the URL is wrong. `longthread url PROVIDER` prints the base URL.", 401)
+            return await handler(request)
+        except BadRequest as fault:
+            return _error(request, fault.status, str(fault))
+        except web.HTTPException as fault:
+            return _error(request, fault.status, "No such route. `longthread url PROVIDER` prints the base URL.")
+
+    async def _health(self, request: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def _describe(self, request: web.Request) -> web.Response:
+        problems = [problem._asdict() for problem in list(self._engine.problems.unsaved)]
+        return web.json_response({"pid": os.getpid(), "version": self._version, "problems": problems})
+
+    async def _stop(self, request: web.Request) -> web.Response:
+        self._stopping.set()
+        return web.json_response({})
+
+    async def _proxy(self, request: web.Request) -> web.StreamResponse:
+        provider = request.match_info["provider"]
+        upstream = self._upstreams.get(provider) or await asyncio.to_thread(self._find_upstream, provider)
+        checkout = await self._checkout(request.match_info["checkout"])
+        if request.headers.get("Upgrade", "").lower() == "websocket":
+            raise BadRequest("longthread cannot see the history over a WebSocket. Use HTTP.", 426)
+        path, mark, query = request.raw_path.partition("?")
+        rest = "".join(f"/{segment}" for segment in path.split("/")[4:])
+        url = URL(f"{URL(upstream)}".rstrip("/") + rest + mark + query, encoded=True)
+        dialect = dialect_for(rest) if request.method == "POST" else None
+        try:
+            if not dialect:
+                return await self._relay.pass_through(request, url)
+            as_sent, body = await self._read_body(request)
+            incoming = Incoming(dialect, body, checkout, provider, read_caller(request.headers))
+            return await self._relay.converse(request, url, incoming, as_sent)
+        except (aiohttp.ClientError, TimeoutError) as fault:
+            # Other kinds of error print the URL or the headers, where a key may be.
+            cause = fault if isinstance(fault, aiohttp.ClientConnectorError) else type(fault).__name__
+            message = (
+                f"No answer from the provider {provider!r} at {url.host}: {cause}. Check its url and your network."
+            )
+            return _error(request, 502, message)
+
+    async def _read_body(self, request: web.Request) -> tuple[bytes, bytes]:
+        """As it was sent, and decompressed."""
+        limit = self._engine.config.max_body_mib << 20
+        chunks, size = [], 0
+        if (request.content_length or 0) > limit:
+            raise too_large(limit)
+        async for chunk, _ in request.content.iter_chunks():
+            chunks.append(chunk)
+            if (size := size + len(chunk)) > limit:
+                raise too_large(limit)
+        body, encoding = b"".join(chunks), request.headers.get("Content-Encoding")
+        return body, await asyncio.to_thread(decompress, body, encoding, limit) if encoding else body
+
+    def _find_upstream(self, provider: str) -> str:
+        """It may have been named since the daemon started."""
+        try:
+            self._upstreams = upstreams(self._engine.database, load_config(self._home.config_file))
+        except UserError as fault:
+            raise BadRequest(str(fault), 404) from None
+        if provider not in self._upstreams:
+            raise BadRequest(unknown_provider(provider, self._upstreams), 404)
+        return self._upstreams[provider]
+
+    async def _checkout(self, checkout_id: str) -> Checkout:
+        checkout = self._checkouts.get(checkout_id)
+        if not checkout and checkout_id.isalnum():
+            checkout = await asyncio.to_thread(find_checkout, self._engine.database, checkout_id)
+        if not checkout:
+            raise BadRequest("The URL names no known project. Run `longthread url PROVIDER` in the project.", 404)
+        self._checkouts[checkout_id] = checkout
+        return checkout
+
+
+def _error(request: web.Request, status: int, message: str) -> web.Response:
+    guess = DIALECTS["anthropic" if "anthropic-version" in request.headers else "chat"]
+    body = dumps((dialect_for(request.path) or guess).error(status, f"longthread: {message}"))
+    return web.Response(status=status, body=body, content_type="application/json")

@@ -1,0 +1,46 @@
+"""The base URLs that agents are given, and the upstreams behind them."""
+
+import hashlib
+from pathlib import Path
+
+from longthread.errors import UserError
+from longthread.settings.config import Config, check_url, load_config
+from longthread.settings.home import Home
+from longthread.store import providers
+from longthread.store.database import Database
+from longthread.store.projects import register_checkout
+
+
+def upstreams(database: Database, config: Config) -> dict[str, str]:
+    return providers.load_upstreams(database) | config.upstreams()
+
+
+def unknown_provider(name: str, known: dict[str, str]) -> str:
+    return (
+        f"There is no provider {name[:40]!r}. Use one of {', '.join(sorted(known))}, "
+        "or give it a url under [providers.NAME] in config.toml."
+    )
+
+
+def base_url(home: Home, provider: str, directory: Path) -> str:
+    config = load_config(home.config_file)
+    with Database(home.database) as database:
+        if provider not in (known := upstreams(database, config)):
+            raise UserError(unknown_provider(provider, known))
+        checkout = register_checkout(database, directory)
+    return f"{home.daemon_url()}/{provider}/{checkout.id}"
+
+
+def name_upstream(home: Home, url: str) -> str:
+    """The provider at this URL. One that an agent was already set to is given a name here."""
+    url = url.rstrip("/")
+    try:
+        check_url(url)
+    except ValueError as fault:
+        raise UserError(f"The agent's base URL cannot be used: {fault}.") from None
+    with Database(home.database) as database:
+        known = upstreams(database, load_config(home.config_file))
+        if not (name := next((name for name in known if known[name] == url), None)):
+            name = f"custom-{hashlib.sha256(url.encode()).hexdigest()[:8]}"
+            providers.save_upstream(database, name, url)
+    return name

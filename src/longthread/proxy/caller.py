@@ -1,0 +1,56 @@
+"""What a request's headers say about who is calling, and why."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+from longthread.jsontext import as_object, loads
+
+# The first row with a header present counts. Where an agent has two, the second names a subagent.
+_SESSION_HEADERS = (
+    ("x-longthread-session",),
+    ("x-claude-code-session-id", "x-claude-code-agent-id"),
+    ("thread-id",),
+    ("x-opencode-session-id",),
+    ("x-session-affinity",),
+    ("session-id",),
+    ("session_id",),
+    ("x-session-id",),
+)
+_CLASS_HEADERS = ("x-longthread-request-class", "x-claude-code-request-class")
+
+
+class Purpose(Enum):
+    TURN = "turn"
+    COMPACTION = "compaction"
+    SIDE = "side"  # a title, a safety check: no part of the conversation
+
+
+# A class that we do not know counts as a turn: to pass a real turn through unfolded could overflow.
+_PURPOSES = {"compaction": Purpose.COMPACTION, "auxiliary": Purpose.SIDE}
+
+
+@dataclass(frozen=True)
+class Caller:
+    hint: str = ""
+    agent: str = ""
+    purpose: Purpose = Purpose.TURN
+
+
+def read_caller(headers: Mapping[str, str]) -> Caller:
+    """The mapping must ignore case."""
+    names = next((row for row in _SESSION_HEADERS if any(map(headers.get, row))), ())
+    hint = "/".join(filter(None, map(headers.get, names)))
+    agent = re.split(r"[^\w.-]", headers.get("user-agent", ""), maxsplit=1, flags=re.ASCII)[0][:40]
+    return Caller(hint.encode(errors="backslashreplace").decode(), agent, _purpose(headers))
+
+
+def _purpose(headers: Mapping[str, str]) -> Purpose:
+    stated = next(filter(None, map(headers.get, _CLASS_HEADERS)), "")
+    if metadata := headers.get("x-codex-turn-metadata"):
+        try:
+            stated = str(as_object(loads(metadata)).get("request_kind", ""))
+        except (ValueError, RecursionError):
+            stated = ""
+    return _PURPOSES.get(stated, Purpose.TURN)

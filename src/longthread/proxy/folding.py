@@ -1,0 +1,147 @@
+"""Deciding on a fold for one request, and making it."""
+
+import re
+from dataclasses import replace
+from itertools import takewhile
+
+import msgspec
+import xxhash
+
+from longthread.kernel.budget import Budget
+from longthread.kernel.fold import Planned, Situation, plan_fold
+from longthread.kernel.policy import Cause, Outlook, reason_to_fold
+from longthread.kernel.text import count_tokens
+from longthread.proxy.live import ActiveFold
+from longthread.proxy.placement import Placement
+from longthread.proxy.room import Room
+from longthread.proxy.view import View, fixed_tokens, render
+from longthread.store import folds
+from longthread.store.folds import FoldRecord
+from longthread.store.requests import RequestRecord
+
+_LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
+_REPLANS = 3
+_BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
+
+
+def setup_hash(placement: Placement) -> int:
+    """Of everything ahead of the conversation. When it changes, the provider's cache is lost."""
+    request = placement.request
+    ahead = request.model.encode() + request.setup + request.raw(0, placement.opening.lead)
+    return xxhash.xxh3_64_intdigest(_BILLING_LINE.sub(b"", ahead, count=1)) >> 1
+
+
+def cache_lost(last: RequestRecord | None, setup: int, room: Room, now: float) -> Cause | None:
+    if last and now - last.created_at > room.facts.cache_ttl:
+        return Cause.CACHE_EXPIRED
+    return Cause.SETUP_CHANGED if last and last.setup != setup else None
+
+
+class Folder:
+    """Each method gives the view to send: the one it was given, or that of a fold which is safely stored."""
+
+    def __init__(self, placement: Placement, room: Room, view: View, now: float) -> None:
+        self._placement, self._room, self._view, self._now = placement, room, view, now
+        self._live, self._head = placement.live, placement.path.head
+        self._active = self._live.fold_for(self._head)
+        self._opening_tokens = room.window // 4
+        self._fixed = fixed_tokens(placement, self._opening_tokens)
+        request = placement.request
+        self._budget = Budget(
+            room=max(room.tokens - self._fixed, _LEAST_ROOM),
+            room_bytes=max((room.bytes - len(request.setup)) * 3 // 4, 1),
+            keeps_reasoning=not request.dialect.binds_reasoning(request.model),
+        )
+
+    def fold_if_due(self, *, is_new: bool) -> View:
+        """`is_new`: the request ends on a message that had not been seen, so it is no retry."""
+        last = self._live.last_request(self._head)
+        if last and last.head == self._head and last.window == self._room.window and last.fold == self._view.fold:
+            return self._view
+        if not self._room.holds(self._view):
+            return self._fold_if_smaller(Cause.PRESSURE, self._budget)
+        if not is_new:
+            return self._view
+        outlook, prices = self._outlook(last), self._room.facts.prices
+        # Planning takes milliseconds, so first ask whether even a hopeful fold would pay.
+        hoped = self._fixed + self._active.next_head_tokens + self._budget.tail
+        if not reason_to_fold(outlook, prices, hoped, self._stays_cached(self._active.fold.past)):
+            return self._view
+        planned, draft, view = self._plan(self._budget)
+        if cause := reason_to_fold(outlook, prices, view.tokens, self._stays_cached(planned.fold.past)):
+            return self._adopt(cause, planned, draft, view)
+        self._active.next_head_tokens = draft.head_tokens
+        return self._view
+
+    def fold_after_refusal(self) -> View:
+        return self._fold_if_smaller(Cause.OVERFLOW, replace(self._budget, refused=True))
+
+    def drop_reasoning(self) -> View:
+        fold = msgspec.structs.replace(self._active.fold, at=self._head, unsigned_through=self._head)
+        draft = self._live.draft(fold)
+        view = render(self._placement, draft)
+        if view.tokens == self._view.tokens and len(view.body) >= len(self._view.body):
+            return self._view
+        return self._adopt(Cause.BROKEN_REASONING, Planned(fold, []), draft, view)
+
+    def _fold_if_smaller(self, cause: Cause, budget: Budget) -> View:
+        planned, draft, view = self._plan(budget)
+        smaller = view.tokens < self._view.tokens or len(self._view.body) > max(len(view.body), self._room.bytes)
+        return self._adopt(cause, planned, draft, view) if smaller else self._view
+
+    def _plan(self, budget: Budget) -> tuple[Planned, ActiveFold, View]:
+        situation = self._situation()
+        for _ in range(_REPLANS):
+            planned = plan_fold(situation, budget)
+            draft = self._live.draft(planned.fold)
+            view = render(self._placement, draft)
+            if self._room.holds(view) or planned.fold.through == self._head:
+                break
+            # The request holds more than the branch does, such as reasoning items or bulky unknown fields.
+            shrink = min(self._room.tokens / view.tokens, self._room.bytes / len(view.body)) * 0.7
+            budget = replace(budget, room=max(int(min(budget.room, view.tokens) * shrink), _LEAST_ROOM))
+        return planned, draft, view
+
+    def _adopt(self, cause: Cause, planned: Planned, draft: ActiveFold, view: View) -> View:
+        before, after = (int(each.tokens * self._room.scale) for each in (self._view, view))
+        fold, newest = planned.fold, self._live.tree.newest
+        record = FoldRecord(draft.number, fold.at, fold.through, newest, cause, before, after, self._now)
+        self._live.adopt(draft, planned, record)
+        return view
+
+    def _situation(self) -> Situation:
+        live, path, opening, previous = self._live, self._placement.path, self._placement.opening, self._active.fold
+        later = zip(path.refs[opening.length :], path.places[opening.length :], strict=True)
+        rewritten = {ref for ref, place in later if ref != place and (ref > previous.at or place >= previous.through)}
+        return Situation(
+            previous=previous,
+            head=self._head,
+            unfolded=live.tree.branch(self._head, after=previous.through),
+            load=live.entries,
+            opening_end=path.places[opening.length - 1] if opening.length else 0,
+            opening_tokens=self._opening_tokens,
+            rewritten=list(live.entries(sorted(rewritten))),
+            next_block=folds.newest_block(live.database, live.id) + 1,
+            directory=live.session.directory,
+            way_back=f"the shell command `longthread expand {live.id} REF` prints any message or block in full.",
+        )
+
+    def _outlook(self, last: RequestRecord | None) -> Outlook:
+        path, is_reply = self._placement.path, self._live.tree.is_reply
+        size, sizes = self._view.tokens, [self._view.tokens]
+        for index in reversed(range(max(path.index_after(self._active.fold.at), 1), len(path))):
+            size -= path.tokens[index]
+            if is_reply(path.places[index]) and not is_reply(path.places[index - 1]):
+                sizes.append(size)
+        lost = cache_lost(last, setup_hash(self._placement), self._room, self._now)
+        return Outlook(sizes[::-1], lost, self._at_user_turn(), self._budget.least_gain)
+
+    def _at_user_turn(self) -> bool:
+        request = self._placement.request
+        backwards = (request.dialect.read(request.item(index)) for index in reversed(range(len(request))))
+        last = next((message for message in backwards if message.role != "system"), None)
+        return bool(last and last.role == "user" and not last.results)
+
+    def _stays_cached(self, past: list[str]) -> int:
+        same = takewhile(lambda pair: pair[0] == pair[1], zip(past, self._active.fold.past, strict=False))
+        return self._fixed + sum(count_tokens(piece) for piece, _ in same)

@@ -1,0 +1,116 @@
+"""A session as the daemon holds it between requests. All of it can be read again from the store."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from longthread.jsontext import JsonObject, loads
+from longthread.kernel.alignment import Path
+from longthread.kernel.fold import Fold, Planned
+from longthread.kernel.messages import Entry
+from longthread.proxy.opening import Opening
+from longthread.store import folds, journal, requests
+from longthread.store.database import Database
+from longthread.store.folds import FoldRecord
+from longthread.store.sessions import Session
+from longthread.wire import DIALECTS
+from longthread.wire.request import Prefix
+
+_RECENT_REQUESTS = 64
+_STEPS_TO_LAST_REQUEST = 400
+_BYTES_PER_NODE, _BYTES_PER_TOKEN_HELD = 30, 30
+
+
+class Bookmark(NamedTuple):
+    """How far an earlier request went, so that the next one is only read from there."""
+
+    prefix: Prefix
+    session: "LiveSession"
+    dialect: str
+    path: Path
+    opening: Opening
+
+
+class Rendered(NamedTuple):
+    json: bytes
+    tokens: int
+
+
+class ActiveFold:
+    """A fold, with what has been worked out from it for earlier requests."""
+
+    def __init__(self, number: int, fold: Fold) -> None:
+        self.number, self.fold = number, fold
+        self.head_tokens = fold.head_tokens()
+        self.next_head_tokens = self.head_tokens  # a guess, put right whenever a fold is planned and does not pay
+        self.edited: dict[tuple[str, int, int], Rendered] = {}
+        self.instructions: dict[str, list[JsonObject]] = {}  # by dialect
+
+
+class LiveSession:
+    def __init__(self, database: Database, session: Session) -> None:
+        self.database, self.session = database, session
+        self.lock = threading.Lock()
+        self.tree = journal.load_tree(database, session.id)
+        self.unsaved: list[journal.NewMessage] = []
+        self.bookmarks: tuple[Bookmark, ...] = ()
+        self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
+        self._folds_at: dict[int, list[FoldRecord]] = {}
+        self._newest_fold = 0
+        self._active = ActiveFold(0, Fold())
+        for record in folds.list_folds(database, session.id):
+            self._index(record)
+
+    @property
+    def id(self) -> str:
+        return self.session.id
+
+    def weight(self) -> int:
+        """Roughly the bytes held."""
+        nodes = self.tree.newest + sum(len(bookmark.path) for bookmark in self.bookmarks)
+        return 20_000 + nodes * _BYTES_PER_NODE + self._active.head_tokens * _BYTES_PER_TOKEN_HELD
+
+    def save(self) -> None:
+        journal.append(self.database, self.id, self.unsaved)
+
+    def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
+        for stored in journal.read(self.database, self.id, refs):
+            yield Entry(stored.ref, DIALECTS[stored.dialect].read(loads(stored.json)))
+
+    def folds_before(self, head: int) -> Iterator[FoldRecord]:
+        """The folds that have shaped this branch, newest first.
+
+        A fold does not reach a branch that was already there: its reasoning was signed for the view that it had.
+        """
+        child = None
+        for step in self.tree.lineage(head) if self._folds_at else ():
+            for record in reversed(self._folds_at.get(step, ())):
+                if child is None or child > record.newest:
+                    yield record
+            child = step
+
+    def fold_for(self, head: int) -> ActiveFold:
+        number = next((record.number for record in self.folds_before(head)), 0)
+        if number != self._active.number:
+            self._active = ActiveFold(number, folds.load_fold(self.database, self.id, number) if number else Fold())
+        return self._active
+
+    def draft(self, fold: Fold) -> ActiveFold:
+        return ActiveFold(self._newest_fold + 1, fold)
+
+    def adopt(self, draft: ActiveFold, planned: Planned, record: FoldRecord) -> None:
+        folds.save_fold(self.database, self.id, record, planned.fold, planned.new_blocks)
+        self._index(record)
+        self._active = draft
+
+    def last_request(self, head: int) -> requests.RequestRecord | None:
+        """The latest answered request on this branch."""
+        by_head = {record.head: record for record in self.requests}
+        steps = islice(self.tree.lineage(head), _STEPS_TO_LAST_REQUEST)
+        return next((by_head[step] for step in steps if step in by_head), None)
+
+    def _index(self, record: FoldRecord) -> None:
+        self._folds_at.setdefault(record.at, []).append(record)
+        self._newest_fold = record.number

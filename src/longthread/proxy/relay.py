@@ -1,0 +1,124 @@
+"""One HTTP exchange: the view goes up, and the provider's answer comes back untouched."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from longthread.jsontext import dumps
+from longthread.proxy.engine import Engine, Incoming, Turn
+from longthread.proxy.upstream import Upstream, end_to_end
+from longthread.wire.answers import read_answer, stream_events
+from longthread.wire.compression import decompress_start, readable_encodings
+from longthread.wire.refusals import Refusal, read_refusal
+
+log = logging.getLogger(__name__)
+
+_LARGEST_ERROR = 1 << 20
+_RISKY_TOKENS = 16_000  # no view below this is held back for a late refusal
+_LONGEST_HOLD = 10.0  # seconds
+
+
+class Relay:
+    def __init__(self, engine: Engine, upstream: Upstream) -> None:
+        self._engine, self._upstream = engine, upstream
+        self._largest_accepted: dict[tuple[str, str], int] = {}
+
+    async def pass_through(self, request: web.Request, url: URL) -> web.StreamResponse:
+        body = request.content.iter_any() if request.body_exists else None
+        async with await self._upstream.send(request.method, url, end_to_end(request.headers), body) as answer:
+            return await self._forward(request, answer, [], None)
+
+    async def converse(self, request: web.Request, url: URL, incoming: Incoming, as_sent: bytes) -> web.StreamResponse:
+        turn = await asyncio.to_thread(self._engine.prepare, incoming, time.time())
+        while True:
+            headers = end_to_end(request.headers)
+            headers["Accept-Encoding"] = readable_encodings(headers.get("Accept-Encoding", ""))
+            body = as_sent if turn.body is incoming.body else turn.body
+            if body is not as_sent:
+                headers.popall("Content-Encoding", None)
+            headers["Content-Length"] = str(len(body))
+            async with await self._upstream.send("POST", url, headers, body) as answer:
+                chunks: list[bytes] = []
+                refusal = await self._refusal(answer, turn, chunks)
+                again = await asyncio.to_thread(self._engine.retry, turn, refusal, time.time()) if refusal else None
+                if not again:
+                    return await self._forward(request, answer, chunks, turn if answer.ok and not refusal else None)
+            log.warning("The provider refused a view (%s). Sending another.", refusal)
+            turn = again
+
+    async def _refusal(self, answer: aiohttp.ClientResponse, turn: Turn, chunks: list[bytes]) -> Refusal | None:
+        """Read into `chunks` as much as it takes to know whether another view could do better."""
+        if not answer.ok:
+            while sum(map(len, chunks)) < _LARGEST_ERROR and (chunk := await answer.content.readany()):
+                chunks.append(chunk)
+            return read_refusal(answer.status, _decoded(answer, chunks))
+        dialect = turn.incoming.dialect
+        if not (dialect.opening_events and self._is_a_risk(turn)):
+            return None
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_HOLD):
+                while chunk := await answer.content.readany():
+                    chunks.append(chunk)
+                    events = stream_events(_decoded(answer, chunks))
+                    if any(event.get("type") not in dialect.opening_events for event in events):
+                        error = dialect.read_stream(events).error
+                        return read_refusal(answer.status, dumps(error)) if error else None
+        return None
+
+    def _is_a_risk(self, turn: Turn) -> bool:
+        """Some streams report an overflow after their opening events. Only a view of untried size waits for that."""
+        if not turn.managed:
+            return False
+        key = turn.incoming.provider, turn.managed.placement.request.model
+        return turn.managed.view.tokens > self._largest_accepted.get(key, _RISKY_TOKENS)
+
+    async def _forward(
+        self, request: web.Request, answer: aiohttp.ClientResponse, chunks: list[bytes], turn: Turn | None
+    ) -> web.StreamResponse:
+        response = web.StreamResponse(status=answer.status, reason=answer.reason, headers=end_to_end(answer.headers))
+        unsent = b"".join(chunks)
+        try:
+            await response.prepare(request)
+            while True:
+                # The reply is in the journal before the client can know that it is complete.
+                if turn and answer.content.at_eof():
+                    finished, turn = turn, None
+                    await asyncio.shield(asyncio.to_thread(self._record, finished, answer, chunks))
+                await response.write(unsent)
+                if answer.content.at_eof() and not turn:
+                    break
+                unsent = await answer.content.readany()
+                if turn:
+                    chunks.append(unsent)
+            await response.write_eof()
+        except (aiohttp.ClientError, ConnectionError):
+            # A cut answer must look cut: ending it in good order would pass it off as whole.
+            if request.transport:
+                request.transport.close()
+        finally:
+            if turn:  # some clients hang up as soon as they have read the last event
+                asyncio.get_running_loop().run_in_executor(None, self._record, turn, answer, chunks)
+        return response
+
+    def _record(self, turn: Turn, response: aiohttp.ClientResponse, chunks: list[bytes]) -> None:
+        if not turn.managed:
+            return
+        with self._engine.problems.survived("A reply could not be read.", turn.managed.placement.live.id):
+            answer = read_answer(turn.incoming.dialect, _decoded(response, chunks))
+            self._engine.record(turn, answer, time.time())
+            if answer.items:
+                key = turn.incoming.provider, turn.managed.placement.request.model
+                self._largest_accepted[key] = max(
+                    self._largest_accepted.get(key, _RISKY_TOKENS), turn.managed.view.tokens
+                )
+            elif answer.error and (refusal := read_refusal(response.status, dumps(answer.error))):
+                self._engine.retry(turn, refusal, time.time())  # too late to hide, but the agent's next try will fit
+
+
+def _decoded(answer: aiohttp.ClientResponse, chunks: list[bytes]) -> bytes:
+    return decompress_start(b"".join(chunks), answer.headers.get("Content-Encoding", ""))

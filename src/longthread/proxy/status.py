@@ -1,0 +1,87 @@
+"""The figures behind `sessions` and `status`."""
+
+from dataclasses import dataclass
+
+from longthread.kernel.refs import ref_name
+from longthread.store import folds, journal, requests
+from longthread.store.database import Database
+from longthread.store.sessions import Session
+
+
+@dataclass(frozen=True)
+class SessionSummary:
+    id: str
+    title: str
+    agent: str
+    directory: str
+    forked_from: str | None
+    messages: int
+    created_at: float
+    updated_at: float
+
+
+@dataclass(frozen=True)
+class FoldSummary:
+    at: str
+    through: str | None
+    cause: str
+    tokens_before: int
+    tokens_after: int
+    created_at: float
+
+
+@dataclass(frozen=True)
+class SessionStatus:
+    id: str
+    title: str
+    messages: int
+    requests: int
+    model: str | None
+    view_tokens: int | None
+    history_tokens: int | None
+    window: int | None
+    cache_hit_rate: float | None
+    input_cost: float  # this and the next are in uncached input tokens
+    baseline_cost: float
+    net_saving: float | None  # as a share of the baseline; negative while a fold has not paid for itself
+    net_saving_dollars: float | None
+    folds: list[FoldSummary]
+
+
+def summarise(database: Database, session: Session) -> SessionSummary:
+    return SessionSummary(
+        session.id,
+        session.title,
+        session.agent,
+        session.directory,
+        session.forked_from,
+        journal.count_messages(database, session.id),
+        session.created_at,
+        session.updated_at,
+    )
+
+
+def session_status(database: Database, session: Session) -> SessionStatus:
+    totals = requests.request_totals(database, session.id)
+    last = next(iter(requests.recent_requests(database, session.id, 1)), None)
+    return SessionStatus(
+        id=session.id,
+        title=session.title,
+        messages=journal.count_messages(database, session.id),
+        requests=totals.requests,
+        model=last.model if last else None,
+        view_tokens=last.input if last else None,
+        history_tokens=last.history_estimate * last.input // max(last.view_estimate, 1) if last else None,
+        window=last.window if last else None,
+        cache_hit_rate=totals.measured_read / totals.measured_input if totals.measured_input else None,
+        input_cost=totals.cost,
+        baseline_cost=totals.baseline_cost,
+        net_saving=1 - totals.cost / totals.baseline_cost if totals.baseline_cost else None,
+        net_saving_dollars=totals.dollars_saved,
+        folds=list(map(_summarise_fold, folds.list_folds(database, session.id))),
+    )
+
+
+def _summarise_fold(fold: folds.FoldRecord) -> FoldSummary:
+    through = ref_name(fold.through) if fold.through else None
+    return FoldSummary(ref_name(fold.at), through, fold.cause, fold.tokens_before, fold.tokens_after, fold.created_at)

@@ -1,0 +1,1 @@
+"""Getting the past back out of the journal."""

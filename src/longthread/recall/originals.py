@@ -1,0 +1,54 @@
+"""Messages and blocks, exactly as they were stored."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from longthread.errors import UserError
+from longthread.jsontext import dumps, loads
+from longthread.kernel.head import render_block
+from longthread.kernel.messages import plain_text
+from longthread.kernel.refs import BlockRef, parse_ref, ref_name
+from longthread.store import folds, journal
+from longthread.store.database import Database
+from longthread.wire import DIALECTS
+
+
+def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
+    """One JSON object for each message of every branch."""
+    for stored in journal.read(database, session_id, range(1, journal.newest_ref(database, session_id) + 1)):
+        parent = ref_name(stored.parent) if stored.parent else None
+        facts = {"ref": ref_name(stored.ref), "parent": parent, "dialect": stored.dialect, "time": stored.created_at}
+        # In JSON a raw line break can only be layout, so taking it out changes no value.
+        yield b'%s,"message":%s}\n' % (dumps(facts)[:-1], re.sub(rb"[\r\n]\s*", b"", stored.json))
+
+
+def expand(database: Database, session_id: str, ref: str) -> Iterator[str]:
+    """A message's text, a range of messages, or the tier below a block."""
+    target = parse_ref(ref)
+    if isinstance(target, BlockRef):
+        return _open_block(database, session_id, target)
+    newest = journal.newest_ref(database, session_id)
+    first = next(journal.read(database, session_id, [target.first]), None) if target.last <= newest else None
+    if first is None and (target.first == target.last or not 1 <= target.first <= target.last <= newest):
+        raise UserError(f"Session {session_id} has no {target}. Its refs run from {ref_name(1)} to {ref_name(newest)}.")
+    if first and target.first == target.last:
+        return iter([plain_text(DIALECTS[first.dialect].read(loads(first.json)))])
+    return _listing(database, session_id, range(target.first, target.last + 1))
+
+
+def _open_block(database: Database, session_id: str, target: BlockRef) -> Iterator[str]:
+    newest = folds.newest_block(database, session_id)
+    if not (block := folds.find_block(database, session_id, target.number) if target.number <= newest else None):
+        known = f"Its blocks run from b1 to b{newest}" if newest else "Nothing in it has been folded yet"
+        raise UserError(f"Session {session_id} has no block {target}. {known}.")
+    if block.children:
+        children = (folds.find_block(database, session_id, number) for number in block.children)
+        return (render_block(child) + "\n" for child in children if child)
+    return _listing(database, session_id, journal.load_tree(database, session_id).branch(block.last, block.first - 1))
+
+
+def _listing(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[str]:
+    for stored in journal.read(database, session_id, refs):
+        message = DIALECTS[stored.dialect].read(loads(stored.json))
+        speaker = "tool" if message.results and not message.text else message.role
+        yield f"--- {ref_name(stored.ref)} {speaker}\n{plain_text(message)}\n"
