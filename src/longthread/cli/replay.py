@@ -1,0 +1,61 @@
+"""`longthread replay`"""
+
+from pathlib import Path
+
+import click
+
+from longthread.cli.output import harmless, json_option, print_json
+from longthread.errors import UserError
+
+_MOST_WARNINGS = 10
+
+
+@click.command()
+@click.argument("transcript", type=click.Path(path_type=Path))
+@click.option("--html", "page", type=click.Path(dir_okay=False, path_type=Path), help="Also write a page with charts.")
+@json_option
+@click.option(
+    "--window", type=click.IntRange(8_000, 100_000_000), metavar="N", help="Tokens; by default the model's own."
+)
+@click.option(
+    "--dialect",
+    type=click.Choice(["anthropic", "chat", "responses"]),
+    default="anthropic",
+    show_default=True,
+    help="The API to simulate.",
+)
+def replay(transcript: Path, page: Path | None, as_json: bool, window: int | None, dialect: str) -> None:
+    """See what a past session would have cost through longthread.
+
+    TRANSCRIPT is a Pi session file, from ~/.pi/agent/sessions. It is replayed offline against a simulated provider.
+    """
+    from longthread.agents.transcripts import read_transcript
+    from longthread.replay.compare import compare
+    from longthread.replay.page import render_page
+    from longthread.replay.terminal import progress_bar, show
+    from longthread.settings.config import ModelSettings
+
+    recorded = read_transcript(transcript)
+    if page and page.exists() and page.samefile(transcript):
+        raise UserError("--html names the transcript itself. Give the page another name.")
+    for line, reason in recorded.problems[:_MOST_WARNINGS]:
+        click.echo(harmless(f"Skipped line {line}: {reason}."), err=True)
+    if len(recorded.problems) > _MOST_WARNINGS:
+        click.echo(f"Skipped {len(recorded.problems):,} damaged lines in all.", err=True)
+
+    with progress_bar("Replaying") as on_progress:
+        comparison = compare(recorded, dialect, ModelSettings(window=window), on_progress)
+    if as_json:
+        print_json(comparison.as_json() | {"skipped_lines": [problem.line for problem in recorded.problems]})
+    else:
+        show(comparison)
+    if page:
+        _write(page, render_page(comparison, harmless(transcript.name)))
+
+
+def _write(page: Path, html: str) -> None:
+    try:
+        page.write_text(html, encoding="utf-8")
+    except OSError as fault:
+        raise UserError(f"Cannot write {page}: {fault.strerror}. Give --html a path in a writable folder.") from None
+    click.echo(harmless(f"Wrote {page}"), err=True)

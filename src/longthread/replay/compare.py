@@ -1,0 +1,56 @@
+"""Plays a transcript twice: compacted by the agent, and through longthread."""
+
+import re
+from collections.abc import Callable
+from itertools import count, pairwise
+
+from longthread.agents.transcripts import Transcript
+from longthread.errors import UserError
+from longthread.proxy.catalog import model_facts
+from longthread.replay.compaction import Compactor
+from longthread.replay.comparison import Comparison
+from longthread.replay.player import Player
+from longthread.replay.proxied import proxied
+from longthread.settings.config import Config, ModelSettings
+from longthread.simulator import Model, Reply
+from longthread.wire import DIALECTS
+
+
+def compare(
+    transcript: Transcript,
+    dialect: str,
+    settings: ModelSettings,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Comparison:
+    times = [time for time, turn in transcript.events if isinstance(turn, Reply)]
+    if not times:
+        raise UserError("The transcript holds no finished reply, so there is nothing to replay. Pick a longer session.")
+    name = re.sub(r"[^\w./:@-]", "_", transcript.model[:100]) or "unknown-model"
+    config = Config(models={name: settings})
+    model = _simulated(config, name, dialect)
+    done = count(1)
+
+    def tick() -> None:
+        on_progress(next(done), 2 * len(times))
+
+    own, ours = Player(name, model, dialect), Player(name, model, dialect)
+    own.play(transcript.events, tick, Compactor(own.client, own.playback, model, transcript.summaries))
+    with proxied(ours, config):
+        ours.play(transcript.events, tick)
+    idle_gaps = sum(later - earlier >= model.cache_ttl for earlier, later in pairwise(times))
+    return Comparison(name, model, dialect, own.run, ours.run, idle_gaps)
+
+
+def _simulated(config: Config, name: str, dialect: str) -> Model:
+    """A model that charges what the engine expects the real one to."""
+    facts = model_facts(config, name)
+    price = Model.input_price if facts.dollars_per_token is None else facts.dollars_per_token * 1e6
+    return Model(
+        window=facts.window,
+        input_price=price,
+        output_price=price * facts.prices.output,
+        cache_read=facts.prices.read,
+        cache_write=facts.prices.write,
+        cache_ttl=facts.cache_ttl,
+        binds_reasoning=DIALECTS[dialect].binds_reasoning(name),
+    )

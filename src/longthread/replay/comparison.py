@@ -1,0 +1,99 @@
+"""Two passes over one conversation, side by side, as rows of text and as JSON."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from longthread.replay.run import Run
+from longthread.simulator import Model
+
+OWN, OURS = "Own compaction", "longthread"
+
+_ROWS: dict[str, Callable[[Run], str]] = {
+    "Input cost": lambda run: f"${run.input_cost:,.2f}",
+    "Cost with output": lambda run: f"${run.cost:,.2f}",
+    "Grounding": lambda run: f"{run.grounding:.3f} ({run.grounded_edits} of {run.edits})" if run.edits else "no edits",
+    "Mean context": lambda run: f"{run.mean_tokens:,}",
+    "Peak context": lambda run: f"{run.peak_tokens:,}",
+    "Cache hit rate": lambda run: f"{run.cache_hit_rate:.0%}",
+    "Compactions or folds": lambda run: f"{len(run.cuts):,}",
+    "Refused requests": lambda run: f"{run.refused:,}",
+}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    model_name: str
+    model: Model
+    dialect: str
+    own: Run
+    ours: Run
+    idle_gaps: int = 0  # pauses that outlasted the cache
+
+    @property
+    def cost_ratio(self) -> float | None:
+        """None where it would mislead: a refused request costs nothing."""
+        if self.own.refused or self.ours.refused or not self.own.input_cost:
+            return None
+        return self.ours.input_cost / self.own.input_cost
+
+    def headline(self) -> str:
+        if self.cost_ratio is None:
+            return "The costs do not compare: some requests were refused, and those cost nothing."
+        percent = round(100 * (self.cost_ratio - 1))
+        change = f"{abs(percent)}% {'more' if percent > 0 else 'less'} than" if percent else "the same as"
+        return f"With longthread, input costs {change} with the agent's own compaction."
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        return [(label, show(self.own), show(self.ours)) for label, show in _ROWS.items()]
+
+    def notes(self) -> list[str]:
+        """What the figures rest on."""
+        model = self.model
+        expiry = (
+            "The cache is taken never to expire."
+            if model.cache_ttl == float("inf")
+            else f"On both sides the cache expires after {model.cache_ttl / 60:g} idle minutes. "
+            f"Pauses that long in this session: {self.idle_gaps}."
+        )
+        return [
+            "The model is simulated: both sides get the same replies. So this shows what a model was given and what "
+            "that cost, not how well it would have worked.",
+            "Grounding is the share of edits whose target lines were still in the context.",
+            f"Priced as {self.model_name}, in the {self.dialect} dialect: a window of {model.window:,} tokens, "
+            f"${model.input_price:g} a million in, cache reads at {model.cache_read:g}x and writes at "
+            f"{model.cache_write:g}x. A token is {model.bytes_per_token:g} bytes.",
+            expiry,
+            *(f"longthread had a problem: {problem}" for problem in self.ours.problems),
+        ]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "model": self.model_name,
+            "dialect": self.dialect,
+            "window": self.model.window,
+            "cache_ttl": None if self.model.cache_ttl == float("inf") else self.model.cache_ttl,
+            "idle_gaps": self.idle_gaps,
+            "requests": len(self.ours.steps),
+            "input_cost_ratio": self.cost_ratio,
+            "own_compaction": _run_json(self.own),
+            "longthread": _run_json(self.ours),
+        }
+
+
+def _run_json(run: Run) -> dict[str, Any]:
+    figures = (
+        "input_cost",
+        "output_cost",
+        "grounding",
+        "edits",
+        "cache_hit_rate",
+        "mean_tokens",
+        "peak_tokens",
+        "refused",
+        "problems",
+    )
+    return {name: getattr(run, name) for name in figures} | {
+        "cuts": [cut._asdict() for cut in run.cuts],
+        "tokens": [step.tokens for step in run.steps],
+    }

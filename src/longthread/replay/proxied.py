@@ -1,0 +1,53 @@
+"""The real engine between a player's client and its provider, with no sockets."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from longthread.proxy.engine import Engine, Incoming
+from longthread.replay.player import Player
+from longthread.settings.config import Config
+from longthread.store.database import Database
+from longthread.store.folds import list_folds
+from longthread.store.problems import list_problems
+from longthread.store.projects import register_checkout
+from longthread.wire import DIALECTS
+from longthread.wire.answers import read_answer
+from longthread.wire.refusals import read_refusal
+
+
+@contextmanager
+def proxied(player: Player, config: Config) -> Iterator[None]:
+    """Send the player's requests through an engine whose store lasts only as long as this block."""
+    with TemporaryDirectory(prefix="longthread-replay-") as folder, Database(Path(folder, "replay.db")) as database:
+        engine = Engine(database, config)
+        player.client.target = _Relay(engine, player, Path(folder))
+        yield
+        engine.problems.save()
+        player.run.problems = sorted({problem.text for problem in list_problems(database, since=0)})
+
+
+class _Relay:
+    def __init__(self, engine: Engine, player: Player, folder: Path) -> None:
+        self._engine, self._player = engine, player
+        self._checkout = register_checkout(engine.database, folder)
+        self._dialect = DIALECTS[player.client.dialect]
+        self._upstream = player.provider.transport(player.client.dialect)
+        self._fold = 0
+
+    def __call__(self, body: bytes) -> tuple[int, bytes]:
+        engine, now = self._engine, self._player.clock.now
+        turn = engine.prepare(Incoming(self._dialect, body, self._checkout, "simulator"), now)
+        status, answer = self._upstream(turn.body)
+        while (
+            status != 200 and (refusal := read_refusal(status, answer)) and (again := engine.retry(turn, refusal, now))
+        ):
+            turn = again
+            status, answer = self._upstream(turn.body)
+        if status == 200:
+            engine.record(turn, read_answer(self._dialect, answer), now)
+        if turn.managed and turn.managed.view.fold > self._fold:
+            self._fold = turn.managed.view.fold
+            self._player.run.note_cut(list_folds(engine.database, turn.managed.placement.live.id)[-1].cause)
+        return status, answer
