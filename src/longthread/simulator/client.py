@@ -1,6 +1,5 @@
 """A scripted agent: it keeps a history and sends all of it with every request."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from http.client import HTTPConnection
 from typing import Self
 from urllib.parse import urlsplit
 
+from longthread.simulator.codec import decode, encode
 from longthread.simulator.dialects import DIALECTS
 from longthread.simulator.request import Json, Request
 from longthread.simulator.turns import Reply, Tool, Turn
@@ -53,7 +53,7 @@ class Client:
     def body(self) -> bytes:
         """The request that the history makes now."""
         body = DIALECTS[self.dialect].write(self.system, self.tools, self.turns, self.stream)
-        return json.dumps({"model": self.model} | body | self.extra, separators=(",", ":")).encode()
+        return encode({"model": self.model} | body | self.extra)
 
     def send(self, *turns: Turn) -> Reply:
         """Add `turns` to the history, send it, and add the reply. After a refusal, `send()` tries again."""
@@ -62,7 +62,7 @@ class Client:
         if status != 200:
             raise Refused(status, answer)
         dialect = DIALECTS[self.dialect]
-        reply = dialect.read(dialect.join(_events(answer)) if self.stream else json.loads(answer))
+        reply = dialect.read(dialect.join(_events(answer)) if self.stream else decode(answer))
         self.turns.append(reply)
         return reply
 
@@ -100,4 +100,4 @@ class Client:
 
 
 def _events(stream: bytes) -> list[Json]:
-    return [json.loads(line.removeprefix(b"data:")) for line in stream.splitlines() if line.startswith(b"data: {")]
+    return [decode(line.removeprefix(b"data:")) for line in stream.splitlines() if line.startswith(b"data: {")]

@@ -1,7 +1,6 @@
 """The provider itself: bytes in, bytes out, and a record of each request."""
 
 import gzip
-import json
 import threading
 import time
 import zlib
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 import zstandard
 
 from longthread.simulator.billing import Model, Till, Usage
+from longthread.simulator.codec import decode, encode
 from longthread.simulator.dialects import DIALECTS, Dialect
 from longthread.simulator.request import Json, Refusal, Request
 from longthread.simulator.turns import Reply
@@ -111,12 +111,12 @@ class Provider:
             request = record.request = self._parse(dialect, record)
             tokens = sum(map(self.model.tokens, request.parts))
             if route.endswith(_COUNT_TOKENS):
-                return Response(200, [_encode({"input_tokens": tokens})])
+                return Response(200, [encode({"input_tokens": tokens})])
             if tokens > self.model.window:
                 raise dialect.overflow(tokens, self.model.window)
         except Refusal as refusal:
             record.refusal = refusal.message
-            return Response(refusal.status, [_encode((dialect or DIALECTS["anthropic"]).error(refusal))])
+            return Response(refusal.status, [encode((dialect or DIALECTS["anthropic"]).error(refusal))])
         reply = self.script(request)
         if isinstance(reply, Response):
             return reply
@@ -130,7 +130,7 @@ class Provider:
         if len(record.body) > self.model.max_bytes:
             raise Refusal("Request exceeds the maximum allowed number of bytes.", 413)
         try:
-            body = json.loads(record.body)
+            body = decode(record.body)
             if not body["model"]:
                 raise Refusal("model: Field required")
             request = dialect.parse(body, self.model)
@@ -157,16 +157,12 @@ class Provider:
             "content-type": "text/event-stream" if request.stream else "application/json",
             "request-id": f"req_{serial}",
         }
-        chunks = [_frame(event) for event in dialect.events(request, answer)] if request.stream else [_encode(answer)]
+        chunks = [_frame(event) for event in dialect.events(request, answer)] if request.stream else [encode(answer)]
         return Response(200, chunks, headers)
-
-
-def _encode(value: Json) -> bytes:
-    return json.dumps(value, separators=(",", ":")).encode()
 
 
 def _frame(event: Json | str) -> bytes:
     if isinstance(event, str):
         return f"data: {event}\n\n".encode()
     name = f"event: {event['type']}\n" if "type" in event else ""
-    return name.encode() + b"data: " + _encode(event) + b"\n\n"
+    return name.encode() + b"data: " + encode(event) + b"\n\n"

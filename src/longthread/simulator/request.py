@@ -8,10 +8,10 @@ from typing import Any, Literal
 
 import xxhash
 
+from longthread.simulator.codec import encode
+
 Json = dict[str, Any]
 Kind = Literal["tools", "settings", "text", "image", "call", "result", "reasoning", "other"]
-
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
 class Refusal(Exception):
@@ -82,7 +82,7 @@ class Request:
 
 
 def digest(*values: Any) -> bytes:
-    return xxhash.xxh3_128_digest(_canonical(values).encode())
+    return xxhash.xxh3_128_digest(encode(values, sort_keys=True))
 
 
 def chain(prefix: bytes, link: bytes) -> bytes:

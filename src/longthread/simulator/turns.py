@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 
@@ -35,7 +36,7 @@ class Call:
     def input(self) -> dict[str, Any]:
         return {"input": self.arguments} if isinstance(self.arguments, str) else self.arguments
 
-    @property
+    @cached_property
     def json(self) -> str:
         return json.dumps(self.input, ensure_ascii=False)
 

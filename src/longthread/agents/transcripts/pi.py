@@ -60,7 +60,7 @@ def recognises(lines: list[Line]) -> bool:
 
 
 def read(lines: list[Line]) -> Transcript:
-    transcript = Transcript("Pi")
+    transcript = Transcript()
     for number, raw in _current_branch(lines):
         if raw.get("type") not in ("message", "custom_message", "branch_summary", "compaction"):
             continue  # bookkeeping that the model never sees

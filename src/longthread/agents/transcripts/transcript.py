@@ -25,7 +25,6 @@ class Problem(NamedTuple):
 
 @dataclass
 class Transcript:
-    agent: str
     model: str = ""
     events: list[Event] = field(default_factory=list)  # the whole conversation, as if it had never been compacted
     summaries: list[str] = field(default_factory=list)  # what the agent wrote each time that it compacted
