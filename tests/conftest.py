@@ -1,0 +1,59 @@
+"""Fixtures for every test. None of them touches the user's own longthread."""
+
+import os
+
+import pytest
+from hypothesis import settings
+from support.daemon import Daemon, DaemonProcess, configure
+
+from longthread.settings.home import Home
+from longthread.simulator import Provider, Server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _private_environment(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LONGTHREAD_HOME", str(tmp_path_factory.mktemp("longthread") / "home"))
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def home(_private_environment):
+    return Home.find()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """The current directory."""
+    (folder := tmp_path / "project").mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def provider():
+    """Set its `script` to choose what the model says."""
+    return Provider()
+
+
+@pytest.fixture
+def upstream(home, provider):
+    """The provider on a loopback port, named `sim` in the config."""
+    with Server(provider) as server:
+        configure(home, server.url, provider.model.window)
+        yield server
+
+
+@pytest.fixture
+def daemon(home, project, upstream):
+    with Daemon(home) as running:
+        yield running
+
+
+@pytest.fixture
+def daemon_process(home, project, upstream):
+    with DaemonProcess(home) as running:
+        yield running
