@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -29,7 +28,7 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     ARGUMENTS go to the agent. The daemon starts if needed, and the agent's own config is left as it is.
     """
     from longthread.daemon.control import ensure_running
-    from longthread.settings.home import Home
+    from longthread.settings.home import Home, write_private
 
     program = shutil.which(agent)
     if program is None:
@@ -48,7 +47,8 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
         )
     )
     for path, text in launch.files.items():
-        _write_private(path, text)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        write_private(path, text)
     _become([program, *launch.arguments], {**os.environ, **_proxy_exemption(os.environ), **launch.variables})
 
 
@@ -60,11 +60,10 @@ def proxy_url(directory: Path, upstream: str) -> str:
 
     home = Home.find()
     ensure_running(home)
+    if upstream.startswith(home.daemon_url()):  # As when one agent starts another. The proxy must not call itself.
+        return upstream
     upstream = upstream.rstrip("/")
     root = upstream.removesuffix("/v1")  # Providers are named without it, so that one serves every dialect.
-    ours = base_url(home, "anthropic", directory).rsplit("/", 2)[0] + "/"
-    if upstream.startswith(ours):  # As when one agent starts another. The proxy must not call itself.
-        return upstream
     return base_url(home, name_upstream(home, root), directory) + upstream.removeprefix(root)
 
 
@@ -85,14 +84,6 @@ def _proxy_exemption(environment: Mapping[str, str]) -> dict[str, str]:
     if exempt == "*":
         return {}
     return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},127.0.0.1" if exempt else "127.0.0.1")
-
-
-def _write_private(path: Path, text: str) -> None:
-    """Write with mode 0600, and whole: another agent may be reading the same file."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-    Path(draft.name).replace(path)
 
 
 def _become(argv: list[str], environment: Mapping[str, str]) -> NoReturn:
