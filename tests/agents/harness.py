@@ -69,6 +69,7 @@ class Bench:
         self.driver, self.sandbox = driver, sandbox
         self.provider = Provider(self._answer, Model(window=window))
         self.steps = deque()
+        self.reasons = True
 
     def ask(self, prompt, calls=(), *, arguments=None, through_proxy=True):
         """Give the agent a prompt, on which the model makes `calls`, one a round, and then says "Finished."."""
@@ -86,9 +87,10 @@ class Bench:
             return "A side answer."
         if SUBAGENT_HEADERS & request.headers.keys():
             return "The errand is done."
+        reasoning = f"{len(self.steps)} steps are left." if self.reasons else ""
         if not self.steps:
-            return Reply("Finished.", reasoning="Nothing is left.")
-        return Reply(calls=(self.steps.popleft(),), reasoning=f"{len(self.steps)} more after this.")
+            return Reply("Finished.", reasoning=reasoning)
+        return Reply(calls=(self.steps.popleft(),), reasoning=reasoning)
 
 
 @contextmanager

@@ -86,6 +86,8 @@ def test_a_fork_of_a_session_larger_than_the_window_is_a_session_of_its_own(benc
 
 @pytest.mark.parametrize("bench", [name for name in DRIVERS if DRIVERS[name].delegate], indirect=True)
 def test_a_subagent_is_a_session_of_its_own(bench):
+    # When a subagent reports, Codex cuts the running reply off after its reasoning, which the simulator refuses.
+    bench.reasons = bench.driver.agent != "codex"
     reads = write_modules(bench)
     finish(bench, TASK, [*reads[:20], bench.driver.delegate, *reads[20:30]])
 
