@@ -52,7 +52,8 @@ class KnownFile(Struct):
 
     def read(self, read: Read, ref: int) -> None:
         if read.whole:
-            return self.replace("\n".join(read.lines), ref)
+            self.replace("\n".join(read.lines), ref)
+            return
         new = Excerpt(read.start, "\n".join(read.lines), ref)
         apart: list[Excerpt] = []
         for old in self.excerpts:
@@ -66,7 +67,6 @@ class KnownFile(Struct):
                 self.whole = False
                 apart += _outside(old, new)
         self.excerpts = sorted([*apart, new], key=lambda excerpt: (excerpt.start == UNPLACED, excerpt.start))
-        return None
 
     def _join(self, old: Excerpt, new: Excerpt) -> Excerpt | None:
         """One excerpt out of two that touch, unless they disagree."""
@@ -82,27 +82,32 @@ class KnownFile(Struct):
 
     def edit(self, edit: Edit, ref: int) -> None:
         hits = [excerpt for excerpt in self.excerpts if edit.old and edit.old in excerpt.text]
-        if not hits or (not edit.everywhere and sum(hit.text.count(edit.old) for hit in hits) > 1):
-            return self._edit_unseen(edit, ref)
+        if not edit.everywhere and any(hit.text.count(edit.old) > 1 for hit in hits):
+            hits = []
+        self.drifted |= len(hits) != 1 or hits[0].start == UNPLACED or (edit.everywhere and not self.whole)
         for hit in hits:
-            end = hit.end
-            hit.focus = hit.text.count("\n", 0, hit.text.index(edit.old))
-            hit.text, hit.ref = hit.text.replace(edit.old, edit.new), ref
-            self.drifted |= hit.start == UNPLACED
-            for later in self.excerpts:
-                if hit.start != UNPLACED and later.start > hit.start:
-                    later.start += hit.end - end
-        self.drifted |= edit.everywhere and not self.whole
-        return None
+            self._apply(edit, hit, ref)
+        if self.drifted:  # excerpts may overlap, so any other could hold some of the old text
+            suspects = _telling_lines(edit.old)
+            self.excerpts = [
+                part for each in self.excerpts for part in ([each] if each in hits else _without(each, suspects))
+            ]
+        if not hits:
+            self.whole = False
+            self.excerpts += [Excerpt(UNPLACED, edit.new, ref)] * bool(edit.new.strip())
 
-    def _edit_unseen(self, edit: Edit, ref: int) -> None:
-        """Keep the new text by itself, and open a gap wherever the old text may have stood."""
-        replaced = [line.strip() for line in edit.old.split("\n") if len(line.strip()) >= _TELLING_LINE]
-        suspects = replaced or [edit.old.strip()] * bool(edit.old.strip())
-        self.excerpts = [part for excerpt in self.excerpts for part in _without(excerpt, suspects)]
-        if edit.new.strip():
-            self.excerpts.append(Excerpt(UNPLACED, edit.new, ref))
-        self.whole, self.drifted = False, True
+    def _apply(self, edit: Edit, hit: Excerpt, ref: int) -> None:
+        end = hit.end
+        hit.focus = hit.text.count("\n", 0, hit.text.index(edit.old))
+        hit.text, hit.ref = hit.text.replace(edit.old, edit.new), ref
+        for later in self.excerpts:
+            if UNPLACED < hit.start < later.start:
+                later.start = max(later.start + hit.end - end, hit.start)
+
+
+def _telling_lines(text: str) -> list[str]:
+    lines = [line.strip() for line in text.split("\n") if len(line.strip()) >= _TELLING_LINE]
+    return lines or [text.strip()] * bool(text.strip())
 
 
 def _outside(old: Excerpt, new: Excerpt) -> Iterator[Excerpt]:

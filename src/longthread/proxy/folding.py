@@ -50,7 +50,7 @@ class Folder:
         self._budget = Budget(
             room=max(room.tokens - self._fixed, _LEAST_ROOM),
             room_bytes=max((room.bytes - len(request.setup)) * 3 // 4, 1),
-            keeps_reasoning=not request.dialect.binds_reasoning(request.model),
+            keeps_reasoning=not (request.dialect.binds_reasoning(request.model) or self._live.has_broken_reasoning),
         )
 
     def fold_if_due(self, *, is_new: bool) -> View:

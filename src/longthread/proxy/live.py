@@ -10,6 +10,7 @@ from longthread.jsontext import JsonObject, loads
 from longthread.kernel.alignment import Path
 from longthread.kernel.fold import Fold, Planned
 from longthread.kernel.messages import Entry
+from longthread.kernel.policy import Cause
 from longthread.proxy.opening import Opening
 from longthread.store import folds, journal, requests
 from longthread.store.database import Database
@@ -57,6 +58,7 @@ class LiveSession:
         self.unsaved: list[journal.NewMessage] = []
         self.bookmarks: tuple[Bookmark, ...] = ()
         self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
+        self.has_broken_reasoning = False  # then its model binds reasoning, whatever its name suggests
         self._folds_at: dict[int, list[FoldRecord]] = {}
         self._newest_fold = 0
         self._active = ActiveFold(0, Fold())
@@ -114,3 +116,4 @@ class LiveSession:
     def _index(self, record: FoldRecord) -> None:
         self._folds_at.setdefault(record.at, []).append(record)
         self._newest_fold = record.number
+        self.has_broken_reasoning |= record.cause == Cause.BROKEN_REASONING

@@ -1,0 +1,125 @@
+"""Which session and which branch a request belongs to."""
+
+import json
+import re
+from dataclasses import replace
+
+from longthread.kernel.tree import Node
+from longthread.simulator import Call, Reply, Result, System, User, conversation
+
+GREETING = [User("hi"), Reply("Hello.")]
+
+
+def test_the_last_reply_is_journalled_once(rig, dialect):
+    client = rig.play(rig.client(dialect), [User("one"), Reply("First answer.", reasoning="Hm.")])
+    ref = rig.ref_of("First answer.")
+    rig.play(client, [User("two"), Reply("Second answer.")])
+    assert rig.ref_of("First answer.") == ref
+
+
+def test_another_session_header_is_another_session(rig):
+    for hint in "a", "b", "a":
+        rig.play(rig.client(hint=hint), GREETING)
+    assert sorted(session.hint for session in rig.sessions()) == ["a", "b"]
+
+
+def test_a_new_system_prompt_keeps_the_session_and_its_refs(rig, dialect):
+    client = rig.play(rig.client(dialect), conversation(1, 6, reasoning=False))
+    before = len(rig.exported())
+    client.system = "Today is Tuesday."
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert len(rig.sessions()) == 1
+    assert len(rig.exported()) == before + 2 + (dialect == "chat")
+    assert "Today is Tuesday." in rig.last.text
+
+
+def test_a_resume_without_reasoning_adds_nothing(rig, dialect):
+    client = rig.play(rig.client(dialect), conversation(1, 40))
+    before = len(rig.exported())
+    client.turns = [
+        replace(turn, reasoning="", signature="") if isinstance(turn, Reply) else turn for turn in client.turns
+    ]
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert len(rig.exported()) == before + 2
+    assert not rig.provider.refusals
+
+
+def test_pruned_results_keep_their_refs_and_originals(rig, dialect):
+    client = rig.play(rig.client(dialect), conversation(1, 40, reasoning=False))
+    first = next(at for at, turn in enumerate(client.turns) if isinstance(turn, Result))
+    before, view = rig.exported(), rig.last.request.digests
+    client.turns[first] = replace(client.turns[first], text="[cleared]")
+    for number in range(2):
+        rig.play(client, [User(f"More {number}."), Reply(f"Done {number}.")])
+        rig.restart()
+    assert rig.exported()[: len(before)] == before
+    assert len(rig.exported()) == len(before) + 1 + 4
+    assert rig.provider.records[-2].request.digests[:3] == view[:3]
+
+
+def test_changed_reminders_keep_the_session_and_reach_the_model(rig):
+    def opening(rule):
+        return User(f"<system-reminder>{rule}</system-reminder>\nPort the parser.")
+
+    client = rig.play(rig.client(), [opening("Use tabs."), *conversation(1, 40, reasoning=False)[1:]])
+    assert rig.causes()
+    assert "Use tabs." in rig.last.text
+    client.turns[0] = opening("Use spaces.")
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert len(rig.sessions()) == 1
+    assert "Use spaces." in rig.last.text
+    assert "Use tabs." not in rig.last.text
+
+
+def test_a_system_message_that_the_agent_drops_does_not_fork(rig):
+    client = rig.play(rig.client(), [*GREETING, User("Go."), System("Only for now."), Reply("Gone.")])
+    client.turns.remove(System("Only for now."))
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert len(rig.exported()) == 7
+
+
+def test_chats_with_the_same_call_ids_stay_apart(rig, dialect):
+    def chat(secret):
+        call = Call("bash", {"command": "ls"}, "call_0")
+        return [*GREETING, User(f"Look for {secret}."), Reply(calls=(call,)), Result("call_0", secret), Reply("Seen.")]
+
+    rig.play(rig.client(dialect), chat("alpha"))
+    arrives_whole = rig.client(dialect, turns=chat("beta"))
+    rig.play(arrives_whole, conversation(1, 40))
+    assert rig.causes()
+    assert "Look for beta." in rig.last.text
+    assert "alpha" not in rig.last.text
+
+
+def test_a_call_sent_back_with_defaults_is_the_same_message(rig):
+    call = Call("edit", {"path": "a.py"}, "toolu_1")
+    client = rig.play(rig.client(), [User("Edit."), Reply(calls=(call,))])
+    client.turns[-1] = Reply(calls=(replace(call, arguments={"replace_all": False, "path": "a.py"}),))
+    rig.play(client, [Result("toolu_1", "ok"), Reply("Done.")])
+    assert len(rig.exported()) == 4
+
+
+def test_a_fork_under_a_new_header_inherits_view_refs_and_cache(rig, dialect):
+    parent = rig.play(rig.client(dialect, hint="parent"), conversation(1, 45))
+    cached, ref = rig.last.usage.tokens, rig.ref_of("Task 1.0:")
+    fork = rig.renamed(parent, "fork")
+    rig.play(parent, [User("Only the parent hears this."), Reply("Noted.")])
+    rig.play(fork, [User("The fork goes on."), Reply("Yes.")])
+    assert not rig.provider.refusals
+    assert rig.last.usage.cache_read >= cached - 128
+    forked, original = rig.sessions()
+    assert forked.forked_from == original.id
+    assert rig.ref_of("Task 1.0:", forked) == ref
+    assert "Only the parent" not in json.dumps(rig.exported(forked))
+
+
+def test_refs_go_past_five_digits(rig):
+    client = rig.play(rig.client(), GREETING)
+    (live,) = rig.engine._registry._live.values()
+    live.tree.add(Node(99_998, 0, 1, 0, reply=False, aside=True))
+    rig.play(client, [User("Last of five."), Reply("First of six."), *conversation(1, 40)])
+    rig.restart()
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert [rig.expand("m99999"), rig.expand("m100000")] == ["Last of five.", "First of six."]
+    assert re.search(r"m1000\d\d", rig.last.text)
+    assert not rig.provider.refusals

@@ -1,0 +1,92 @@
+"""The real engine and store in front of the simulator, with no socket and a clock that tests move."""
+
+import json
+from dataclasses import replace
+
+from longthread.proxy.caller import Caller
+from longthread.proxy.engine import Engine, Incoming
+from longthread.proxy.status import session_status
+from longthread.recall.originals import expand, export_lines
+from longthread.settings.config import Config, ModelSettings
+from longthread.simulator import DIALECTS as SIMULATED
+from longthread.simulator import Client, Model, Playback, Provider
+from longthread.store.database import Database
+from longthread.store.projects import register_checkout
+from longthread.store.sessions import list_sessions
+from longthread.wire import DIALECTS
+from longthread.wire.answers import read_answer
+from longthread.wire.refusals import read_refusal
+
+DIALECT_NAMES = list(DIALECTS)
+
+
+class Rig:
+    def __init__(self, folder, window=16_000, settings=None, **model):
+        """`window` is the provider's. The config gives the same one, unless `settings` says otherwise."""
+        self.now = 1_000_000.0
+        self.playback = Playback()
+        self.provider = Provider(self.playback, Model(window=window, **model), lambda: self.now)
+        self.config = Config(models={"simulated": settings or ModelSettings(window=window)})
+        self.database = Database(folder / "store.db")
+        self.checkout = register_checkout(self.database, folder)
+        self.restart()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.database.close()
+
+    def restart(self):
+        self.engine = Engine(self.database, self.config)
+
+    def client(self, dialect="anthropic", hint="", **options):
+        return Client(dialect, self.transport(dialect, Caller(hint)), **options)
+
+    def renamed(self, client, hint):
+        """The same history under another session header, as after an agent's fork."""
+        return replace(client.fork(), target=self.transport(client.dialect, Caller(hint)))
+
+    def transport(self, dialect, caller):
+        return lambda body: self.post(dialect, body, caller)
+
+    def post(self, dialect, body, caller=Caller()):  # noqa: B008
+        self.now += 1
+        turn = self.engine.prepare(Incoming(DIALECTS[dialect], body, self.checkout, "simulator", caller), self.now)
+        while True:
+            response = self.provider.handle(SIMULATED[dialect].PATH, turn.body)
+            status, answer = response.status, response.body
+            if status == 200:
+                self.engine.record(turn, read_answer(DIALECTS[dialect], answer), self.now)
+                return status, answer
+            refusal = read_refusal(status, answer)
+            if not (refusal and (turn := self.engine.retry(turn, refusal, self.now))):
+                return status, answer
+
+    def play(self, client, turns):
+        for _ in client.play(turns, self.playback):
+            pass
+        return client
+
+    @property
+    def last(self):
+        return self.provider.records[-1]
+
+    def sessions(self):
+        return list_sessions(self.database, None)
+
+    def status(self):
+        return session_status(self.database, self.sessions()[0])
+
+    def causes(self):
+        return [fold.cause for fold in self.status().folds]
+
+    def exported(self, session=None):
+        return [json.loads(line) for line in export_lines(self.database, (session or self.sessions()[0]).id)]
+
+    def ref_of(self, text, session=None):
+        (ref,) = [line["ref"] for line in self.exported(session) if text in json.dumps(line["message"])]
+        return ref
+
+    def expand(self, ref, session=None):
+        return "".join(expand(self.database, (session or self.sessions()[0]).id, ref))
