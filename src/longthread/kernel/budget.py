@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+MOST_PINNED_TOKENS = 8_000
+MOST_SUMMARY_TOKENS = 2_000
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -29,7 +32,7 @@ class Budget:
 
     @property
     def blocks(self) -> int:
-        return self._share(0.06, 4_000)
+        return self._share(0.08, 10_000)
 
     @property
     def block(self) -> int:
@@ -46,6 +49,10 @@ class Budget:
     @property
     def plan(self) -> int:
         return self._share(0.06, 8_000)
+
+    @property
+    def pins(self) -> int:
+        return self._share(0.15, MOST_PINNED_TOKENS)
 
     @property
     def changed(self) -> int:

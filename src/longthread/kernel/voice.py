@@ -21,6 +21,14 @@ _AGENT_TAGS = (
 _OPENING_TAG = re.compile(rf"\s*<({'|'.join(_AGENT_TAGS)})(?:\s[^>]*)?>")
 _AGENT_HEADINGS = ("# AGENTS.md instructions",)
 _NOTICE = re.compile(r"\s*(?:\[Truncated: PARTIAL view|Note: [^\n]+ changed on disk since)")
+_STANDING = re.compile(
+    r"# AGENTS\.md instructions|<(?:environment_context|user_instructions)>|# claudeMd|Contents of \S*(?:CLAUDE|AGENTS)[\w.]*\.md"
+)
+
+
+def is_standing(context: str) -> bool:
+    """Whether the agent's text gives project rules or the environment, which last beyond its turn."""
+    return bool(_STANDING.search(context[:1_000]))
 
 
 def is_notice(text: str) -> bool:

@@ -1,7 +1,7 @@
 """The files that the agent is working on, so that it can edit them after their reads are folded."""
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
@@ -38,6 +38,13 @@ class WorkingSet(Struct):
         for table, most in (self.files, _MOST_FILES), (self.changed, _MOST_CHANGED):
             if len(table) > most:
                 del table[next(iter(table))]
+
+    def forget_reads(self, unwanted: Callable[[int], bool]) -> None:
+        for key, file in list(self.files.items()):
+            kept = [excerpt for excerpt in file.excerpts if not unwanted(excerpt.ref)]
+            file.excerpts, file.whole = kept, file.whole and kept == file.excerpts
+            if not kept:
+                del self.files[key]
 
     def forget_beyond(self, tokens: int) -> None:
         self.files = dict(reversed(list(_within(reversed(self.files.items()), tokens))))

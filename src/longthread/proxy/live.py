@@ -56,6 +56,7 @@ class LiveSession:
         self.lock = threading.Lock()
         self.tree = journal.load_tree(database, session.id)
         self.unsaved: list[journal.NewMessage] = []
+        self.tip = session.tip
         self.bookmarks: tuple[Bookmark, ...] = ()
         self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
         self.has_broken_reasoning = False  # then its model binds reasoning, whatever its name suggests
@@ -75,7 +76,7 @@ class LiveSession:
         return 20_000 + nodes * _BYTES_PER_NODE + self._active.head_tokens * _BYTES_PER_TOKEN_HELD
 
     def save(self) -> None:
-        journal.append(self.database, self.id, self.unsaved)
+        journal.append(self.database, self.id, self.unsaved, self.tip)
 
     def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
         for stored in journal.read(self.database, self.id, refs):

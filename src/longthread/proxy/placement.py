@@ -28,12 +28,14 @@ class Placement:
         aligner.extend(traces)
         dialect = self.request.dialect.name
         self.live.unsaved += [NewMessage(node, dialect, now, self.request.raw(index)) for index, node in aligner.added]
+        self.live.tip = self.path.head
         self._bookmark(used)
 
     def add_reply(self, items: list[JsonObject], now: float) -> None:
         dialect, path = self.request.dialect, self.path.start(len(self.path))
         aligner = Aligner(self.live.tree, path)
         aligner.extend([Trace.of(dialect.read(item)) for item in items], may_be_rewritten=False)
+        self.live.tip = path.head
         for index, node in aligner.added:
             self.live.unsaved.append(NewMessage(node, dialect.name, now, dumps(items[index - len(self.path)])))
 

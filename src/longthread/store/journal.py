@@ -7,14 +7,14 @@ from sqlalchemy import bindparam, func, insert, select, update
 
 from longthread.kernel.tree import Node, Tree
 from longthread.store.database import Database
-from longthread.store.packing import pack, unpack
+from longthread.store.packing import pack, pack_value, unpack, unpack_value
 from longthread.store.schema import messages, sessions
 
 _BATCH = 900  # rows in one statement or transaction, so that a huge session holds nobody up
 _Item = TypeVar("_Item")
 
 _INSERT = insert(messages)
-_TOUCH = update(sessions).where(sessions.c.id == bindparam("session")).values(updated_at=bindparam("now"))
+_TOUCH = update(sessions).where(sessions.c.id == bindparam("session"))
 _STORED = (messages.c.ref, messages.c.parent, messages.c.dialect, messages.c.created_at, messages.c.body)
 
 
@@ -23,6 +23,7 @@ class NewMessage(NamedTuple):
     dialect: str
     created_at: float
     json: bytes
+    rider: str = ""
 
 
 class StoredMessage(NamedTuple):
@@ -37,16 +38,18 @@ def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
 
 
-def append(database: Database, session_id: str, unsaved: list[NewMessage]) -> None:
+def append(database: Database, session_id: str, unsaved: list[NewMessage], tip: int) -> None:
     """Empties the list as it goes, so after a failure it holds just what is still to be saved."""
     while batch := unsaved[:_BATCH]:
         rows = [
-            {"session_id": session_id, **node._asdict(), "dialect": dialect, "created_at": time, "body": pack(json)}
-            for node, dialect, time, json in batch
+            {"session_id": session_id, **node._asdict(), "dialect": dialect, "created_at": time}
+            | {"body": pack(json), "rider": pack_value(rider) if rider else None}
+            for node, dialect, time, json, rider in batch
         ]
+        saved_tip = min(tip, batch[-1].node.ref)
         with database.write() as connection:
             connection.execute(_INSERT, rows)
-            connection.execute(_TOUCH, {"session": session_id, "now": batch[-1].created_at})
+            connection.execute(_TOUCH, {"session": session_id, "updated_at": batch[-1].created_at, "tip": saved_tip})
         del unsaved[:_BATCH]
 
 
@@ -68,6 +71,13 @@ def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[S
             rows = connection.execute(query.order_by(messages.c.ref)).all()
         for ref, parent, dialect, created_at, body in rows:
             yield StoredMessage(ref, parent, dialect, created_at, unpack(body))
+
+
+def riders(database: Database, session_id: str, after: int) -> dict[int, str]:
+    wanted = messages.c.session_id == session_id, messages.c.ref > after, messages.c.rider.is_not(None)
+    with database.read() as connection:
+        rows = connection.execute(select(messages.c.ref, messages.c.rider).where(*wanted))
+        return {ref: unpack_value(rider, str) for ref, rider in rows}
 
 
 def newest_ref(database: Database, session_id: str) -> int:

@@ -61,6 +61,8 @@ sessions = Table(
     Column("forked_from", Text),
     _required("created_at", Double),
     _required("updated_at", Double),
+    Column("revision", Integer, nullable=False, server_default="0"),  # counts changes to its wishes and summaries
+    Column("tip", Integer, nullable=False, server_default="0"),  # where the branch that was used last ends
     Index("sessions_by_root", "project_id", "root"),
 )
 
@@ -78,6 +80,7 @@ messages = Table(
     _required("dialect", Text),
     _required("created_at", Double),
     _required("body", LargeBinary),
+    Column("rider", LargeBinary),  # what we add to the message in every view
     UniqueConstraint("session_id", "ref", name="messages_by_ref"),
     sqlite_autoincrement=True,
 )
@@ -104,6 +107,38 @@ blocks = Table(
     Column("number", Integer, primary_key=True),
     _required("first", Integer),
     _required("last", Integer),
+    _required("body", LargeBinary),
+)
+
+wishes = Table(
+    "wishes",
+    metadata,
+    _session(key=True),
+    Column("number", Integer, primary_key=True),
+    _required("kind", Text),
+    _required("at", Integer),
+    _required("first", Integer),
+    _required("last", Integer),
+    _required("text", LargeBinary),
+)
+
+summaries = Table(
+    "summaries",
+    metadata,
+    _session(key=True),
+    Column("number", Integer, primary_key=True),
+    _required("author", Text),
+    _required("at", Integer),
+    _required("first", Integer),
+    _required("last", Integer),
+    _required("text", LargeBinary),
+)
+
+views = Table(
+    "views",
+    metadata,
+    _session(key=True),
+    _required("dialect", Text),
     _required("body", LargeBinary),
 )
 

@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from sqlalchemy import ColumnElement, Connection, Table, insert, literal, select
+from sqlalchemy import ColumnElement, Connection, Table, insert, literal, select, update
 
 from longthread.errors import UserError
 from longthread.store.database import Database
 from longthread.store.journal import batches
 from longthread.store.packing import storable
-from longthread.store.schema import blocks, folds, messages, sessions
+from longthread.store.schema import blocks, folds, messages, sessions, summaries, wishes
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class Session:
     forked_from: str | None
     created_at: float
     updated_at: float
+    revision: int = 0
+    tip: int = 0
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,13 @@ def _inherit(connection: Connection, session_id: str, inheritance: Inheritance) 
         rows = select(*values.values()).where(table.c.session_id == inheritance.session_id, wanted)
         connection.execute(insert(table).from_select(list(values), rows))
 
+    parent_revision = connection.scalar(select(sessions.c.revision).where(sessions.c.id == inheritance.session_id))
+    connection.execute(update(sessions).where(sessions.c.id == session_id).values(revision=parent_revision))
     for refs in batches(sorted(inheritance.refs)):
         copy(messages, messages.c.ref.in_(refs))
         copy(blocks, blocks.c.last.in_(refs))
+        copy(wishes, wishes.c.at.in_(refs))
+        copy(summaries, summaries.c.at.in_(refs))
     for numbers in batches(sorted(inheritance.folds)):
         copy(folds, folds.c.number.in_(numbers), newest=folds.c.at)
 
@@ -68,6 +74,12 @@ def sessions_opening_with(database: Database, project_id: int, root: int, hint: 
     """The newest few, of any hint unless one is given."""
     wanted = [sessions.c.project_id == project_id, sessions.c.root == root]
     return _select(database, *wanted, *([] if hint is None else [sessions.c.hint == hint]), limit=16)
+
+
+def sessions_named(database: Database, hint: str, project_id: int | None = None) -> list[Session]:
+    """Those that the agent calls by this name, newest first."""
+    in_project = [] if project_id is None else [sessions.c.project_id == project_id]
+    return _select(database, sessions.c.hint == storable(hint), *in_project, limit=16)
 
 
 def list_sessions(database: Database, project_id: int | None) -> list[Session]:

@@ -1,0 +1,30 @@
+"""What the user or the agent has asked of a session's view. A fold takes it into account."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+WishKind = Literal["fold", "pause", "pin", "reduce"]
+Author = Literal["agent", "historian", "user"]
+
+
+class Wish(Struct, frozen=True):
+    """It holds on the branches that pass through `at`. A pause holds on all."""
+
+    number: int
+    kind: WishKind
+    at: int
+    first: int = 0  # the messages whose tool output is no longer needed, or the one that was pinned
+    last: int = 0
+    text: str = ""  # what is pinned
+
+
+class Summary(Struct, frozen=True):
+    """It takes the place of the digests inside its span, once all of the span has been folded."""
+
+    number: int
+    author: Author
+    at: int
+    first: int
+    last: int
+    text: str

@@ -1,0 +1,65 @@
+"""Wishes and summaries. Each change raises the session's revision, which is how the daemon notices it."""
+
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, delete, insert, or_, select, update
+
+from longthread.kernel.wishes import Author, Summary, Wish, WishKind
+from longthread.store.database import Database
+from longthread.store.packing import pack_value, unpack_value
+from longthread.store.schema import sessions, summaries, wishes
+
+_REVISION = select(sessions.c.revision).where(sessions.c.id == bindparam("session"))
+
+
+def revision(database: Database, session_id: str) -> int | None:
+    """None if the session is gone."""
+    with database.read() as connection:
+        return connection.scalar(_REVISION, {"session": session_id})
+
+
+def add_wish(
+    database: Database, session_id: str, kind: WishKind, at: int, *, first: int = 0, last: int = 0, text: str = ""
+) -> int:
+    return _add(database, wishes, session_id, kind=kind, at=at, first=first, last=last, text=pack_value(text))
+
+
+def remove_wishes(database: Database, session_id: str, numbers: Collection[int]) -> None:
+    with database.write() as connection:
+        connection.execute(delete(wishes).where(wishes.c.session_id == session_id, wishes.c.number.in_(numbers)))
+        _revise(connection, session_id)
+
+
+def list_wishes(database: Database, session_id: str) -> list[Wish]:
+    columns = (wishes.c[name] for name in Wish.__struct_fields__)
+    query = select(*columns).where(wishes.c.session_id == session_id).order_by(wishes.c.number)
+    with database.read() as connection:
+        return [Wish(*row[:-1], text=unpack_value(row.text, str)) for row in connection.execute(query)]
+
+
+def add_summary(database: Database, session_id: str, author: Author, at: int, first: int, last: int, text: str) -> int:
+    return _add(database, summaries, session_id, author=author, at=at, first=first, last=last, text=pack_value(text))
+
+
+def list_summaries(
+    database: Database, session_id: str, *, newer_than: int = 0, or_ending_after: int = 0
+) -> list[Summary]:
+    columns = (summaries.c[name] for name in Summary.__struct_fields__)
+    wanted = or_(summaries.c.number > newer_than, summaries.c.last > or_ending_after)
+    query = select(*columns).where(summaries.c.session_id == session_id, wanted).order_by(summaries.c.number)
+    with database.read() as connection:
+        return [Summary(*row[:-1], text=unpack_value(row.text, str)) for row in connection.execute(query)]
+
+
+def _add(database: Database, table: Table, session_id: str, **values: Any) -> int:
+    with database.write() as connection:
+        number = _revise(connection, session_id)
+        connection.execute(insert(table).values(session_id=session_id, number=number, **values))
+    return number
+
+
+def _revise(connection: Connection, session_id: str) -> int:
+    change = update(sessions).where(sessions.c.id == session_id).values(revision=sessions.c.revision + 1)
+    number: int = connection.execute(change.returning(sessions.c.revision)).scalar_one()
+    return number
