@@ -35,6 +35,7 @@ def export(session: str) -> None:
 
     with open_workspace() as workspace:
         sys.stdout.buffer.writelines(export_lines(workspace.database, workspace.session(session).id))
+    sys.stdout.flush()  # here click ends quietly if the reader has gone; at exit Python would complain
 
 
 @click.command()

@@ -30,10 +30,11 @@ def print_exactly(pieces: Iterable[str]) -> None:
         sys.stdout.buffer.write((harmless(last) if terminal else last).encode(errors="backslashreplace"))
     if terminal and not last.endswith("\n"):
         sys.stdout.buffer.write(b"\n")
+    sys.stdout.flush()
 
 
 def print_table(rows: Sequence[Sequence[object]], indent: str = "") -> None:
-    cells = [[harmless(str(cell)) for cell in row] for row in rows]
+    cells = [[harmless(re.sub(r"[\t\n]", " ", str(cell))) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())

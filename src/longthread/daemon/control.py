@@ -41,11 +41,18 @@ def ensure_running(home: Home) -> None:
 
 def stop(home: Home) -> bool:
     """Whether it has gone. If not, it is finishing running answers and takes no new requests."""
-    _ask(home, "POST", "stop")
+    heard = _ask(home, "POST", "stop") is not None
     deadline = time.monotonic() + _STOP_SECONDS
     while home.daemon_is_alive() and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
-    return not home.daemon_is_alive()
+    if not home.daemon_is_alive():
+        return True
+    if not heard:
+        raise UserError(
+            f"The daemon on port {home.last_port()} does not answer. It may be finishing running answers after an "
+            "earlier stop. If it stays, end its process; the journal is safe."
+        )
+    return False
 
 
 def _spawn(home: Home) -> tuple[subprocess.Popen[bytes], int]:

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import socket
+import traceback
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
@@ -28,6 +29,17 @@ log = logging.getLogger(__name__)
 _DRAIN_SECONDS = 600  # how long running answers may go on after a stop
 _READ_BUFFER = 4 << 20
 _THREADS = 32
+
+
+def _without_error_text(record: logging.LogRecord) -> bool:
+    """aiohttp quotes the header that it could not parse, and that may be a key. The error's type and place stay."""
+    if record.exc_info and (fault := record.exc_info[1]):
+        place = "".join(traceback.format_tb(fault.__traceback__))
+        record.msg, record.args, record.exc_info = "A request failed with %s.\n%s", (type(fault).__name__, place), None
+    return True
+
+
+log.addFilter(_without_error_text)
 
 
 def serve(home: Home, port: int | None) -> None:
@@ -69,6 +81,7 @@ async def running(home: Home, port: int | None) -> AsyncIterator[asyncio.Event]:
             handler_cancellation=True,
             auto_decompress=False,
             access_log=None,  # every URL holds the token
+            logger=log,
             read_bufsize=_READ_BUFFER,
             max_field_size=1 << 16,
             shutdown_timeout=_DRAIN_SECONDS,

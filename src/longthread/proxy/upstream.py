@@ -5,13 +5,13 @@ import os
 import ssl
 import urllib.request
 from collections.abc import AsyncIterable, Mapping
-from pathlib import Path
 
 import aiohttp
 from multidict import CIMultiDict
 from yarl import URL
 
 from longthread.errors import UserError
+from longthread.wire.request import BadRequest
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _HOP_BY_HOP = {"connection", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
@@ -58,16 +58,16 @@ class Upstream:
         proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
         if not proxy or urllib.request.proxy_bypass(url.host_port_subcomponent or ""):
             return None
+        if proxy.lower().startswith("socks"):
+            raise BadRequest(f"SOCKS proxies are not supported. Set {url.scheme.upper()}_PROXY to an HTTP proxy.", 502)
         return proxy if "://" in proxy else f"http://{proxy}"
 
 
 def _trust() -> ssl.SSLContext:
     context = ssl.create_default_context()
-    for path in {os.environ.get(name) for name in _CA_VARIABLES} - {None, ""}:
+    for path, name in {os.environ[name]: name for name in _CA_VARIABLES if os.environ.get(name)}.items():
         try:
-            context.load_verify_locations(Path(str(path)))
+            context.load_verify_locations(path)
         except OSError as fault:
-            raise UserError(
-                f"Cannot read the CA certificates in {path}: {fault}. Correct or unset the variable that names it."
-            ) from None
+            raise UserError(f"Cannot read the CA certificates in {path}: {fault}. Correct or unset {name}.") from None
     return context

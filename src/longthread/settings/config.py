@@ -72,7 +72,10 @@ def load_config(path: Path) -> Config:
     for section, kind in ("providers", Provider), ("models", ModelSettings):
         if isinstance(tables := document.get(section), dict):
             for name, table in tables.items():
-                _convert(table, kind, f'{path}, [{section}."{name}"]')
+                where = f'{path}, [{section}."{name}"]'
+                if isinstance(table, dict) and any(isinstance(value, dict) for value in table.values()):
+                    raise UserError(f'{where} holds a table. Put a name with a dot in quotes: [{section}."a-4.1"].')
+                _convert(table, kind, where)
     return _convert(document, Config, str(path))
 
 
@@ -97,5 +100,5 @@ def check_url(url: str) -> None:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", url):
         raise ValueError("url must be a full address such as https://api.example.com")
-    if parts.username or parts.query or parts.fragment:
+    if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError("url must hold no login, query or fragment; the agent sends those itself")

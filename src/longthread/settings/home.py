@@ -49,7 +49,8 @@ class Home:
         path = self.data / "token"
         if not path.exists():
             write_private(path, secrets.token_hex(16), replace=False)
-        if not (token := path.read_text(encoding="utf-8-sig").strip()).isalnum():
+        token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
+        if not (token.isascii() and token.isalnum()):
             raise UserError(f"{path} does not hold a token. Delete it to get a new one; base URLs change with it.")
         return token
 

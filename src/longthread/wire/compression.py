@@ -57,7 +57,7 @@ def decompress_start(body: bytes, encoding: str) -> bytes:
 def readable_encodings(accepted: str) -> str:
     """Those of a client's Accept-Encoding that we can read too, so that the reply reaches the journal."""
     offers = [offer.strip() for offer in accepted.split(",")]
-    return ", ".join(offer for offer in offers if offer.split(";")[0].lower() in _READERS) or "identity"
+    return ", ".join(offer for offer in offers if offer.split(";")[0].strip().lower() in _READERS) or "identity"
 
 
 def too_large(limit: int) -> BadRequest:

@@ -25,17 +25,21 @@ Refusal = Overflow | TooManyBytes | BrokenReasoning
 _STATUSES = (200, 400, 413, 422, 500)  # 200 for an error inside a stream; local servers use 500
 _OVERFLOW = re.compile(
     r"(?:prompt|input) (?:is )?too (?:long|large)|context.(?:length|window|size|limit).{0,40}(?:exceed|overflow)"
-    r"|(?:exceed|greater than|longer than).{0,60}(?:context|token limit|max(?:imum)?.{0,30}(?:tokens|length))"
+    r"|(?:exceed|greater than|longer than).{0,60}"
+    r"(?:context|token limit|max(?:imum)?\b.{0,30}(?:tokens|(?:input|model|prompt|sequence) length))"
+    r"|token limit exceeded"
     r"|maximum (?:context|prompt) length|token count.{0,30}exceeds|reduce the length of the messages|too many tokens",
     re.IGNORECASE,
 )
-_NOT_THE_PROMPT = re.compile(r"rate.limit|per minute|throttl|quota|output tokens for", re.IGNORECASE)
+_NOT_THE_PROMPT = re.compile(r"rate.limit|per minute|throttl|quota|output tokens for|deadline exceeded", re.IGNORECASE)
 _FIGURES = [
     re.compile(wording, re.IGNORECASE)
     for wording in (
         r"(?P<tokens>\d+) \+ (?P<reply>\d+) > (?P<window>\d+)",
         r"(?P<tokens>\d+) tokens > (?P<window>\d+)",
         r"length is (?P<window>\d+).*?\((?P<tokens>\d+) in the messages, (?P<reply>\d+) in the completion",
+        r"length is (?P<window>\d+).*?requested (?P<reply>\d+) output tokens",
+        r"length is (?P<window>\d+).*?of text input.*?(?P<reply>\d+) in the output",
         r"(?:context|prompt) length is (?:only )?(?P<window>\d+)"
         r"(?:.*?(?:resulted in|contains|has) (?P<tokens>\d+))?",
         r"count (?:of |\()(?P<tokens>\d+)\)? exceeds the [a-z ]+\(?(?P<window>\d+)",

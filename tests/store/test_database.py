@@ -1,0 +1,73 @@
+"""Opening the store."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import create_engine, insert, inspect, select
+from support.daemon import cli
+
+from longthread.store import schema
+from longthread.store.database import Database
+
+
+def test_the_migrations_give_exactly_the_schema(home):
+    declared = create_engine("sqlite://")
+    schema.metadata.create_all(declared)
+    with Database(home.database) as database, database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"compare_server_default": True})
+        assert compare_metadata(context, schema.metadata) == []
+        for table in schema.metadata.tables:  # Alembic does not compare primary keys
+            assert inspect(connection).get_pk_constraint(table) == inspect(declared).get_pk_constraint(table)
+    declared.dispose()
+
+
+def test_many_can_create_it_at_once_in_an_oddly_named_folder(tmp_path):
+    (folder := tmp_path / "100% né? #1").mkdir()
+
+    def add(number):
+        with Database(folder / "store.db") as database, database.write() as connection:
+            connection.execute(insert(schema.upstreams).values(name=str(number), url=""))
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(add, range(6)))
+    with Database(folder / "store.db") as database, database.read() as connection:
+        assert len(connection.execute(select(schema.upstreams)).all()) == 6
+
+
+def test_a_failed_transaction_leaves_nothing(home):
+    with Database(home.database) as database:
+        with pytest.raises(ZeroDivisionError), database.write() as connection:
+            connection.execute(insert(schema.upstreams).values(name="half", url=""))
+            raise ZeroDivisionError
+        with database.read() as connection:
+            assert connection.execute(select(schema.upstreams)).all() == []
+
+
+def from_the_future(path):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (from_the_future, "Upgrade longthread"),
+        (lambda path: path.write_bytes(b"not a database " * 99), "not a database"),
+        (lambda path: path.write_bytes(path.read_bytes()[:5_000]), "malformed"),
+    ],
+    ids=["newer", "overwritten", "cut"],
+)
+def test_a_store_that_cannot_be_used_is_explained_and_left_alone(home, project, change, words):
+    Database(home.database).close()
+    change(home.database)
+    before = home.database.read_bytes()
+
+    message = cli("sessions", status=1)
+
+    assert str(home.database) in message
+    assert words in message
+    assert home.database.read_bytes() == before
