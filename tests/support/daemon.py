@@ -115,4 +115,4 @@ class DaemonProcess:
     def kill(self):
         """As kill -9 does. Gives what it has logged."""
         self.process.kill()
-        return self.process.communicate()[1]
+        return "" if self.process.stderr.closed else self.process.communicate()[1]

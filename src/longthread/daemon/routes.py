@@ -93,7 +93,7 @@ class Routes:
         chunks, size = [], 0
         if (request.content_length or 0) > limit:
             raise too_large(limit)
-        async for chunk, _ in request.content.iter_chunks():
+        async for chunk in request.content.iter_any():  # iter_chunks can spin for ever on an empty body
             chunks.append(chunk)
             if (size := size + len(chunk)) > limit:
                 raise too_large(limit)
