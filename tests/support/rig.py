@@ -53,6 +53,8 @@ class Rig:
     def post(self, dialect, body, caller=Caller()):  # noqa: B008
         self.now += 1
         turn = self.engine.prepare(Incoming(DIALECTS[dialect], body, self.checkout, "simulator", caller), self.now)
+        if turn.own_answer:
+            return 200, turn.own_answer.body
         while True:
             response = self.provider.handle(SIMULATED[dialect].PATH, turn.body)
             status, answer = response.status, response.body

@@ -35,16 +35,17 @@ class Path:
     refs: "array[int]" = field(default_factory=lambda: array("I"))
     places: "array[int]" = field(default_factory=lambda: array("I"))
     tokens: "array[int]" = field(default_factory=lambda: array("I"))
+    base: int = ROOT  # after the agent's own compaction: the step up to which the request lacks the branch
 
     def __len__(self) -> int:
         return len(self.refs)
 
     @property
     def head(self) -> int:
-        return self.places[-1] if self.places else ROOT
+        return max(self.places[-1], self.base) if self.places else self.base
 
     def start(self, length: int) -> "Path":
-        return Path(self.refs[:length], self.places[:length], self.tokens[:length])
+        return Path(self.refs[:length], self.places[:length], self.tokens[:length], self.base)
 
     def index_after(self, step: int) -> int:
         """Where the request goes on once it has reached `step`."""
@@ -74,6 +75,11 @@ class Aligner:
                 self._record(trace, ref, ref)
             index += 1
 
+    def skip(self, traces: Sequence[Trace]) -> None:
+        """Record messages that are no part of the branch: a summary of it, and what the agent repeats with that."""
+        for trace in traces:
+            self._record(trace, self._tree.find_anywhere(trace.identity) or self._add(trace, ROOT, aside=True), ROOT)
+
     def _is_aside(self, trace: Trace) -> bool:
         # A leading system prompt changes with the date or the model; the conversation is still the same.
         return trace.only_reasons or (trace.role == "system" and self._path.head == ROOT)
@@ -89,9 +95,11 @@ class Aligner:
         if end is None or not traces[end].gist:
             return 0
         turn = traces[start : end + 1]
-        steps = self._steps_with([trace.gist for trace in turn if trace.gist])
-        if not steps:
+        gists = [trace.gist for trace in turn if trace.gist]
+        matched, reply = self._tree.follow(self._path.head, gists)
+        if matched < len(gists):
             return 0
+        steps = self._tree.branch(reply, after=self._path.head)
         originals = iter([step for step in steps if self._tree.gist(step)])
         unchanged = {self._tree.identity(step): step for step in steps}
         for trace in turn:
@@ -101,19 +109,6 @@ class Aligner:
             else:
                 self._attach(trace, place)
         return len(turn)
-
-    def _steps_with(self, gists: list[int]) -> list[int]:
-        """A way down from the head that passes these gists, and between them only messages without one."""
-        head = self._path.head
-        open_ways = [(head, 0)]
-        while open_ways:
-            step, matched = open_ways.pop()
-            if matched == len(gists):
-                return self._tree.branch(step, after=head)
-            for child in reversed(list(self._tree.children(step))):
-                if (gist := self._tree.gist(child)) in (0, gists[matched]):
-                    open_ways.append((child, matched + bool(gist)))
-        return []
 
     def _attach(self, trace: Trace, place: int) -> None:
         ref = self._tree.find_child(place, trace.identity, aside=True) or self._add(trace, place, aside=True)

@@ -4,13 +4,25 @@ from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from longthread.kernel.refs import Span, ref_name
-from longthread.kernel.text import count_tokens, defuse
+from longthread.kernel.text import count_tokens, defuse, one_line
+from longthread.kernel.wishes import Summary
 
-NoteKind = Literal["asked", "changed", "answered", "failed", "read", "ran", "said"]
+NoteKind = Literal["summary", "reported", "asked", "changed", "answered", "failed", "read", "ran", "said"]
 
-_WORTH: dict[NoteKind, int] = {"changed": 6, "asked": 5, "answered": 4, "failed": 3, "read": 2, "ran": 1, "said": 1}
+_WORTH: dict[NoteKind, int] = {
+    "summary": 9,
+    "reported": 4,
+    "changed": 6,
+    "asked": 5,
+    "answered": 4,
+    "failed": 3,
+    "read": 2,
+    "ran": 1,
+    "said": 1,
+}
 _MERGED_AT_ONCE = 4
 _MOST_IN_A_TIER = 7
 _FRAME_TOKENS = 25
@@ -34,12 +46,15 @@ class Block(Struct, frozen=True):
     last: int
     notes: list[Note]
     children: list[int] = []
+    summary: Summary | None = None  # shown in place of the notes, which are kept for when the block merges
 
     @property
     def span(self) -> Span:
         return Span(self.first, self.last)
 
     def tokens(self) -> int:
+        if self.summary:
+            return _FRAME_TOKENS + count_tokens(self.summary.text)
         return _FRAME_TOKENS + sum(count_tokens(note.render()) for note in self.notes)
 
 
@@ -71,10 +86,26 @@ class Shelf:
 
     def add(self, span: Span, notes: list[Note]) -> None:
         self.blocks.append(self._make(1, span, notes, []))
-        tier = 1
-        while len(peers := [at for at, block in enumerate(self.blocks) if block.tier == tier]) > _MOST_IN_A_TIER:
-            self._merge(peers[0], peers[_MERGED_AT_ONCE - 1] + 1)
-            tier += 1
+        for tier in range(1, max(block.tier for block in self.blocks) + 2):
+            peers = [at for at, block in enumerate(self.blocks) if block.tier == tier]
+            if len(peers) > _MOST_IN_A_TIER:
+                self._merge(peers[0], peers[0] + _MERGED_AT_ONCE)
+
+    def apply(self, summary: Summary) -> None:
+        """Put one block with this summary in place of the blocks inside its span."""
+        inside = [
+            at for at, block in enumerate(self.blocks) if summary.first <= block.first <= block.last <= summary.last
+        ]
+        if not inside:
+            return
+        only = self.blocks[inside[0]] if len(inside) == 1 else None
+        if only and only.summary and only.summary.number >= summary.number:
+            return
+        if only:
+            self.blocks[inside[0]] = self._make(only.tier, only.span, only.notes, only.children)
+        else:
+            self._merge(inside[0], inside[-1] + 1)
+        self.blocks[inside[0]] = self.made[-1] = replace(self.made[-1], summary=summary)
 
     def fit(self, tokens: int) -> None:
         """Merge until the blocks fit: the oldest of the fullest tier first, which keeps the tiers shallow."""
@@ -89,6 +120,7 @@ class Shelf:
         group = self.blocks[start:stop]
         tier = max(block.tier for block in group) + 1
         notes = [note for block in group for note in block.notes]
+        notes += [Note(each.first, "summary", one_line(each.summary.text, 300)) for each in group if each.summary]
         span = Span(group[0].first, group[-1].last)
         self.blocks[start:stop] = [self._make(tier, span, notes, [block.number for block in group])]
 

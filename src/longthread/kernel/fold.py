@@ -1,6 +1,7 @@
 """Planning a fold: which messages leave the view, and what takes their place."""
 
 import copy
+from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,13 +12,14 @@ from longthread.kernel import head
 from longthread.kernel.blocks import Block, Shelf
 from longthread.kernel.budget import Budget
 from longthread.kernel.digest import digest
-from longthread.kernel.ledger import Ledger
+from longthread.kernel.ledger import Ledger, Quote
 from longthread.kernel.messages import Entry
 from longthread.kernel.refs import Span
 from longthread.kernel.steps import Step, steps_of
 from longthread.kernel.tail import Tail, Trim, choose_tail
 from longthread.kernel.text import count_tokens
 from longthread.kernel.tree import ROOT
+from longthread.kernel.wishes import Summary, Wish
 
 _TAIL_CANDIDATES = 400  # messages
 _BLOCK_MESSAGES = 80
@@ -31,6 +33,7 @@ class Fold(Struct):
     through: int = ROOT  # the last message that left the view
     unsigned_through: int = ROOT  # reasoning up to here is no longer valid, and is left out
     opening_tokens: int = 0  # room for the context that the agent put in its first messages
+    summarised_up_to: int = ROOT  # the ref in the summary with which the agent's requests open, if they do
     past: list[str] = []
     present: str = ""
     trims: dict[int, Trim] = {}
@@ -52,12 +55,21 @@ class Situation:
     head: int
     unfolded: Sequence[int]  # the branch after the previous fold's cut
     load: Callable[[Sequence[int]], Iterable[Entry]]
-    opening_end: int  # the instructions up to this step are taken from each request, so none are kept here
     opening_tokens: int
     rewritten: Sequence[Entry]  # the agent's new versions of old messages, which may hold new instructions
     next_block: int
     directory: str
     way_back: str  # tells the model how to reach an original
+    summarised_up_to: int = ROOT
+    revision: int = 0
+    wishes: Sequence[Wish] = ()  # these two hold only what concerns this branch
+    summaries: Sequence[Summary] = ()
+
+    @property
+    def unwanted(self) -> list[Span]:
+        reduced = (wish for wish in self.wishes if wish.kind == "reduce")
+        seen, cut = self.previous.ledger.revision, self.previous.through
+        return [Span(wish.first, wish.last) for wish in reduced if wish.number > seen or wish.last > cut]
 
 
 def plan_fold(situation: Situation, budget: Budget) -> Planned:
@@ -67,11 +79,18 @@ def plan_fold(situation: Situation, budget: Budget) -> Planned:
         recent[0] = recent[0]._replace(opens_reply=False)
     most = budget.room - _head_allowance(previous, budget)
     while True:
-        tail = choose_tail(recent, budget, most)
+        tail = choose_tail(recent, budget, most, situation.unwanted)
         planned, excess = _fold_before(tail, recent, situation, budget)
         if excess <= 0 or not tail.steps:
             return planned
         most = min(most, tail.tokens()) - excess
+
+
+def summarise_all(situation: Situation, budget: Budget) -> str:
+    """The whole branch as one text that stands by itself."""
+    recent = list(steps_of(situation.load(situation.unfolded[-_TAIL_CANDIDATES:])))
+    planned, _ = _fold_before(Tail([], budget), recent, situation, budget, with_files=False)
+    return "\n".join([*planned.fold.past, planned.fold.present])
 
 
 def _head_allowance(previous: Fold, budget: Budget) -> int:
@@ -80,7 +99,9 @@ def _head_allowance(previous: Fold, budget: Budget) -> int:
     return min(past + budget.block, budget.room // 3)
 
 
-def _fold_before(tail: Tail, recent: Sequence[Step], situation: Situation, budget: Budget) -> tuple[Planned, int]:
+def _fold_before(
+    tail: Tail, recent: Sequence[Step], situation: Situation, budget: Budget, *, with_files: bool = True
+) -> tuple[Planned, int]:
     """The fold that keeps this tail, and by how many tokens it overflows."""
     previous, unfolded = situation.previous, situation.unfolded
     leaving = unfolded[: len(unfolded) - len(tail.steps)]
@@ -101,6 +122,7 @@ def _fold_before(tail: Tail, recent: Sequence[Step], situation: Situation, budge
         through=leaving[-1] if leaving else previous.through,
         unsigned_through=previous.unsigned_through if budget.keeps_reasoning else situation.head,
         opening_tokens=situation.opening_tokens,
+        summarised_up_to=situation.summarised_up_to,
         past=head.render_past(ledger, situation.way_back),
         present="\n".join([*state, *end]),
         trims=tail.trims,
@@ -108,7 +130,7 @@ def _fold_before(tail: Tail, recent: Sequence[Step], situation: Situation, budge
     )
     used = fold.head_tokens() + tail.tokens()
     # Files come last, and leave a third of the room free for the view to grow in.
-    file_tokens = min(budget.files, budget.room * 2 // 3 - used)
+    file_tokens = min(budget.files, budget.room * 2 // 3 - used) if with_files else 0
     files = ledger.working_set.render_files(file_tokens, tail.file_actions(), situation.directory)
     fold.present = "\n".join([*state, *head.render_files(files), *end])
     return Planned(fold, new_blocks), used - budget.room
@@ -122,25 +144,44 @@ def _request_allowance(ledger: Ledger, budget: Budget) -> int:
 
 def _absorb(ledger: Ledger, leaving: Sequence[int], situation: Situation, budget: Budget) -> list[Block]:
     shelf = Shelf(ledger.blocks, situation.next_block, budget.block)
-    for span in _block_spans(steps_of(situation.load(leaving))):
+    waiting = _apply_summaries(shelf, situation.summaries, situation.previous.through)
+    edges = sorted(edge for summary in waiting for edge in (summary.first, summary.last + 1))
+    # The instructions ahead of the first reply are taken from each request, so none of them is kept here.
+    in_opening = not situation.previous.through
+    for span in _block_spans(steps_of(situation.load(leaving)), edges):
         for step in span:
             ledger.absorb(step, situation.directory)
-            if step.ref > situation.opening_end:
+            if not (in_opening := in_opening and not step.opens_reply):
                 ledger.absorb_instructions(Entry(step.ref, step.message))
         shelf.add(Span(span[0].ref, span[-1].ref), digest(span))
+        waiting = _apply_summaries(shelf, waiting, span[-1].ref)
     for entry in situation.rewritten:
         ledger.absorb_instructions(entry)
+    if unwanted := situation.unwanted:
+        ledger.working_set.forget_reads(lambda ref: any(span.covers(ref) for span in unwanted))
     shelf.fit(budget.blocks)
-    ledger.blocks = shelf.blocks
+    ledger.blocks, ledger.revision = shelf.blocks, situation.revision
+    ledger.pins = [Quote(wish.first or wish.at, wish.text) for wish in situation.wishes if wish.kind == "pin"]
     return shelf.made
 
 
-def _block_spans(steps: Iterable[Step]) -> Iterator[list[Step]]:
-    """Runs of messages, each ending where the user speaks if that comes soon enough."""
+def _apply_summaries(shelf: Shelf, summaries: Sequence[Summary], folded_through: int) -> list[Summary]:
+    """Gives those whose span is not all folded yet."""
+    for summary in summaries:
+        if summary.last <= folded_through:
+            shelf.apply(summary)
+    return [summary for summary in summaries if summary.last > folded_through]
+
+
+def _block_spans(steps: Iterable[Step], edges: Sequence[int]) -> Iterator[list[Step]]:
+    """Runs of messages. Each ends before an edge, or where the user speaks if that comes soon enough."""
     span: list[Step] = []
     for step in steps:
         new_task = step.message.role == "user" and not step.message.results
-        if (new_task and len(span) >= _BLOCK_MESSAGES * 3 // 4) or (step.opens_reply and len(span) >= _BLOCK_MESSAGES):
+        full = len(span) >= (_BLOCK_MESSAGES * 3 // 4 if new_task else _BLOCK_MESSAGES) and (
+            new_task or step.opens_reply
+        )
+        if full or (span and bisect(edges, span[-1].ref) < bisect(edges, step.ref)):
             yield span
             span = []
         span.append(step)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from longthread.kernel.blocks import Block
 from longthread.kernel.ledger import Ledger, Quote
-from longthread.kernel.messages import plain_text
+from longthread.kernel.messages import Entry, plain_text
 from longthread.kernel.refs import ref_name
 from longthread.kernel.steps import Step
 from longthread.kernel.text import defuse, shorten
@@ -20,6 +20,11 @@ _FILES = (
     "Files as they were last seen at this point, most recently used first. A command may have changed them since, "
     "and so may the messages after this record. Between excerpts, lines are missing."
 )
+_AUTHORS = {
+    "agent": "Your own summary",
+    "historian": "A summary by another model",
+    "user": "A summary as the user edited it",
+}
 
 
 def render_past(ledger: Ledger, way_back: str) -> list[str]:
@@ -33,7 +38,10 @@ def render_past(ledger: Ledger, way_back: str) -> list[str]:
 def render_block(block: Block, words: Sequence[Quote] = ()) -> str:
     quoted = {quote.ref for quote in words}
     lines = [(quote.ref, _tagged("user", quote.ref, quote.text)) for quote in words]
-    lines += [(note.ref, note.render()) for note in block.notes if not (note.kind == "asked" and note.ref in quoted)]
+    if block.summary:
+        lines.append((block.last, f"{_AUTHORS[block.summary.author]}:\n{defuse(block.summary.text)}"))
+    else:
+        lines += [(note.ref, note.render()) for note in block.notes if note.kind != "asked" or note.ref not in quoted]
     lines.sort(key=lambda line: line[0])
     opening = f'<longthread-block id="b{block.number}" messages="{block.span}">'
     return "\n".join([opening, *(text for _, text in lines), "</longthread-block>"])
@@ -44,10 +52,15 @@ def render_state(ledger: Ledger, changed: str) -> Iterator[str]:
         yield f"[longthread: {ledger.instructions_left_out} older system messages did not fit and were left out]"
     for quote in ledger.context:
         yield _tagged("agent-context", quote.ref, defuse(quote.text))
+    yield from (render_pin(quote.text) for quote in ledger.pins)
     if changed:
         yield f"<longthread-changed-files>\n{changed}\n</longthread-changed-files>"
     if ledger.plan:
         yield _tagged("your-plan", ledger.plan.ref, defuse(ledger.plan.text))
+
+
+def render_pin(text: str) -> str:
+    return f"<longthread-pinned>\nThe user pinned this, to keep it in view:\n{defuse(text)}\n</longthread-pinned>"
 
 
 def render_files(files: list[str]) -> list[str]:
@@ -60,6 +73,13 @@ def render_last_steps(steps: Sequence[Step], tokens: int) -> Iterator[str]:
     for step in results[-max(tokens // 80, 1) :]:
         text = shorten(plain_text(step.message), max(tokens // len(results), 50), step.ref)
         yield _tagged("tool-output", step.ref, defuse(text))
+
+
+def quote_message(entry: Entry) -> str:
+    ref, message = entry
+    if message.role == "user" and not message.results and message.text:
+        return _tagged("user", ref, message.text)
+    return _tagged("tool-output" if message.results else message.role, ref, defuse(plain_text(message)))
 
 
 def render_end(request: Quote | None) -> str:

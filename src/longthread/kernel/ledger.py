@@ -8,11 +8,12 @@ from longthread.kernel.budget import Budget
 from longthread.kernel.messages import Context, Entry, Media, Unknown
 from longthread.kernel.steps import Step
 from longthread.kernel.text import count_tokens, placeholder, shorten
-from longthread.kernel.voice import is_notice
+from longthread.kernel.voice import is_notice, is_standing
 from longthread.kernel.working_set import WorkingSet
 
 _QUOTE_FRAME = 18  # tokens
 _SHORTENED_WORDS = 200
+_HEADING_LENGTH = 300  # characters
 
 
 class Quote(Struct, frozen=True, array_like=True):
@@ -35,6 +36,7 @@ class Instruction(Struct, frozen=True, array_like=True):
     identity: int
     tokens: int
     essential: bool  # it holds more than text, such as a tool that was added
+    heading: str = ""  # of a long one, which a later one with the same heading renews
 
 
 class Ledger(Struct):
@@ -44,6 +46,8 @@ class Ledger(Struct):
     instructions: list[Instruction] = []
     instructions_left_out: int = 0
     plan: Quote | None = None
+    pins: list[Quote] = []
+    revision: int = 0  # of the session's wishes and summaries, when this was written
     working_set: WorkingSet = field(default_factory=WorkingSet)
 
     def absorb(self, step: Step, directory: str) -> None:
@@ -63,7 +67,9 @@ class Ledger(Struct):
         ref, message = entry
         essential = any(isinstance(part, Unknown) for part in message.parts)
         if message.role == "system" and (essential or not is_notice(message.text)):
-            self.instructions.append(Instruction(ref, message.identity(), message.tokens(), essential))
+            heading = _heading(message.text)
+            self.instructions = [each for each in self.instructions if not heading or each.heading != heading]
+            self.instructions.append(Instruction(ref, message.identity(), message.tokens(), essential, heading))
         self.context += [Quote(ref, part.text) for part in message.parts if isinstance(part, Context)]
 
     def settle(self, budget: Budget, request_tokens: int | None) -> None:
@@ -73,7 +79,10 @@ class Ledger(Struct):
         """
         request = [self.words.pop().within(request_tokens)] if self.words and request_tokens is not None else []
         self.words = [*_newest_words(self.words, budget.words), *request]
-        self.context = _newest_context(self.context, budget.context)
+        standing = _newest_context([each for each in self.context if is_standing(each.text)], budget.instructions)
+        passing = _newest_context([each for each in self.context if not is_standing(each.text)], budget.context)
+        self.context = sorted([*standing, *passing], key=lambda quote: quote.ref)
+        self.pins = _newest_words(self.pins, budget.pins)
         self._settle_instructions(budget.instructions)
         self.plan = self.plan and self.plan.within(budget.plan)
         # More than a view shows, because the next tail may turn back to a file that this one leaves out.
@@ -94,6 +103,11 @@ class Ledger(Struct):
         self.instructions_left_out += len(left_out)
 
 
+def _heading(text: str) -> str:
+    """After each compaction an agent sends its long instructions again, a little changed."""
+    return text[:_HEADING_LENGTH] if len(text) > 10 * _HEADING_LENGTH else ""
+
+
 def _newest_words(words: list[Quote], tokens: int) -> list[Quote]:
     kept = []
     for quote in reversed(words):
@@ -109,7 +123,8 @@ def _newest_words(words: list[Quote], tokens: int) -> list[Quote]:
 def _newest_context(context: list[Quote], tokens: int) -> list[Quote]:
     kept: dict[str, Quote] = {}
     for quote in reversed(context):
-        if quote.text not in kept and quote.tokens() <= tokens:
-            kept[quote.text] = quote
+        key = _heading(quote.text) or quote.text
+        if key not in kept and quote.tokens() <= tokens:
+            kept[key] = quote
             tokens -= quote.tokens()
     return list(reversed(kept.values()))

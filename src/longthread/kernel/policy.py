@@ -13,6 +13,8 @@ class Cause(StrEnum):
     COST = "cost"
     CACHE_EXPIRED = "cache expired"
     SETUP_CHANGED = "model, prompt or tools changed"
+    ASKED = "asked for"
+    AGENT_COMPACTED = "the agent compacted"
     PRESSURE = "pressure"
     OVERFLOW = "overflow"
     BROKEN_REASONING = "broken reasoning"

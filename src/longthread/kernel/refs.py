@@ -13,6 +13,9 @@ class Span(NamedTuple):
     first: int
     last: int
 
+    def covers(self, ref: int) -> bool:
+        return self.first <= ref <= self.last
+
     def __str__(self) -> str:
         return ref_name(self.first) if self.first == self.last else f"{ref_name(self.first)}-{ref_name(self.last)}"
 

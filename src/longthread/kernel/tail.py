@@ -8,7 +8,7 @@ from msgspec import Struct
 from longthread.kernel.actions import FileAction, Read, Write
 from longthread.kernel.budget import Budget
 from longthread.kernel.messages import Media, Part, Reasoning, Result, part_tokens
-from longthread.kernel.refs import ref_name
+from longthread.kernel.refs import Span, ref_name
 from longthread.kernel.steps import Step
 from longthread.kernel.text import count_tokens, placeholder, shorten
 
@@ -77,11 +77,14 @@ class Tail:
         return start is not None
 
 
-def choose_tail(recent: Sequence[Step], budget: Budget, most: int) -> Tail:
+def choose_tail(recent: Sequence[Step], budget: Budget, most: int, unwanted: Sequence[Span] = ()) -> Tail:
     """A tail that opens with a reply and holds at most `most` tokens. As a last resort it is empty."""
     tail = Tail(recent, budget)
     protected = _protected_start(recent)
     _trim_stale(tail, protected)
+    for step in recent[:protected]:
+        for result in step.message.results if any(span.covers(step.ref) for span in unwanted) else ():
+            tail.replace(step.ref, result, placeholder("output that you dropped", step.ref))
     tail.cut_results(larger_than=most, to=budget.cut_result)
     tail.steps = recent[_start(tail, protected) :]
     # Older results give way well before the window is full, or every request would need a fold.

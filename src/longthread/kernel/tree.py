@@ -1,7 +1,7 @@
 """The shape of one session's journal, without its text."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 ROOT = 0
@@ -82,6 +82,24 @@ class Tree:
 
     def find_child(self, ref: int, identity: int, *, aside: bool = False) -> int | None:
         return next((child for child in self.children(ref, aside=aside) if self._identity[child] == identity), None)
+
+    def find_anywhere(self, identity: int) -> int | None:
+        return self._identity.index(identity) if identity in self._identity else None
+
+    def with_gist(self, gist: int) -> Iterator[int]:
+        """Steps only, newest first."""
+        return (ref for ref in range(self.newest, 0, -1) if self._gist[ref] == gist and not self._flags[ref] & _ASIDE)
+
+    def follow(self, start: int, gists: Sequence[int]) -> tuple[int, int]:
+        """Go down through these gists, and through messages that have none. Gives how many matched, and where."""
+        best, open_ways = (0, start), [(0, start)]
+        while open_ways and best[0] < len(gists):
+            matched, step = way = open_ways.pop()
+            best = max(best, way, key=lambda each: each[0])
+            for child in reversed(list(self.children(step))) if matched < len(gists) else ():
+                if (gist := self._gist[child]) in (0, gists[matched]):
+                    open_ways.append((matched + bool(gist), child))
+        return best
 
     def lineage(self, ref: int) -> Iterator[int]:
         """A message, then its ancestors."""

@@ -24,7 +24,7 @@ _CLASS_HEADERS = ("x-longthread-request-class", "x-claude-code-request-class")
 class Purpose(Enum):
     TURN = "turn"
     COMPACTION = "compaction"
-    SIDE = "side"  # a title, a safety check: no part of the conversation
+    SIDE = "side"  # a title, a question on the side: no step of the conversation
 
 
 # A class that we do not know counts as a turn: to pass a real turn through unfolded could overflow.
@@ -50,7 +50,8 @@ def _purpose(headers: Mapping[str, str]) -> Purpose:
     stated = next(filter(None, map(headers.get, _CLASS_HEADERS)), "")
     if metadata := headers.get("x-codex-turn-metadata"):
         try:
-            stated = str(as_object(loads(metadata)).get("request_kind", ""))
+            turn = as_object(loads(metadata))
         except (ValueError, RecursionError):
-            stated = ""
+            turn = {}
+        stated = "auxiliary" if turn.get("thread_source") == "thread_title" else str(turn.get("request_kind"))
     return _PURPOSES.get(stated, Purpose.TURN)

@@ -1,35 +1,30 @@
 """The request path without its sockets: a request in, a view out, and the answer into the journal."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from longthread.kernel.alignment import Path, Trace
+from longthread.kernel.alignment import Path
+from longthread.kernel.handover import Marker
 from longthread.proxy.accounting import account
-from longthread.proxy.caller import Caller, Purpose
+from longthread.proxy.arrival import Arrival, Incoming, arrive
+from longthread.proxy.caller import Purpose
+from longthread.proxy.compaction import write_summary
 from longthread.proxy.folding import Folder
-from longthread.proxy.opening import Opening
 from longthread.proxy.placement import Placement
 from longthread.proxy.problems import Problems
 from longthread.proxy.registry import Registry
 from longthread.proxy.room import Room, room_for
 from longthread.proxy.view import View, render, without_any_reasoning
 from longthread.settings.config import Config
-from longthread.store import providers, requests
+from longthread.store import providers, requests, views
 from longthread.store.database import Database
-from longthread.store.projects import Checkout
-from longthread.wire.dialect import Answer, Dialect
+from longthread.wire.answers import OwnAnswer, write_answer
+from longthread.wire.dialect import Answer
 from longthread.wire.refusals import BrokenReasoning, Refusal
 from longthread.wire.request import split
 
+__all__ = ["Engine", "Incoming", "Turn"]
+
 _MOST_RETRIES = 5
-
-
-@dataclass(frozen=True)
-class Incoming:
-    dialect: Dialect
-    body: bytes
-    checkout: Checkout
-    provider: str
-    caller: Caller = field(default_factory=Caller)
 
 
 @dataclass(frozen=True)
@@ -47,6 +42,7 @@ class Turn:
     body: bytes
     started_at: float
     managed: Managed | None = None
+    own_answer: OwnAnswer | None = None  # then nothing goes to the provider
     retries: int = 0
 
 
@@ -60,10 +56,13 @@ class Engine:
         self._limits = providers.load_limits(database)
 
     def prepare(self, incoming: Incoming, now: float) -> Turn:
+        turn = Turn(incoming, incoming.body, now)
         with self.problems.survived("A request was sent as it came, and not recorded."):
-            if managed := self._manage(incoming, now):
-                return Turn(incoming, managed.view.body, now, managed)
-        return Turn(incoming, incoming.body, now)
+            if arrival := self._arrive(incoming, now):
+                self._registry.touch(arrival.live)
+                with arrival.live.lock:
+                    return self._manage(turn, arrival)
+        return turn
 
     def retry(self, turn: Turn, refusal: Refusal, now: float) -> Turn | None:
         """Another view after the provider has refused this one, if there is one worth sending."""
@@ -81,46 +80,60 @@ class Engine:
 
     def record(self, turn: Turn, answer: Answer, now: float) -> None:
         """Take in the answer to an accepted request, whole or cut short."""
-        if not turn.managed or answer.error or not (answer.items or answer.usage):
+        is_a_step = turn.incoming.caller.purpose is Purpose.TURN
+        if not (turn.managed and is_a_step) or answer.error or not (answer.items or answer.usage):
             return
         placement, room, view = turn.managed.placement, turn.managed.room, turn.managed.view
-        live = placement.live
+        live, request = placement.live, placement.request
         with self.problems.survived("A reply is not recorded yet.", live.id), live.lock:
             placement.add_reply(answer.items, now)
             record = account(placement, room, view, answer.usage, turn.started_at)
             live.requests.append(record)
             if turn.retries:  # a limit is kept once it has proved itself
-                key = turn.incoming.provider, placement.request.model
+                key = turn.incoming.provider, request.model
                 self._limits[key] = room.learned
                 providers.save_limit(self.database, *key, room.learned)
             live.save()
             requests.save_request(self.database, live.id, record)
+            seen = request.as_seen(view.messages or [request.raw(0, len(request))])
+            views.save_view(self.database, live.id, views.StoredView(request.dialect.name, seen))
             self.problems.save()
 
-    def _manage(self, incoming: Incoming, now: float) -> Managed | None:
-        dialect, caller = incoming.dialect, incoming.caller
-        bookmarks = self._registry.bookmarks(incoming.checkout.project_id, caller.hint, dialect.name)
-        request, known = split(dialect, incoming.body, bookmarks)
-        if request is None or caller.purpose is Purpose.SIDE:
+    def _arrive(self, incoming: Incoming, now: float) -> Arrival | None:
+        if not (arrival := arrive(incoming, self._registry, now)):
             return None
-        path = known.path.start(len(known.path)) if known else Path()
-        messages = [dialect.read(request.item(index)) for index in range(len(path), len(request))]
-        traces = list(map(Trace.of, messages))
-        if not (known or any(trace.role != "system" for trace in traces)):
-            return None
-        live = known.session if known else self._registry.session_for(incoming.checkout, caller, messages, traces, now)
-        placement = Placement(live, request, path, known.opening if known else Opening.of(messages))
-        del messages  # a whole history may be among them
-        self._registry.touch(live)
-        with live.lock:
-            newest = live.tree.newest
-            placement.add_request(traces, known, now)
-            room = room_for(request, live, self.config, self._limits.get((incoming.provider, request.model)), now)
-            view = render(placement, live.fold_for(path.head))
-            with self.problems.survived("Messages are not being recorded or folded; the last view goes on.", live.id):
-                live.save()
-                view = Folder(placement, room, view, now).fold_if_due(is_new=path.head > newest)
-        return Managed(placement, room, view)
+        live, exists = arrival.live, True
+        with self.problems.survived("Pins, pauses and summaries could not be read.", live.id), live.lock:
+            exists = live.refresh()
+        if exists:
+            return arrival
+        self._registry.forget(live)
+        return arrive(incoming, self._registry, now)
+
+    def _manage(self, turn: Turn, arrival: Arrival) -> Turn:
+        live, request, now, purpose = arrival.live, arrival.request, turn.started_at, turn.incoming.caller.purpose
+        room = room_for(request, live, self.config, self._limits.get((turn.incoming.provider, request.model)), now)
+        # A paused session lets the provider write the summary: that is the way to leave the proxy for good.
+        answers_itself = purpose is Purpose.COMPACTION and not live.is_paused
+        if not (arrival.bookmark or arrival.traces):  # the agent has put its history into one text
+            placement = Placement(live, request, Path(base=live.tip), arrival.opening)
+            return self._summarise(turn, placement, room) if answers_itself and live.tip else turn
+        newest = live.tree.newest
+        placement = arrival.place(now)
+        if answers_itself:
+            return self._summarise(turn, placement, room)
+        view = render(placement, live.fold_for(placement.path.head))
+        with self.problems.survived("Messages are not being recorded or folded; the last view goes on.", live.id):
+            live.save()
+            is_new = purpose is Purpose.TURN and placement.path.head > newest
+            view = Folder(placement, room, view, now).fold_if_due(is_new=is_new)
+        return replace(turn, body=view.body, managed=Managed(placement, room, view))
+
+    def _summarise(self, turn: Turn, placement: Placement, room: Room) -> Turn:
+        placement.live.save()
+        text = Folder(placement, room, View(b"", 0, 0), turn.started_at).summary()
+        summary = write_summary(Marker(placement.live.id, placement.path.head), text, placement.request)
+        return replace(turn, own_answer=write_answer(placement.request, summary))
 
     def _refold(self, managed: Managed, refusal: Refusal, now: float) -> Managed:
         placement, room, view = managed.placement, managed.room, managed.view

@@ -8,7 +8,7 @@ import msgspec
 import xxhash
 
 from longthread.kernel.budget import Budget
-from longthread.kernel.fold import Planned, Situation, plan_fold
+from longthread.kernel.fold import Planned, Situation, plan_fold, summarise_all
 from longthread.kernel.policy import Cause, Outlook, reason_to_fold
 from longthread.kernel.text import count_tokens
 from longthread.proxy.live import ActiveFold
@@ -18,10 +18,13 @@ from longthread.proxy.view import View, fixed_tokens, render
 from longthread.store import folds
 from longthread.store.folds import FoldRecord
 from longthread.store.requests import RequestRecord
+from longthread.store.wishes import list_summaries
 
 _LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
 _REPLANS = 3
 _BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
+_WITH_TOOLS = "the ctx_expand tool gives any message or block exactly, and ctx_search finds text in them."
+_WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any message or block in full."
 
 
 def setup_hash(placement: Placement) -> int:
@@ -58,9 +61,21 @@ class Folder:
         last = self._live.last_request(self._head)
         if last and last.head == self._head and last.window == self._room.window and last.fold == self._view.fold:
             return self._view
+        if self._placement.opening.summarised_up_to != self._active.fold.summarised_up_to:
+            # The tail now comes in part from the journal, so no signature in it can be trusted.
+            return self._adopt(Cause.AGENT_COMPACTED, *self._plan(replace(self._budget, keeps_reasoning=False)))
         if not self._room.holds(self._view):
             return self._fold_if_smaller(Cause.PRESSURE, self._budget)
         if not is_new:
+            return self._view
+        asked = [
+            wish
+            for wish in self._live.wishes
+            if wish.kind == "fold" and wish.number > self._active.fold.ledger.revision
+        ]
+        if self._live.on_branch(self._head, asked):
+            return self._adopt(Cause.ASKED, *self._plan(self._budget))
+        if self._live.is_paused:
             return self._view
         outlook, prices = self._outlook(last), self._room.facts.prices
         # Planning takes milliseconds, so first ask whether even a hopeful fold would pay.
@@ -72,6 +87,11 @@ class Folder:
             return self._adopt(cause, planned, draft, view)
         self._active.next_head_tokens = draft.head_tokens
         return self._view
+
+    def summary(self) -> str:
+        """The whole branch, for an agent that is compacting. Nothing is stored: its next request makes the fold."""
+        way_back = _WITH_A_SHELL.format(session=self._live.id)
+        return summarise_all(replace(self._situation(), way_back=way_back), replace(self._budget, refused=True))
 
     def fold_after_refusal(self) -> View:
         return self._fold_if_smaller(Cause.OVERFLOW, replace(self._budget, refused=True))
@@ -113,17 +133,23 @@ class Folder:
         live, path, opening, previous = self._live, self._placement.path, self._placement.opening, self._active.fold
         later = zip(path.refs[opening.length :], path.places[opening.length :], strict=True)
         rewritten = {ref for ref, place in later if ref != place and (ref > previous.at or place >= previous.through)}
+        summaries = list_summaries(
+            live.database, live.id, newer_than=previous.ledger.revision, or_ending_after=previous.through
+        )
         return Situation(
             previous=previous,
             head=self._head,
             unfolded=live.tree.branch(self._head, after=previous.through),
             load=live.entries,
-            opening_end=path.places[opening.length - 1] if opening.length else 0,
             opening_tokens=self._opening_tokens,
             rewritten=list(live.entries(sorted(rewritten))),
             next_block=folds.newest_block(live.database, live.id) + 1,
             directory=live.session.directory,
-            way_back=f"the shell command `longthread expand {live.id} REF` prints any message or block in full.",
+            way_back=_WITH_TOOLS if self._placement.has_tools else _WITH_A_SHELL.format(session=live.id),
+            summarised_up_to=opening.summarised_up_to,
+            revision=live.revision,
+            wishes=live.on_branch(self._head, live.wishes),
+            summaries=live.on_branch(self._head, summaries),
         )
 
     def _outlook(self, last: RequestRecord | None) -> Outlook:

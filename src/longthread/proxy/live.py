@@ -4,15 +4,16 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from longthread.jsontext import JsonObject, loads
 from longthread.kernel.alignment import Path
 from longthread.kernel.fold import Fold, Planned
 from longthread.kernel.messages import Entry
 from longthread.kernel.policy import Cause
+from longthread.kernel.wishes import Summary, Wish
 from longthread.proxy.opening import Opening
-from longthread.store import folds, journal, requests
+from longthread.store import folds, journal, requests, wishes
 from longthread.store.database import Database
 from longthread.store.folds import FoldRecord
 from longthread.store.sessions import Session
@@ -22,6 +23,7 @@ from longthread.wire.request import Prefix
 _RECENT_REQUESTS = 64
 _STEPS_TO_LAST_REQUEST = 400
 _BYTES_PER_NODE, _BYTES_PER_TOKEN_HELD = 30, 30
+_Placed = TypeVar("_Placed", Wish, Summary)
 
 
 class Bookmark(NamedTuple):
@@ -46,7 +48,10 @@ class ActiveFold:
         self.number, self.fold = number, fold
         self.head_tokens = fold.head_tokens()
         self.next_head_tokens = self.head_tokens  # a guess, put right whenever a fold is planned and does not pay
-        self.edited: dict[tuple[str, int, int], Rendered] = {}
+        self.edited: dict[tuple[str, int, int], Rendered] = {}  # by dialect, place and a hash of the bytes
+        self.edited_bytes = 0
+        self.bridges: dict[tuple[str, int], list[Rendered]] = {}  # by dialect and the step that they lead to
+        self.riders: dict[int, str] | None = None
         self.instructions: dict[str, list[JsonObject]] = {}  # by dialect
 
 
@@ -57,6 +62,9 @@ class LiveSession:
         self.tree = journal.load_tree(database, session.id)
         self.unsaved: list[journal.NewMessage] = []
         self.tip = session.tip
+        self.revision = 0
+        self.wishes: list[Wish] = []
+        self.last_nudge = self.tree.newest
         self.bookmarks: tuple[Bookmark, ...] = ()
         self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
         self.has_broken_reasoning = False  # then its model binds reasoning, whatever its name suggests
@@ -73,10 +81,43 @@ class LiveSession:
     def weight(self) -> int:
         """Roughly the bytes held."""
         nodes = self.tree.newest + sum(len(bookmark.path) for bookmark in self.bookmarks)
-        return 20_000 + nodes * _BYTES_PER_NODE + self._active.head_tokens * _BYTES_PER_TOKEN_HELD
+        return (
+            20_000
+            + nodes * _BYTES_PER_NODE
+            + self._active.head_tokens * _BYTES_PER_TOKEN_HELD
+            + self._active.edited_bytes
+        )
 
     def save(self) -> None:
         journal.append(self.database, self.id, self.unsaved, self.tip)
+
+    def refresh(self) -> bool:
+        """Take in what commands and tools have stored meanwhile. False if the session has been deleted."""
+        revision = wishes.revision(self.database, self.id)
+        if revision is not None and revision != self.revision:
+            self.wishes, self.revision = wishes.list_wishes(self.database, self.id), revision
+            self._active.next_head_tokens = 0
+        return revision is not None
+
+    @property
+    def is_paused(self) -> bool:
+        return any(wish.kind == "pause" for wish in self.wishes)
+
+    def on_branch(self, head: int, items: Sequence[_Placed]) -> list[_Placed]:
+        steps = set(self.tree.branch(head, after=min(item.at for item in items) - 1)) if items else set()
+        return [item for item in items if item.at in steps]
+
+    def add(self, message: journal.NewMessage) -> None:
+        self.unsaved.append(message)
+        if message.rider and self._active.riders is not None:
+            self._active.riders[message.node.ref] = message.rider
+
+    def riders(self, active: ActiveFold) -> dict[int, str]:
+        """Of the messages that this fold has left in view."""
+        if active.riders is None:
+            stored = journal.riders(self.database, self.id, after=active.fold.through)
+            active.riders = stored | {message.node.ref: message.rider for message in self.unsaved if message.rider}
+        return active.riders
 
     def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
         for stored in journal.read(self.database, self.id, refs):

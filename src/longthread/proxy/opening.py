@@ -3,11 +3,15 @@
 An agent renews them when it resumes, so a view takes them from each request and not from the journal.
 """
 
+import re
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Self
 
-from longthread.kernel.messages import Context, Message
+from longthread.kernel.messages import Context, Message, plain_text
+from longthread.kernel.text import encode
+
+OUR_TOOLS = re.compile(rb"ctx_expand|mcp__longthread")
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,9 @@ class Opening:
     lead: int  # how many system messages come before everything else
     instructions: list[int]  # the indices of the other system messages
     context: list[tuple[int, str]]  # the agent's own text in user messages, by index
+    names_our_tools: bool  # some agents list their tools in a system message
+    summarised_up_to: int = 0  # if the agent has compacted: the ref in our summary
+    shared_with_summary: int | None = None  # the index of a message that holds our summary and something else
 
     @classmethod
     def of(cls, messages: list[Message]) -> Self:
@@ -27,4 +34,9 @@ class Opening:
             lead,
             [index for index, message in rest if message.role == "system"],
             [(index, part.text) for index, message in rest for part in message.parts if isinstance(part, Context)],
+            cls.mention_tools(opening),
         )
+
+    @staticmethod
+    def mention_tools(messages: list[Message]) -> bool:
+        return any(OUR_TOOLS.search(encode(plain_text(message))) for message in messages if message.role == "system")

@@ -1,35 +1,73 @@
 """Placing a request in its session's journal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from longthread.jsontext import JsonObject, dumps
 from longthread.kernel.alignment import Aligner, Path, Trace
+from longthread.kernel.messages import Entry, Message
+from longthread.kernel.tree import Node
+from longthread.proxy.compaction import without_summary
 from longthread.proxy.live import Bookmark, LiveSession
-from longthread.proxy.opening import Opening
+from longthread.proxy.opening import OUR_TOOLS, Opening
+from longthread.proxy.riders import write_riders
 from longthread.store.journal import NewMessage
 from longthread.wire.request import Request
 
+_GO_ON = "<system-reminder>The agent has compacted its history. Go on from here.</system-reminder>"
 _UNSETTLED = 3  # the last messages of a request change before the next one, as cache marks move on
 _BOOKMARKS = 4  # for each session; one for each branch that is in use
 
 
 @dataclass
 class Placement:
-    """Use it only while holding the session's lock."""
+    """Use it only while holding the session's lock. The path may stop short of a question on the side."""
 
     live: LiveSession
     request: Request
     path: Path
     opening: Opening
 
-    def add_request(self, traces: list[Trace], used: Bookmark | None, now: float) -> None:
-        """`traces` are the messages beyond the path so far."""
+    @property
+    def has_tools(self) -> bool:
+        return self.opening.names_our_tools or bool(OUR_TOOLS.search(self.request.fields.get("tools", b"")))
+
+    def item(self, index: int) -> JsonObject:
+        item = self.request.item(index)
+        return without_summary(item) if index == self.opening.shared_with_summary else item
+
+    def skip_summary(self, traces: Sequence[Trace], resume_at: int, now: float) -> None:
         aligner = Aligner(self.live.tree, self.path)
+        aligner.skip(traces)
+        self._add(aligner.added, {}, now)
+        self.path.base = resume_at
+
+    def prompt_to_go_on(self, now: float) -> None:
+        """Where our summary was all that the agent sent after a reply, the model needs a user's turn in its place."""
+        dialect, path = self.request.dialect, Path(base=self.path.base)
+        item = dialect.message("user", [_GO_ON])
+        aligner = Aligner(self.live.tree, path)
+        aligner.extend([Trace.of(dialect.read(item))], may_be_rewritten=False)
+        for _, node in aligner.added:
+            self.live.add(NewMessage(node, dialect.name, now, dumps(item)))
+        self.path.base = path.head
+
+    def add_request(self, messages: Sequence[Message], traces: Sequence[Trace], now: float) -> None:
+        """These are the messages beyond the path so far."""
+        offset, aligner = len(self.path), Aligner(self.live.tree, self.path)
         aligner.extend(traces)
-        dialect = self.request.dialect.name
-        self.live.unsaved += [NewMessage(node, dialect, now, self.request.raw(index)) for index, node in aligner.added]
+        answered = offset + max((at for at, trace in enumerate(traces) if trace.role == "assistant"), default=-1)
+        unanswered = [
+            Entry(node.ref, messages[index - offset])
+            for index, node in aligner.added
+            if index > answered and not node.aside and messages[index - offset].role == "user"
+        ]
+        riders: dict[int, str] = {}
+        try:
+            riders = write_riders(self.live, unanswered, has_tools=self.has_tools)
+        finally:  # the tree has these nodes now, so the journal must get them too
+            self._add(aligner.added, riders, now)
         self.live.tip = self.path.head
-        self._bookmark(used)
 
     def add_reply(self, items: list[JsonObject], now: float) -> None:
         dialect, path = self.request.dialect, self.path.start(len(self.path))
@@ -37,15 +75,20 @@ class Placement:
         aligner.extend([Trace.of(dialect.read(item)) for item in items], may_be_rewritten=False)
         self.live.tip = path.head
         for index, node in aligner.added:
-            self.live.unsaved.append(NewMessage(node, dialect.name, now, dumps(items[index - len(self.path)])))
+            self.live.add(NewMessage(node, dialect.name, now, dumps(items[index - len(self.path)])))
 
-    def _bookmark(self, used: Bookmark | None) -> None:
+    def bookmark(self, used: Bookmark | None) -> None:
         # It ends on a reply, because what comes before one may be read differently once the reply is seen.
         length = max(len(self.path) - _UNSETTLED, 0)
         while length and not self.live.tree.is_reply(self.path.refs[length - 1]):
             length -= 1
-        if length > (len(used.path) if used else 0):
+        if length > max(len(used.path) if used else 0, self.opening.length):
             prefix, dialect = self.request.prefix(length), self.request.dialect.name
             others = [bookmark for bookmark in self.live.bookmarks if bookmark is not used]
             newest = Bookmark(prefix, self.live, dialect, self.path.start(length), self.opening)
             self.live.bookmarks = (newest, *others[: _BOOKMARKS - 1])
+
+    def _add(self, added: list[tuple[int, Node]], riders: dict[int, str], now: float) -> None:
+        for index, node in added:
+            json = dumps(self.item(index)) if index == self.opening.shared_with_summary else self.request.raw(index)
+            self.live.add(NewMessage(node, self.request.dialect.name, now, json, riders.get(node.ref, "")))

@@ -3,11 +3,14 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from longthread.kernel.alignment import Aligner, Path, Trace
+from longthread.kernel.handover import Marker, resume_point
 from longthread.kernel.messages import Message
 from longthread.kernel.text import one_line
+from longthread.kernel.tree import Tree
 from longthread.proxy.caller import Caller
 from longthread.proxy.live import Bookmark, LiveSession
 from longthread.store import journal, sessions
@@ -63,6 +66,37 @@ class Registry:
             )
             return self._load(sessions.create_session(self._database, session, self._inheritance(session, traces)))
 
+    def named(self, checkout: Checkout, caller: Caller) -> LiveSession | None:
+        """The latest session under the caller's name, for a request that does not show its history."""
+        known = sessions.sessions_named(self._database, caller.hint, checkout.project_id) if caller.hint else []
+        with self._opening:
+            return self._load(known[0]) if known else None
+
+    def summarised_in(
+        self, marker: Marker, checkout: Checkout, caller: Caller, traces: Sequence[Trace], now: float
+    ) -> LiveSession | None:
+        """The session that a summary of ours stands for; or, under a new name, a fork of it."""
+        parent = sessions.find_session(self._database, marker.session_id)
+        if not parent or parent.project_id != checkout.project_id:
+            return None
+        with self._opening:
+            forks = sessions.sessions_opening_with(self._database, parent.project_id, parent.root, caller.hint)
+            live = self._load(parent if parent.hint == caller.hint or not forks else forks[0])
+            if not 0 < marker.ref <= live.tree.newest:
+                return None
+            if live.session.hint == caller.hint:
+                return live
+            tree = journal.load_tree(self._database, parent.id)
+            path = Path(base=resume_point(tree, marker.ref, traces))
+            stored, shared = tree.newest, _shared(tree, path, traces)
+            refs = {*shared, *tree.branch(marker.ref), *(ref for ref in path.refs if ref <= stored)}
+            fork = replace(parent, id=sessions.new_session_id(), hint=caller.hint, created_at=now, updated_at=now)
+            return self._load(sessions.create_session(self._database, fork, self._bequest(parent, shared[-1], refs)))
+
+    def forget(self, live: LiveSession) -> None:
+        with self._lock:
+            self._live.pop(live.id, None)
+
     def touch(self, live: LiveSession) -> None:
         """Mark a session as just used, and let go of idle ones while over the budget."""
         with self._lock:
@@ -89,15 +123,22 @@ class Registry:
         best: tuple[Session, list[int], set[int]] | None = None
         for parent in sessions.sessions_opening_with(self._database, session.project_id, session.root):
             tree, path = journal.load_tree(self._database, parent.id), Path()
-            stored = tree.newest
-            Aligner(tree, path).extend(traces)
-            shared = tree.branch(max((place for place in path.places if place <= stored), default=0))
+            stored, shared = tree.newest, _shared(tree, path, traces)
             if any(map(tree.is_reply, shared)) and len(shared) > (len(best[1]) if best else 0):
                 best = parent, shared, {ref for ref in path.refs if ref <= stored}
         if not best:
             return None
         parent, shared, refs = best
+        return self._bequest(parent, shared[-1], refs.union(shared))
+
+    def _bequest(self, parent: Session, head: int, refs: set[int]) -> Inheritance:
         live = self._load(parent)
         with live.lock:
-            inherited_folds = [record.number for record in live.folds_before(shared[-1])]
-        return Inheritance(parent.id, refs.union(shared), inherited_folds)
+            return Inheritance(parent.id, refs, [record.number for record in live.folds_before(head)])
+
+
+def _shared(tree: Tree, path: Path, traces: Sequence[Trace]) -> list[int]:
+    """The branch that these messages have in common with a tree. It changes the tree, so give it a copy."""
+    stored = tree.newest
+    Aligner(tree, path).extend(traces)
+    return tree.branch(max((place for place in path.places if place <= stored), default=path.base))

@@ -35,6 +35,8 @@ class Relay:
 
     async def converse(self, request: web.Request, url: URL, incoming: Incoming, as_sent: bytes) -> web.StreamResponse:
         turn = await asyncio.to_thread(self._engine.prepare, incoming, time.time())
+        if turn.own_answer:
+            return web.Response(body=turn.own_answer.body, content_type=turn.own_answer.content_type)
         while True:
             headers = end_to_end(request.headers)
             headers["Accept-Encoding"] = readable_encodings(headers.get("Accept-Encoding", ""))

@@ -1,11 +1,12 @@
 """Splicing the view out of a request's own bytes and a fold."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import xxhash
 
 from longthread.jsontext import JsonObject, as_objects, dumps, loads
+from longthread.kernel.head import quote_message
 from longthread.kernel.text import count_tokens, shorten
 from longthread.proxy.live import ActiveFold, Rendered
 from longthread.proxy.placement import Placement
@@ -20,6 +21,7 @@ class View:
     body: bytes
     tokens: int  # estimated
     fold: int
+    messages: Sequence[bytes] = ()  # runs of them; none if the request goes as it came
 
 
 def fixed_tokens(placement: Placement, opening_tokens: int) -> int:
@@ -31,23 +33,21 @@ def fixed_tokens(placement: Placement, opening_tokens: int) -> int:
 
 def render(placement: Placement, active: ActiveFold) -> View:
     request, path, fold = placement.request, placement.path, active.fold
-    if not active.number:
+    if not active.number and not placement.live.riders(active):
         return View(request.original, request.setup_tokens + sum(path.tokens), 0)
-    start = _tail_start(placement, fold.through) if fold.through else 0
-    untouched = max(path.index_after(fold.at), start)
-    edited = [_edited(placement, active, index) for index in range(start, untouched)]
-    tail = [*(message.json for message in edited), request.raw(untouched, len(request))]
-    tokens = sum(message.tokens for message in edited) + sum(path.tokens[untouched:])
+    rendered = list(_tail(placement, active))
+    tail, tokens = [message.json for message in rendered], sum(message.tokens for message in rendered)
     if not fold.through:
-        return View(request.with_messages(tail), request.setup_tokens + tokens, active.number)
+        return View(request.with_messages(tail), request.setup_tokens + tokens, active.number, tail)
 
     lead = request.raw(0, placement.opening.lead)
     pieces = [*_context(placement, fold.opening_tokens), *fold.past, fold.present]
     head = request.dialect.message("user", pieces)
     if mark := request.dialect.spare_cache_mark([*request.fields.values(), lead], tail, request.field("cache_control")):
         as_objects(head["content"])[-2]["cache_control"] = mark  # up to here, the next fold changes little
-    body = request.with_messages([lead, dumps(head), *_instructions(placement, active), *tail])
-    return View(body, fixed_tokens(placement, fold.opening_tokens) + active.head_tokens + tokens, active.number)
+    messages = [lead, dumps(head), *_instructions(placement, active), *tail]
+    tokens += fixed_tokens(placement, fold.opening_tokens) + active.head_tokens
+    return View(request.with_messages(messages), tokens, active.number, messages)
 
 
 def without_any_reasoning(request: Request) -> bytes:
@@ -55,10 +55,26 @@ def without_any_reasoning(request: Request) -> bytes:
     return request.with_messages(map(dumps, filter(None, items)))
 
 
+def _tail(placement: Placement, active: ActiveFold) -> Iterator[Rendered]:
+    """Runs of messages that need no change are taken in one piece."""
+    request, path, fold = placement.request, placement.path, active.fold
+    start = _tail_start(placement, fold.through) if fold.through else 0
+    if fold.through:
+        yield from _bridge(placement, active)
+    riders, signed = placement.live.riders(active), path.index_after(fold.at) if fold.at else 0
+    for index in range(start, len(path)):
+        if index < signed or path.places[index] in riders:
+            yield Rendered(request.raw(start, index), sum(path.tokens[start:index]))
+            yield _edited(placement, active, index)
+            start = index + 1
+    yield Rendered(request.raw(start, len(request)), sum(path.tokens[start:]))
+
+
 def _tail_start(placement: Placement, through: int) -> int:
-    request, start = placement.request, placement.path.index_after(through)
+    request, path = placement.request, placement.path
+    start = path.index_after(through) if through > path.base else placement.opening.length
     # If the agent has regrouped old results, some may stand after the cut while their calls stand before it.
-    while start < len(request) and not placement.live.tree.is_reply(placement.path.refs[start]):
+    while through >= path.base and start < len(path) and not placement.live.tree.is_reply(path.refs[start]):
         if not request.dialect.read(request.item(start)).results:
             break
         start += 1
@@ -66,17 +82,40 @@ def _tail_start(placement: Placement, through: int) -> int:
 
 
 def _edited(placement: Placement, active: ActiveFold, index: int) -> Rendered:
-    request, place, fold = placement.request, placement.path.places[index], active.fold
-    dialect, raw = request.dialect, request.raw(index)
-    key = dialect.name, place, xxhash.xxh3_64_intdigest(raw)
+    request, path, unsigned = placement.request, placement.path, active.fold.unsigned_through
+    raw, place = request.raw(index), path.places[index]
+    key = request.dialect.name, place, xxhash.xxh3_64_intdigest(raw)
     if key not in active.edited:
-        original = request.item(index)
-        item: JsonObject | None = dialect.trim(original, fold.trims[place]) if place in fold.trims else original
-        if item and fold.unsigned_through and index < placement.path.index_after(fold.unsigned_through):
-            item = dialect.without_reasoning(item)
-        json = raw if item == original else dumps(item) if item else b""
-        active.edited[key] = Rendered(json, dialect.read(item).tokens() if item else 0)
+        item = placement.item(index)
+        changed = _changed(placement, active, item, place, signed=not unsigned or index >= path.index_after(unsigned))
+        active.edited[key] = changed._replace(json=raw) if changed.json == dumps(request.item(index)) else changed
+        active.edited_bytes += len(changed.json)
     return active.edited[key]
+
+
+def _changed(placement: Placement, active: ActiveFold, item: JsonObject, place: int, *, signed: bool) -> Rendered:
+    dialect, trims = placement.request.dialect, active.fold.trims
+    if place in trims:
+        item = dialect.trim(item, trims[place])
+    if (rider := placement.live.riders(active).get(place)) and dialect.read(item).role == "user":
+        item = dialect.with_rider(item, rider)
+    kept = item if signed else dialect.without_reasoning(item)
+    return Rendered(dumps(kept), dialect.read(kept).tokens()) if kept else Rendered(b"", 0)
+
+
+def _bridge(placement: Placement, active: ActiveFold) -> list[Rendered]:
+    """The start of the tail, from the journal, when the agent has compacted it away."""
+    live, dialect, base = placement.live, placement.request.dialect, placement.path.base
+    if (dialect.name, base) not in active.bridges:
+        refs = live.tree.branch(base, after=active.fold.through)
+        stored = list(journal.read(live.database, live.id, refs))
+        if all(message.dialect == dialect.name for message in stored):
+            items = {message.ref: without_marks(loads(message.json)) for message in stored}
+        else:  # the agent has changed its provider since, so they can only be quoted
+            items = {0: dialect.message("user", [quote_message(entry) for entry in live.entries(refs)])}
+        bridge = [_changed(placement, active, item, ref, signed=False) for ref, item in items.items()]
+        active.bridges[dialect.name, base] = bridge
+    return active.bridges[dialect.name, base]
 
 
 def _context(placement: Placement, tokens: int) -> Iterator[str]:

@@ -87,6 +87,10 @@ def list_sessions(database: Database, project_id: int | None) -> list[Session]:
     return _select(database, *([] if project_id is None else [sessions.c.project_id == project_id]))
 
 
+def find_session(database: Database, session_id: str) -> Session | None:
+    return next(iter(_select(database, sessions.c.id == session_id)), None)
+
+
 def get_session(database: Database, name: str) -> Session:
     """By its id, or by a start of it that only one session has."""
     found = _select(database, sessions.c.id.startswith(storable(name), autoescape=True), limit=2) if name else []

@@ -1,6 +1,6 @@
 """Wishes and summaries. Each change raises the session's revision, which is how the daemon notices it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, or_, select, update
@@ -16,7 +16,8 @@ _REVISION = select(sessions.c.revision).where(sessions.c.id == bindparam("sessio
 def revision(database: Database, session_id: str) -> int | None:
     """None if the session is gone."""
     with database.read() as connection:
-        return connection.scalar(_REVISION, {"session": session_id})
+        number: int | None = connection.scalar(_REVISION, {"session": session_id})
+    return number
 
 
 def add_wish(
@@ -35,7 +36,7 @@ def list_wishes(database: Database, session_id: str) -> list[Wish]:
     columns = (wishes.c[name] for name in Wish.__struct_fields__)
     query = select(*columns).where(wishes.c.session_id == session_id).order_by(wishes.c.number)
     with database.read() as connection:
-        return [Wish(*row[:-1], text=unpack_value(row.text, str)) for row in connection.execute(query)]
+        return [Wish(*_unpacked(row)) for row in connection.execute(query)]
 
 
 def add_summary(database: Database, session_id: str, author: Author, at: int, first: int, last: int, text: str) -> int:
@@ -49,7 +50,11 @@ def list_summaries(
     wanted = or_(summaries.c.number > newer_than, summaries.c.last > or_ending_after)
     query = select(*columns).where(summaries.c.session_id == session_id, wanted).order_by(summaries.c.number)
     with database.read() as connection:
-        return [Summary(*row[:-1], text=unpack_value(row.text, str)) for row in connection.execute(query)]
+        return [Summary(*_unpacked(row)) for row in connection.execute(query)]
+
+
+def _unpacked(row: Sequence[Any]) -> list[Any]:
+    return [*row[:-1], unpack_value(row[-1], str)]
 
 
 def _add(database: Database, table: Table, session_id: str, **values: Any) -> int:

@@ -1,9 +1,11 @@
-"""Reading a copy of the provider's answer, streamed or not."""
+"""Reading a copy of the provider's answer, streamed or not, and writing one of our own."""
 
 import re
+from typing import NamedTuple
 
-from longthread.jsontext import JsonObject, as_object, loads
+from longthread.jsontext import JsonObject, as_object, dumps, loads
 from longthread.wire.dialect import Answer, Dialect
+from longthread.wire.request import Request
 
 _LINE_END = re.compile(rb"\r\n|\r")
 
@@ -13,6 +15,24 @@ def read_answer(dialect: Dialect, body: bytes) -> Answer:
     if body.lstrip().startswith(b"{"):
         return dialect.read_answer(_object(body))
     return dialect.read_stream(stream_events(body))
+
+
+class OwnAnswer(NamedTuple):
+    content_type: str
+    body: bytes
+
+
+def write_answer(request: Request, text: str) -> OwnAnswer:
+    whole, events = request.dialect.own_answer(text, request.model, request.item(len(request) - 1))
+    if request.field("stream") is not True:
+        return OwnAnswer("application/json", dumps(whole))
+    return OwnAnswer("text/event-stream", b"".join(map(_frame, events)))
+
+
+def _frame(event: JsonObject | str) -> bytes:
+    if isinstance(event, str):
+        return f"data: {event}\n\n".encode()
+    return (f"event: {event['type']}\n" if "type" in event else "").encode() + b"data: %s\n\n" % dumps(event)
 
 
 def stream_events(stream: bytes) -> list[JsonObject]:

@@ -7,7 +7,7 @@ from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_
 from longthread.kernel.messages import Call, Message, Part, Reasoning, Role
 from longthread.kernel.tail import Trim
 from longthread.wire import content
-from longthread.wire.dialect import Answer, Dialect, Usage, is_early_claude
+from longthread.wire.dialect import Answer, Dialect, Usage, is_early_claude, own_id
 
 _REASONING = ("thinking", "redacted_thinking")
 _MOST_MARKS = 4
@@ -25,7 +25,7 @@ class Anthropic(Dialect):
     def read(self, item: JsonObject) -> Message:
         role: Role = item["role"] if item.get("role") in ("assistant", "system") else "user"
         parts = [part for block in content.blocks_of(item.get("content")) for part in _read_block(block, role)]
-        if role == "system" and (settings := content.without(item, "role", "content")):
+        if role == "system" and (settings := content.without(item, "role", "content", "clear_at")):
             parts.append(content.unknown(settings))
         return Message(role, tuple(parts))
 
@@ -35,6 +35,16 @@ class Anthropic(Dialect):
             return block | {"content": text} if text and block.get("type") == "tool_result" else block
 
         return content.swap_media(content.map_blocks(item, trimmed), trim.media, "text")
+
+    def with_rider(self, item: JsonObject, text: str) -> JsonObject:
+        blocks = content.blocks_of(item.get("content"))
+        if not blocks or blocks[-1].get("type") != "tool_result":
+            return item | {"content": content.appended(blocks, text, "text")}
+        # Inside the result: text after one teaches the model to expect the user there, and to stop early.
+        inner = blocks[-1].get("content")
+        if any(block.get("type") == "tool_reference" for block in as_objects(inner)):
+            return item  # such a result may hold nothing else
+        return item | {"content": [*blocks[:-1], blocks[-1] | {"content": content.appended(inner, text, "text")}]}
 
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
         blocks = as_objects(item.get("content"))
@@ -88,6 +98,18 @@ class Anthropic(Dialect):
                 case "error":
                     return Answer(usage=_usage(usage), error=event)
         return Answer(usage=_usage(usage))
+
+    def own_answer(self, text: str, model: str, asked: JsonObject) -> tuple[JsonObject, list[JsonObject | str]]:
+        usage, stop = {"input_tokens": 0, "output_tokens": 0}, {"stop_reason": "end_turn", "stop_sequence": None}
+        message = {"id": own_id("msg_"), "type": "message", "role": "assistant", "model": model, "usage": usage}
+        return message | stop | {"content": [{"type": "text", "text": text}]}, [
+            {"type": "message_start", "message": message | dict.fromkeys(stop) | {"content": []}},
+            {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+            {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": stop, "usage": usage},
+            {"type": "message_stop"},
+        ]
 
     def error(self, status: int, message: str) -> JsonObject:
         kind = _ERROR_TYPES.get(status, "api_error" if status >= 500 else "invalid_request_error")

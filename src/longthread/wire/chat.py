@@ -1,13 +1,14 @@
 """OpenAI Chat Completions, and the many servers that speak it."""
 
 import re
+import time
 from collections.abc import Sequence
 
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
 from longthread.kernel.messages import Call, Message, Part, Reasoning, Role
 from longthread.kernel.tail import Trim
 from longthread.wire import content
-from longthread.wire.dialect import Answer, Dialect, Usage
+from longthread.wire.dialect import Answer, Dialect, Usage, own_id
 
 OPENAI_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system", "developer": "system"}
 _STREAMED_TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
@@ -36,6 +37,9 @@ class Chat(Dialect):
             return item | {"content": text}
         return content.swap_media(item, trim.media, "text")
 
+    def with_rider(self, item: JsonObject, text: str) -> JsonObject:
+        return item | {"content": content.appended(item.get("content"), text, "text")}
+
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
         # Only the signed forms that gateways use. DeepSeek and Kimi refuse a call without its `reasoning_content`.
         return content.without(item, "reasoning_details", "thinking_blocks")
@@ -61,6 +65,17 @@ class Chat(Dialect):
         if calls := _assemble_calls(deltas):
             reply["tool_calls"] = calls
         return Answer([reply] * bool(self.read(reply).parts), usage)
+
+    def own_answer(self, text: str, model: str, asked: JsonObject) -> tuple[JsonObject, list[JsonObject | str]]:
+        head = {"id": own_id("chatcmpl-"), "created": int(time.time()), "model": model}
+        usage = {"usage": {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}}
+        reply, chunk = {"role": "assistant", "content": text}, head | {"object": "chat.completion.chunk"}
+        whole = {"object": "chat.completion", "choices": [{"index": 0, "message": reply, "finish_reason": "stop"}]}
+        return head | whole | usage, [
+            chunk | {"choices": [{"index": 0, "delta": reply, "finish_reason": None}]},
+            chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]} | usage,
+            "[DONE]",
+        ]
 
 
 def _result_id(item: JsonObject) -> str:

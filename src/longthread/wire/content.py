@@ -77,6 +77,13 @@ def swap_media(item: JsonObject, text: str, text_type: str) -> JsonObject:
     )
 
 
+def appended(content: object, text: str, text_type: str) -> object:
+    """Content with text after it. A string stays a string, since some servers take nothing else as a result."""
+    if isinstance(content, list):
+        return [*content, {"type": text_type, "text": text}]
+    return f"{content}\n\n{text}" if content else text
+
+
 def map_blocks(item: JsonObject, change: Callable[[JsonObject], JsonObject]) -> JsonObject:
     content = item.get("content")
     return item | {"content": list(map(change, as_objects(content)))} if isinstance(content, list) else item

@@ -1,6 +1,7 @@
 """What the proxy needs to know about an API."""
 
 import re
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -44,6 +45,10 @@ class Dialect(ABC):
     def trim(self, item: JsonObject, trim: Trim) -> JsonObject: ...
 
     @abstractmethod
+    def with_rider(self, item: JsonObject, text: str) -> JsonObject:
+        """A user-side message with our text at its end."""
+
+    @abstractmethod
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
         """None if nothing else is in it."""
 
@@ -71,6 +76,10 @@ class Dialect(ABC):
     @abstractmethod
     def read_stream(self, events: list[JsonObject]) -> Answer: ...
 
+    @abstractmethod
+    def own_answer(self, text: str, model: str, asked: JsonObject) -> tuple[JsonObject, list[JsonObject | str]]:
+        """A reply of our own to the message `asked`: whole, and as the events of a stream."""
+
     def error(self, status: int, message: str) -> JsonObject:
         kind = "server_error" if status >= 500 else "invalid_request_error"
         return {"error": {"message": message, "type": kind, "param": None, "code": None}}
@@ -79,3 +88,7 @@ class Dialect(ABC):
 def is_early_claude(model: str) -> bool:
     """These models do not bind their reasoning, and want that of the current tool round kept."""
     return bool(re.search(r"claude-(?:3|(?:opus|sonnet|haiku)-4)", model))
+
+
+def own_id(prefix: str) -> str:
+    return f"{prefix}longthread{secrets.token_hex(8)}"

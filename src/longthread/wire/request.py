@@ -9,8 +9,9 @@ from typing import NamedTuple, Protocol, TypeVar
 import msgspec
 import xxhash
 
-from longthread.jsontext import JsonObject, as_count, as_text, loads
+from longthread.jsontext import JsonObject, as_count, as_objects, as_text, dumps, loads
 from longthread.kernel.text import tokens_in
+from longthread.wire.content import without
 from longthread.wire.dialect import Dialect
 
 MAX_DEPTH = 200
@@ -21,6 +22,7 @@ _BEFORE_VALUE = re.compile(rb'\s*[{,]\s*"(?:[^"\\]|\\.)*"\s*:\s*')
 _BEFORE_ITEM = re.compile(rb"\s*[\[,]\s*")
 _CLOSING = re.compile(rb"\s*\}\s*")
 _SURROGATE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
+_LOGIN = re.compile(rb'"(?:authorization|headers)"')
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -97,6 +99,16 @@ class Request:
     def with_messages(self, messages: Iterable[bytes]) -> bytes:
         body = memoryview(self.body)
         return b"".join([body[: self.start], b",".join(filter(None, messages)), body[self.start + self.ends[-1] :]])
+
+    def as_seen(self, messages: Iterable[bytes]) -> bytes:
+        """A body with just what the model reads. The logins that a hosted tool can carry are left out."""
+        fields = {name: self.fields[name] for name in ("model", *self.dialect.setup_fields) if name in self.fields}
+        if _LOGIN.search(fields.get("tools", b"")):
+            fields["tools"] = dumps(
+                [without(tool, "authorization", "headers") for tool in as_objects(self.field("tools"))]
+            )
+        fields[self.dialect.key] = b"[%s]" % b",".join(filter(None, messages))
+        return b"{%s}" % b",".join(b'"%s":%s' % (name.encode(), value) for name, value in fields.items())
 
     def prefix(self, length: int) -> Prefix:
         covered = memoryview(self.body)[self.start : self.start + self.ends[length - 1]]

@@ -1,14 +1,18 @@
 """OpenAI Responses. Each item of the input is a message of the journal."""
 
 import re
+import time
 from collections.abc import Sequence
 
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
-from longthread.kernel.messages import Call, Message, Reasoning
+from longthread.kernel.handover import find_marker
+from longthread.kernel.messages import Call, Message, Reasoning, Text
 from longthread.kernel.tail import Trim
 from longthread.wire import content
 from longthread.wire.chat import OPENAI_ROLES
-from longthread.wire.dialect import Answer, Dialect, Usage
+from longthread.wire.dialect import Answer, Dialect, Usage, own_id
+
+_TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
 
 class Responses(Dialect):
@@ -36,15 +40,23 @@ class Responses(Dialect):
             return Message(
                 "assistant", (Call(call_id, as_text(item.get("name")) or kind, content.read_arguments(given)),)
             )
+        if kind == "compaction" and find_marker(text := as_text(item.get("encrypted_content"))):
+            return Message("user", (Text(text),))  # one that we wrote
         if kind == "compaction":  # the provider's own summary, which only it can read: it has to stay
             return Message("system", (content.unknown(item),))
         return Message("assistant" if kind.endswith("_call") else role, (content.unknown(item),))
 
     def trim(self, item: JsonObject, trim: Trim) -> JsonObject:
         text = trim.results.get(as_text(item.get("call_id")))
-        if text and item.get("type") in ("function_call_output", "custom_tool_call_output"):
+        if text and item.get("type") in _TEXT_OUTPUTS:
             return item | {"output": text}
         return content.swap_media(item, trim.media, "input_text")
+
+    def with_rider(self, item: JsonObject, text: str) -> JsonObject:
+        key = {"message": "content", **dict.fromkeys(_TEXT_OUTPUTS, "output")}.get(
+            as_text(item.get("type")) or "message"
+        )
+        return item | {key: content.appended(item.get(key), text, "input_text")} if key else item
 
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
         if item.get("type") == "reasoning":
@@ -76,3 +88,31 @@ class Responses(Dialect):
                 case "error":
                     return Answer(error=event)
         return Answer()
+
+    def own_answer(self, text: str, model: str, asked: JsonObject) -> tuple[JsonObject, list[JsonObject | str]]:
+        item: JsonObject = {"type": "compaction", "encrypted_content": text}
+        writing: list[JsonObject] = [{"type": "response.output_item.added", "item": item}]
+        if asked.get("type") != "compaction_trigger":
+            part = {"type": "output_text", "text": text, "annotations": []}
+            item = {
+                "type": "message",
+                "id": own_id("msg_"),
+                "role": "assistant",
+                "status": "completed",
+                "content": [part],
+            }
+            place = {"item_id": item["id"], "content_index": 0}
+            writing = [
+                {"type": "response.output_item.added", "item": item | {"status": "in_progress", "content": []}},
+                {"type": "response.content_part.added", **place, "part": part | {"text": ""}},
+                {"type": "response.output_text.delta", **place, "delta": text, "logprobs": []},
+            ]
+        usage = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
+        head = {"id": own_id("resp_"), "object": "response", "created_at": int(time.time()), "model": model}
+        whole = head | {"status": "completed", "output": [item], "usage": usage}
+        events: list[JsonObject] = [
+            {"type": "response.created", "response": head | {"status": "in_progress", "output": []}},
+            *(event | {"output_index": 0} for event in [*writing, {"type": "response.output_item.done", "item": item}]),
+            {"type": "response.completed", "response": whole},
+        ]
+        return whole, [event | {"sequence_number": number} for number, event in enumerate(events)]

@@ -1,0 +1,119 @@
+"""Reading a request as far as it is new, and finding the session in which it goes on."""
+
+from dataclasses import dataclass, field, replace
+
+from longthread.jsontext import as_objects, dumps
+from longthread.kernel.alignment import Path, Trace
+from longthread.kernel.handover import resume_point
+from longthread.kernel.messages import Message
+from longthread.proxy.caller import Caller, Purpose
+from longthread.proxy.compaction import FoundSummary, find_summary, without_summary
+from longthread.proxy.live import Bookmark, LiveSession
+from longthread.proxy.opening import Opening
+from longthread.proxy.placement import Placement
+from longthread.proxy.registry import Registry
+from longthread.store.projects import Checkout
+from longthread.wire.dialect import Dialect
+from longthread.wire.request import Request, split
+
+
+@dataclass(frozen=True)
+class Incoming:
+    dialect: Dialect
+    body: bytes
+    checkout: Checkout
+    provider: str
+    caller: Caller = field(default_factory=Caller)
+
+
+@dataclass
+class Arrival:
+    live: LiveSession
+    request: Request
+    opening: Opening
+    messages: list[Message]  # those after the bookmark
+    traces: list[Trace]
+    bookmark: Bookmark | None = None
+    summary: FoundSummary | None = None
+
+    def place(self, now: float) -> Placement:
+        """Call it with the session's lock held."""
+        path = self.bookmark.path.start(len(self.bookmark.path)) if self.bookmark else Path()
+        placement = Placement(self.live, self.request, path, self.opening)
+        skipped = self.summary.skipped if self.summary else 0
+        if self.summary:
+            resume_at = resume_point(self.live.tree, self.summary.marker.ref, self.traces[skipped:])
+            placement.skip_summary(self.traces[:skipped], resume_at, now)
+            speaker = next((trace.role for trace in self.traces[skipped:] if trace.role != "system"), None)
+            if resume_at == self.summary.marker.ref and self.live.tree.is_reply(resume_at) and speaker != "user":
+                placement.prompt_to_go_on(now)
+        placement.add_request(self.messages[skipped:], self.traces[skipped:], now)
+        placement.bookmark(self.bookmark)
+        self.messages, self.traces = [], []  # a whole history may be among them
+        return placement
+
+
+def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None:
+    """None if the request is no part of a conversation that we can follow."""
+    dialect, caller, checkout = incoming.dialect, incoming.caller, incoming.checkout
+    request, bookmark = split(
+        dialect, incoming.body, registry.bookmarks(checkout.project_id, caller.hint, dialect.name)
+    )
+    if request is None:
+        return None
+    messages = [dialect.read(request.item(at)) for at in range(len(bookmark.path) if bookmark else 0, len(request))]
+    if caller.purpose is not Purpose.TURN:
+        request, messages = _without_question(request, messages, caller.purpose)
+    traces = list(map(Trace.of, messages))
+    if bookmark:
+        return Arrival(bookmark.session, request, bookmark.opening, messages, traces, bookmark)
+    if all(message.role == "system" for message in messages):
+        live = registry.named(checkout, caller) if caller.purpose is Purpose.COMPACTION else None
+        return Arrival(live, request, Opening.of([]), [], []) if live else None
+    if (summary := find_summary(request, messages)) and (
+        arrival := _after_summary(incoming, registry, request, messages, summary, now)
+    ):
+        return arrival
+    if caller.purpose is Purpose.SIDE and not any(trace.is_reply for trace in traces):
+        return None
+    live = registry.session_for(checkout, caller, messages, traces, now)
+    return Arrival(live, request, Opening.of(messages), messages, traces)
+
+
+def _after_summary(
+    incoming: Incoming, registry: Registry, request: Request, messages: list[Message], summary: FoundSummary, now: float
+) -> Arrival | None:
+    marker, skipped, shared = summary
+    messages = list(messages)
+    if shared:
+        messages[skipped] = request.dialect.read(without_summary(request.item(skipped)))
+    traces = list(map(Trace.of, messages))
+    live = registry.summarised_in(marker, incoming.checkout, incoming.caller, traces[skipped:], now)
+    if not live:
+        return None
+    opening = replace(
+        Opening.of(messages[:skipped]),
+        length=skipped,
+        names_our_tools=Opening.mention_tools(messages),
+        summarised_up_to=marker.ref,
+        shared_with_summary=skipped if shared else None,
+    )
+    return Arrival(live, request, opening, messages, traces, summary=summary)
+
+
+def _without_question(request: Request, messages: list[Message], purpose: Purpose) -> tuple[Request, list[Message]]:
+    """The agent's request for a summary or a title is no step of the conversation, so it stays out of the journal."""
+    last = max((at for at, message in enumerate(messages) if message.role != "system"), default=0)
+    if purpose is Purpose.COMPACTION and messages[last:] and messages[last].results:
+        # The question shares its message with results, and those have to be recorded.
+        index = len(request) - len(messages) + last
+        item = request.item(index)
+        blocks = as_objects(item.get("content"))
+        results = item | {"content": [block for block in blocks if block.get("type") == "tool_result"]}
+        question = item | {"content": [block for block in blocks if block.get("type") != "tool_result"]}
+        parts = [request.raw(0, index), dumps(results), dumps(question), request.raw(index + 1, len(request))]
+        parted, _ = split(request.dialect, request.with_messages(parts))
+        if parted and results["content"] and question["content"]:
+            return parted, [*messages[:last], request.dialect.read(results)]
+        return request, messages
+    return request, messages[:last]

@@ -1,0 +1,61 @@
+"""Recognising our summary in the requests that an agent sends after its own compaction."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from longthread.jsontext import JsonObject, as_text
+from longthread.kernel.handover import Marker, find_marker
+from longthread.kernel.messages import Message
+from longthread.wire.content import blocks_of
+from longthread.wire.request import Request
+
+# What each agent writes ahead of a summary. A summary that the user has pasted has none of these, and stays text.
+_WRAPPERS = (
+    "This session is being continued",
+    "The conversation history before this point",
+    "Another language model started",
+    "[longthread: summary",
+)
+
+
+class FoundSummary(NamedTuple):
+    marker: Marker
+    skipped: int  # how many messages stand for the summarised past, and so are no step of the branch
+    shared: bool  # the next message holds the summary too, beside something of its own
+
+
+def write_summary(marker: Marker, text: str, request: Request) -> str:
+    """In the tags that the agent has asked for, if any. Agents cut at those tags, so none may be inside."""
+    text = f"{marker}\n{text}"
+    for tag in "<summary>", "</summary>", "<analysis>", "</analysis>":
+        text = text.replace(tag, tag.replace("<", "&lt;"))
+    asked = request.raw(max(len(request) - 2, 0), len(request))
+    return f"<summary>\n{text}\n</summary>" if len(request) > 2 and b"<summary>" in asked else text
+
+
+def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary | None:
+    first_reply = next((at for at, message in enumerate(messages) if message.role == "assistant"), len(messages) - 1)
+    for index in reversed(range(first_reply + 1)):
+        if b"[longthread: summary" not in request.raw(index):
+            continue
+        item = request.item(index)
+        texts = [
+            as_text(item.get("encrypted_content")),
+            *(as_text(block.get("text")) for block in _summary_blocks(item)),
+        ]
+        if marker := next(filter(None, map(find_marker, texts)), None):
+            if item.get("content") and request.dialect.read(without_summary(item)).gist():
+                return FoundSummary(marker, index, shared=True)
+            following = (at for at in range(index + 1, len(messages)) if messages[at].role != "system")
+            return FoundSummary(marker, next(following, len(messages)), shared=False)
+    return None
+
+
+def without_summary(item: JsonObject) -> JsonObject:
+    summaries = _summary_blocks(item)
+    return item | {"content": [block for block in blocks_of(item.get("content")) if block not in summaries]}
+
+
+def _summary_blocks(item: JsonObject) -> list[JsonObject]:
+    texts = ((block, as_text(block.get("text")).lstrip()) for block in blocks_of(item.get("content")))
+    return [block for block, text in texts if text.startswith(_WRAPPERS) and find_marker(text[:2_000])]

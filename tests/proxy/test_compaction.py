@@ -1,0 +1,154 @@
+"""An agent's own compaction is answered from the journal, and the session goes on."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from longthread.proxy.caller import Caller, Purpose
+from longthread.simulator import Call, Reply, Result, System, User, conversation
+from longthread.store.wishes import add_wish
+
+WRAPPER = "This session is being continued from an earlier one. Summary:\n"
+
+
+def ask(rig, client, purpose, turns, hint="chat"):
+    return replace(client, target=rig.transport(client.dialect, Caller(hint, purpose=purpose)), turns=turns).send()
+
+
+def summary_of(rig, client, *, flattened=False):
+    turns = [User("Summarise this: ...")] if flattened else [*client.turns, User("Summarise our talk.")]
+    paid = len(rig.provider.records)
+    text = ask(rig, client, Purpose.COMPACTION, turns).text
+    assert len(rig.provider.records) == paid
+    return text
+
+
+def kept_tail(turns, replies):
+    return turns[[at for at, turn in enumerate(turns) if isinstance(turn, Reply)][-replies] :] if replies else []
+
+
+@pytest.mark.parametrize("kept", [0, 1, 4])
+@pytest.mark.parametrize("rounds", [3, 30])
+def test_the_session_goes_on_with_the_same_refs(rig, dialect, kept, rounds):
+    client = rig.play(rig.client(dialect, hint="chat", stream=bool(kept)), conversation(1, rounds + kept))
+    before, last_result = rig.exported(), [turn for turn in client.turns if isinstance(turn, Result)][-1]
+    summary = summary_of(rig, client, flattened=kept > 1)
+    assert "Task 1.0:" in summary
+    assert rig.exported() == before
+
+    client.turns = [User(WRAPPER + summary), *kept_tail(client.turns, kept)]
+    rig.play(client, [User("After the summary."), Reply("Going on.", reasoning="Hm.")])
+    assert rig.causes()[-1] == "the agent compacted"
+    assert last_result.text in rig.last.text
+    assert rig.last.text.count("<longthread-history>") == 1
+    assert rig.exported()[: len(before)] == before
+    assert len(rig.exported()) == len(before) + 3 + (dialect == "responses")
+
+    view = rig.last.request.digests
+    rig.restart()
+    rig.play(client, [User("And again."), Reply("Yes.")])
+    assert rig.last.request.digests[: len(view)] == view
+
+    rig.play(client, conversation(2, 15))
+    client.turns = [User(WRAPPER + summary_of(rig, client))]
+    rig.play(client, [User("After the second summary."), Reply("Still here.")])
+    assert "After the summary." in rig.last.text
+    assert len(rig.sessions()) == 1
+    assert not rig.provider.refusals
+
+
+def test_a_summary_in_the_models_voice_merged_with_the_kept_reply(rig):
+    client = rig.play(rig.client(hint="chat"), conversation(1, 30))
+    summary, before = summary_of(rig, client, flattened=True), len(rig.exported())
+    client.turns = [User("What happened?"), *kept_tail(client.turns, 2), User("Go on.")]
+    body = json.loads(client.body())
+    body["messages"][1]["content"].insert(0, {"type": "text", "text": summary})
+    assert rig.post("anthropic", json.dumps(body).encode(), Caller("chat"))[0] == 200
+    assert "summary of session" not in rig.last.text
+    assert "What happened?" not in rig.last.text
+    assert len(rig.exported()) == before + 3
+
+
+def test_codex_gets_a_compaction_item_that_never_reaches_the_provider(rig):
+    client = rig.play(rig.client("responses", hint="chat"), conversation(1, 30))
+    body = json.loads(client.body())
+    body["input"].append({"type": "compaction_trigger"})
+    _, answer = rig.post("responses", json.dumps(body).encode(), Caller("chat", purpose=Purpose.COMPACTION))
+    (item,) = json.loads(answer)["output"]
+    assert item["type"] == "compaction"
+    asked = [each for each in body["input"] if each.get("role") == "user"]
+    body["input"] = [*asked, item, {"role": "user", "content": "Go on."}]
+    assert rig.post("responses", json.dumps(body).encode(), Caller("chat"))[0] == 200
+    assert b'"compaction"' not in rig.last.body
+    assert rig.last.text.count("Task 1.0:") == 1
+    assert len(rig.sessions()) == 1
+
+
+def test_results_that_share_a_message_with_the_question_are_kept(rig):
+    client = rig.play(rig.client(hint="chat"), [User("Go."), Reply(calls=(Call("bash", {}, "c1"),))])
+    client.turns.append(Result("c1", "the last output"))
+    body = json.loads(client.body())
+    body["messages"][-1]["content"].append({"type": "text", "text": "Answer in <summary> tags, use no tools."})
+    _, answer = rig.post("anthropic", json.dumps(body).encode(), Caller("chat", purpose=Purpose.COMPACTION))
+    summary = json.loads(answer)["content"][0]["text"]
+    assert summary.startswith("<summary>")
+    rig.play(rig.client(hint="chat"), [User(WRAPPER + summary), Reply("Going on.")])
+    assert rig.last.request.last_result == "the last output"
+    assert "use no tools" not in rig.last.text
+
+
+def test_a_summary_that_nothing_follows_still_ends_on_the_user(rig, dialect):
+    client = rig.play(rig.client(dialect, hint="chat"), conversation(1, 5))
+    client.turns = [User(WRAPPER + summary_of(rig, client))]
+    rig.play(client, [Reply("Going on."), User("Good."), Reply("Yes.")])
+    rig.restart()
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert not rig.provider.refusals
+    talk = [part.role for part in rig.provider.records[-3].request.parts if part.role in ("user", "assistant")]
+    assert talk[-1] == "user"
+    assert len(rig.sessions()) == 1
+
+
+def test_a_fork_of_a_compacted_session_keeps_its_past(rig):
+    client = rig.play(rig.client(hint="chat"), conversation(1, 30))
+    client.turns = [User(WRAPPER + summary_of(rig, client)), *kept_tail(client.turns, 1)]
+    rig.play(client, [User("Parent."), Reply("Yes.", reasoning="Hm.")])
+    fork = rig.play(rig.renamed(client, "fork"), [User("Fork."), Reply("Yes.")])
+    assert rig.last.usage.cache_read > rig.last.usage.tokens * 0.9
+    rig.restart()
+    rig.play(fork, [User("Fork again."), Reply("Yes.")])
+    assert len(rig.sessions()) == 2
+    assert not rig.provider.refusals
+
+
+def test_a_pasted_summary_is_just_text(rig):
+    summary = summary_of(rig, rig.play(rig.client(hint="chat"), conversation(1, 5)))
+    rig.play(rig.client(hint="other"), [User(f"What do you make of this?\n{summary}"), Reply("Hm.")])
+    assert "What do you make of this?" in rig.last.text
+    assert rig.sessions()[0].forked_from is None
+
+
+def test_without_a_journal_the_provider_writes_the_summary(rig):
+    rig.playback.reply = Reply("A paid summary.")
+    assert ask(rig, rig.client(), Purpose.COMPACTION, [User("Summarise: ...")], "unseen").text == "A paid summary."
+    assert not rig.sessions()
+
+
+def test_while_paused_the_provider_summarises_the_view(rig, dialect):
+    client = rig.play(rig.client(dialect, hint="chat"), conversation(1, 40))
+    add_wish(rig.database, rig.sessions()[0].id, "pause", 1)
+    rig.playback.reply = Reply("A paid summary.")
+    assert ask(rig, client, Purpose.COMPACTION, [*client.turns, User("Summarise.")]).text == "A paid summary."
+    assert rig.last.request.last_user_text == "Summarise."
+
+
+def test_a_question_on_the_side_gets_the_view_and_leaves_no_trace(rig, dialect):
+    client = rig.play(rig.client(dialect, hint="chat"), conversation(1, 40))
+    before, view = rig.exported(), rig.last.request.digests
+    ask(rig, client, Purpose.SIDE, [*client.turns, User("By the way?")])
+    assert rig.last.request.digests[: len(view)] == view
+    assert rig.last.request.last_user_text == "By the way?"
+    ask(rig, client, Purpose.SIDE, [User("Write a title."), System("Be brief.")])
+    assert len(rig.sessions()) == 1
+    assert rig.exported() == before
