@@ -45,11 +45,28 @@ class ModelSettings(Struct, forbid_unknown_fields=True, frozen=True):
             seconds(self.cache_ttl)
 
 
+class MemorySettings(Struct, forbid_unknown_fields=True, frozen=True):
+    """What a session is told without asking."""
+
+    opening: bool = True
+    architecture: bool = True
+    most_read_files: bool = True
+    opening_tokens: Annotated[int, Meta(ge=0, le=50_000)] = 2_000
+    hints: bool = True
+    time_gaps: bool = True
+
+
+class SearchSettings(Struct, forbid_unknown_fields=True, frozen=True):
+    commits: bool = True
+
+
 class Config(Struct, forbid_unknown_fields=True, frozen=True):
     port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     max_body_mib: Annotated[int, Meta(ge=1, le=4_096)] = 256
     providers: dict[str, Provider] = {}
     models: dict[str, ModelSettings] = {}
+    memory: MemorySettings = MemorySettings()
+    search: SearchSettings = SearchSettings()
 
     def __post_init__(self) -> None:
         for name in self.providers:

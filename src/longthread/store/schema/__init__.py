@@ -1,0 +1,38 @@
+"""The tables as they are now. A change needs a migration; a test compares the two."""
+
+from longthread.store.schema import memory, work
+from longthread.store.schema.base import metadata
+from longthread.store.schema.journal import (
+    blocks,
+    checkouts,
+    folds,
+    limits,
+    messages,
+    problems,
+    projects,
+    requests,
+    sessions,
+    summaries,
+    upstreams,
+    views,
+    wishes,
+)
+
+__all__ = [
+    "blocks",
+    "checkouts",
+    "folds",
+    "limits",
+    "memory",
+    "messages",
+    "metadata",
+    "problems",
+    "projects",
+    "requests",
+    "sessions",
+    "summaries",
+    "upstreams",
+    "views",
+    "wishes",
+    "work",
+]
