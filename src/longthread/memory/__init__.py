@@ -1,0 +1,1 @@
+"""Lasting facts about a project, tied to its code, and notes for later."""

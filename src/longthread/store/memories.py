@@ -1,0 +1,151 @@
+"""Memories, and the history of each. `write` is the only way in which one changes."""
+
+import time
+from collections.abc import Collection
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select, update
+
+from longthread.errors import UserError
+from longthread.store.database import Database
+from longthread.store.packing import pack_value, storable, unpack_value
+from longthread.store.schema.memory import memories, memory_changes
+
+Status = Literal["active", "archived", "deleted"]
+
+CATEGORIES = ("rules", "architecture", "constraints", "config", "naming")
+IMPORTANCES = range(1, 6)
+
+
+class Anchor(Struct, frozen=True):
+    """The code on which a memory rests, as it was when the memory was last known to be true."""
+
+    path: str  # from the root of the repository
+    symbol: str  # empty for the whole file
+    digest: str
+    file_digest: str = ""
+    commit: str = ""
+    text: str = ""  # redacted; empty if it is long
+
+
+class Source(Struct, frozen=True):
+    session: str
+    ref: int
+
+
+class Memory(Struct, frozen=True, kw_only=True):
+    id: int = 0  # until it is stored
+    project_id: int | None
+    text: str
+    fingerprint: str = ""
+    category: str = "rules"
+    importance: int = 3
+    pinned: bool = False
+    shareable: bool = True
+    independent: bool = False
+    status: Status = "active"
+    version: int = 0
+    created_at: float = 0
+    updated_at: float = 0
+    sources: tuple[Source, ...] = ()
+    anchors: tuple[Anchor, ...] = ()
+
+    @property
+    def scope(self) -> str:
+        return "user" if self.project_id is None else "project"
+
+
+class Cause(Struct, frozen=True):
+    """Who makes a change, and why."""
+
+    author: str  # user, agent, historian, or dreamer:TASK
+    reason: str = ""
+    run: str | None = None  # changes that share one can be undone together
+    undoes: int | None = None
+
+
+class Change(Struct, frozen=True):
+    id: int
+    cause: Cause
+    before: Memory | None
+    after: Memory
+
+
+class ChangedMeanwhile(UserError):
+    def __init__(self, memory_id: int) -> None:
+        super().__init__(f"Memory {memory_id} was changed meanwhile, and is left as it is. Look at it and try again.")
+
+
+def write(connection: Connection, wanted: Memory, cause: Cause) -> Memory:
+    """Store a new memory, or a changed copy of one. The copy's version must still be the stored one."""
+    before = find_memory(connection, wanted.id) if wanted.id else None
+    if wanted.id and (before is None or before.version != wanted.version):
+        raise ChangedMeanwhile(wanted.id)
+    if wanted == before:
+        return wanted
+    now = time.time()
+    after = replace(wanted, version=wanted.version + 1, created_at=wanted.created_at or now, updated_at=now)
+    if before:
+        connection.execute(update(memories).where(memories.c.id == after.id), _row(after))
+    else:
+        after = replace(after, id=connection.execute(insert(memories).returning(memories.c.id), _row(after)).one().id)
+    states = {"before": pack_value(before) if before else None, "after": pack_value(after)}
+    row = asdict(cause) | states | {"memory_id": after.id, "reason": storable(cause.reason)}
+    connection.execute(insert(memory_changes), row)
+    return after
+
+
+def find_memory(connection: Connection, memory_id: int) -> Memory | None:
+    row = connection.execute(select(memories).where(memories.c.id == memory_id)).first()
+    return _memory(row) if row else None
+
+
+def find_duplicates(connection: Connection, project_id: int | None, fingerprint: str) -> list[Memory]:
+    """Of any status."""
+    query = select(memories).where(memories.c.fingerprint == fingerprint, _seen_from(project_id))
+    return [_memory(row) for row in connection.execute(query.order_by(memories.c.id))]
+
+
+def list_memories(
+    database: Database, project_id: int | None, statuses: Collection[Status] = ("active",), limit: int | None = None
+) -> list[Memory]:
+    """The project's and the user's, best first."""
+    order = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc(), memories.c.id.desc()
+    query = select(memories).where(_seen_from(project_id), memories.c.status.in_(statuses)).order_by(*order)
+    with database.read() as connection:
+        return [_memory(row) for row in connection.execute(query.limit(limit))]
+
+
+def list_changes(connection: Connection, *, memory_id: int | None = None, run: str | None = None) -> list[Change]:
+    """Of a memory or of a run, oldest first."""
+    wanted = memory_changes.c.memory_id == memory_id if run is None else memory_changes.c.run == storable(run)
+    return [
+        Change(
+            row.id,
+            Cause(row.author, row.reason, row.run, row.undoes),
+            unpack_value(row.before, Memory) if row.before else None,
+            unpack_value(row.after, Memory),
+        )
+        for row in connection.execute(select(memory_changes).where(wanted).order_by(memory_changes.c.id))
+    ]
+
+
+def erase_history(connection: Connection, memory_id: int) -> None:
+    connection.execute(delete(memory_changes).where(memory_changes.c.memory_id == memory_id))
+
+
+def _seen_from(project_id: int | None) -> ColumnElement[bool]:
+    return or_(memories.c.project_id == project_id, memories.c.project_id.is_(None))
+
+
+def _row(memory: Memory) -> dict[str, Any]:
+    row = asdict(memory) | {"sources": pack_value(memory.sources), "anchors": pack_value(memory.anchors)}
+    del row["id"]
+    return row
+
+
+def _memory(row: Row[Any]) -> Memory:
+    sources, anchors = unpack_value(row.sources, tuple[Source, ...]), unpack_value(row.anchors, tuple[Anchor, ...])
+    return Memory(**row._asdict() | {"sources": sources, "anchors": anchors})

@@ -1,0 +1,56 @@
+"""Notes for later. One with a condition waits until that is found to hold."""
+
+import time
+from dataclasses import dataclass
+
+from sqlalchemy import insert, select, update
+
+from longthread.store.database import Database
+from longthread.store.packing import storable
+from longthread.store.schema.memory import notes
+
+
+@dataclass(frozen=True)
+class Note:
+    id: int
+    project_id: int
+    session_id: str | None
+    text: str
+    condition: str
+    created_at: float
+    checked_at: float | None
+    met_at: float | None
+    evidence: str
+    closed_at: float | None
+
+    @property
+    def due(self) -> bool:
+        return not self.condition or self.met_at is not None
+
+
+def save_note(database: Database, project_id: int, session_id: str | None, text: str, condition: str) -> Note:
+    """An open note that says the same is returned instead."""
+    values = {"project_id": project_id, "text": text, "condition": condition, "closed_at": None}
+    new = insert(notes).values(**values, session_id=session_id, created_at=time.time(), evidence="")
+    with database.write() as connection:
+        same = connection.execute(select(notes).filter_by(**values)).first()
+        return Note(*(same or connection.execute(new.returning(notes)).one()))
+
+
+def list_open_notes(database: Database, project_id: int) -> list[Note]:
+    """Oldest first."""
+    query = select(notes).filter_by(project_id=project_id, closed_at=None).order_by(notes.c.id)
+    with database.read() as connection:
+        return [Note(*row) for row in connection.execute(query)]
+
+
+def record_check(database: Database, note_id: int, *, met: bool, evidence: str) -> None:
+    now = time.time()
+    values = {"checked_at": now, "met_at": now if met else None, "evidence": storable(evidence)}
+    with database.write() as connection:
+        connection.execute(update(notes).filter_by(id=note_id).values(values))
+
+
+def mark_closed(database: Database, note_id: int) -> None:
+    with database.write() as connection:
+        connection.execute(update(notes).filter_by(id=note_id).values(closed_at=time.time()))
