@@ -1,6 +1,7 @@
 """The launch recipes, without the agents."""
 
 import json
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,11 @@ def gateway(name):
 def claude_settings(launched):
     assert launched.arguments[0] == "--settings"
     return json.loads(launched.files[Path(launched.arguments[1])])
+
+
+def without_tools(launched):
+    at = next(at for at, word in enumerate(launched.arguments) if word.startswith("mcp_servers."))
+    return launched.arguments[: at - 1] + launched.arguments[at + 1 :]
 
 
 def claude_url(launched):
@@ -110,9 +116,23 @@ def test_claude_reads_a_moved_config_with_a_bom_and_crlf(launch, write):
 def test_claude_keeps_the_users_settings_flag(launch, write):
     write("project/mine.json", {"model": "opus", "env": {"MINE": "1"}})
     launched = launch("claude", "-p", "--settings=mine.json", "hello")
-    assert launched.arguments[2:] == ["-p", "hello"]
+    assert launched.arguments[4:] == ["-p", "hello"]
     assert claude_settings(launched)["model"] == "opus"
     assert claude_settings(launched)["env"]["MINE"] == "1"
+
+
+def test_claude_keeps_the_users_permissions_and_status_line(launch, write):
+    settings = claude_settings(launch("claude", "--settings", '{"permissions": {"allow": ["Read"], "deny": ["Bash"]}}'))
+    assert settings["permissions"] == {"allow": ["Read", "mcp__longthread"], "deny": ["Bash"]}
+    assert settings["statusLine"]["command"].endswith("status --line --stdin")
+    write("home/.claude/settings.json", {"statusLine": {"type": "command", "command": "mine"}})
+    assert "statusLine" not in claude_settings(launch("claude"))
+
+
+def test_codex_passes_longthreads_home_to_the_tools(launch):
+    folder = '/a "b" \\ 🧵'
+    server = tomllib.loads(launch("codex", LONGTHREAD_HOME=folder).arguments[-1])["mcp_servers"]["longthread"]
+    assert server["env"] == {"LONGTHREAD_HOME": folder}
 
 
 def test_an_untrusted_project_cannot_choose_claudes_upstream(launch, write, tmp_path):
@@ -134,19 +154,19 @@ def test_an_untrusted_project_cannot_choose_claudes_upstream(launch, write, tmp_
 )
 def test_codex_upstream_follows_the_login(launch, arguments, environment, upstream):
     expected = ["-c", f'openai_base_url="proxy:{upstream}"', *arguments]
-    assert launch("codex", *arguments, **environment).arguments == expected
+    assert without_tools(launch("codex", *arguments, **environment)) == expected
 
 
 def test_codex_keeps_the_users_provider(launch, write):
     write("home/.codex/config.toml", '\ufeff[model_providers.work]\r\nbase_url = "gateway"\r\n')
     write("home/.codex/office.config.toml", 'model_provider = "work"\n[model_providers.work]\nname = "Work"\n')
     expected = ["-c", 'model_providers.work.base_url="proxy:gateway"', "-p", "office"]
-    assert launch("codex", "-p", "office").arguments == expected
+    assert without_tools(launch("codex", "-p", "office")) == expected
 
 
 def test_codex_override_of_the_url_becomes_the_upstream(launch):
     expected = ["-c", "openai_base_url=http://mine", "-c", 'openai_base_url="proxy:http://mine"', "exec", "hello"]
-    assert launch("codex", "exec", "-c", "openai_base_url=http://mine", "hello").arguments == expected
+    assert without_tools(launch("codex", "exec", "-c", "openai_base_url=http://mine", "hello")) == expected
 
 
 def test_opencode_keeps_the_users_inline_config(launch):

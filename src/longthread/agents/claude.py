@@ -9,9 +9,11 @@ import json
 import sys
 from pathlib import Path
 
+from longthread.agents import claude_extras
 from longthread.agents.config_files import Table, parse_json, read_json, table_at
 from longthread.agents.launch import Invocation, Launch
 from longthread.agents.options import take_option
+from longthread.agents.wiring import SERVER
 from longthread.errors import UserError
 
 ANTHROPIC = "https://api.anthropic.com"
@@ -39,9 +41,27 @@ def launch(invocation: Invocation) -> Launch:
     if upstream.rstrip("/") == ANTHROPIC and "ENABLE_TOOL_SEARCH" not in effective:
         variables["ENABLE_TOOL_SEARCH"] = "true"  # Some versions switch it off behind any other base URL.
 
-    text = json.dumps({**settings, "env": {**table_at(settings, "env"), **variables}})
-    path = invocation.scratch / f"claude-{hashlib.sha256(text.encode()).hexdigest()[:16]}.json"
-    return Launch(["--settings", str(path), *arguments], variables, {path: text})
+    settings = _with_extras(settings, invocation) | {"env": {**table_at(settings, "env"), **variables}}
+    files = {
+        "settings.json": json.dumps(settings),
+        "mcp.json": json.dumps({"mcpServers": {SERVER: claude_extras.mcp_server(invocation.wiring)}}),
+        **{f"plugin/{name}": text for name, text in claude_extras.plugin_files(invocation.wiring).items()},
+    }
+    folder = invocation.scratch / f"claude-{hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]}"
+    # The last two add to the user's own. With `=`, an option that takes a list does not swallow the prompt.
+    options = ["--settings", str(folder / "settings.json"), f"--mcp-config={folder / 'mcp.json'}"]
+    options.append(f"--plugin-dir={folder / 'plugin'}")
+    return Launch([*options, *arguments], variables, {folder / name: text for name, text in files.items()})
+
+
+def _with_extras(settings: Table, invocation: Invocation) -> Table:
+    """Approve our tools, and fill the status line unless the user has one."""
+    permissions = table_at(settings, "permissions")
+    allowed = [*(permissions.get("allow") or []), claude_extras.TOOL_PERMISSION]
+    extras: Table = {"permissions": permissions | {"allow": allowed}}
+    if not any("statusLine" in each for each in (settings, *map(read_json, _settings_files(invocation).values()))):
+        extras["statusLine"] = claude_extras.status_line(invocation.wiring)
+    return settings | extras
 
 
 def _given_settings(value: str, directory: Path) -> Table:
@@ -52,8 +72,8 @@ def _given_settings(value: str, directory: Path) -> Table:
     return read_json(directory / value)
 
 
-def _variables_from_files(invocation: Invocation) -> Table:
-    """The `env` of the settings files that Claude Code is about to load, merged in its order."""
+def _settings_files(invocation: Invocation) -> dict[str, Path]:
+    """The files that Claude Code is about to load, by source and in its order."""
     project = invocation.directory / ".claude"
     files = {
         "user": invocation.config_folder("CLAUDE_CONFIG_DIR", ".claude") / "settings.json",
@@ -61,13 +81,16 @@ def _variables_from_files(invocation: Invocation) -> Table:
         "local": project / "settings.local.json",
     }
     chosen, _ = take_option(invocation.arguments, "--setting-sources")
+    return {source: path for source, path in files.items() if not chosen or source in chosen[-1].split(",")}
+
+
+def _variables_from_files(invocation: Invocation) -> Table:
+    files = _settings_files(invocation)
     variables: Table = {}
-    for source, path in files.items():
-        if chosen and source not in chosen[-1].split(","):
-            continue
+    for path in files.values():
         found = table_at(read_json(path), "env")
         # A fresh clone must not get to choose where the user's key is sent.
-        if BASE_URL in found and path != files["user"] and not _is_trusted(invocation):
+        if BASE_URL in found and path != files.get("user") and not _is_trusted(invocation):
             raise UserError(
                 f"{path} sets {BASE_URL}, but Claude Code does not trust this folder yet. "
                 "Run `claude` here once and accept its question, or pass `--setting-sources user`."

@@ -11,6 +11,7 @@ from pathlib import Path
 from longthread.agents.config_files import Table, read_toml, table_at
 from longthread.agents.launch import Invocation, Launch
 from longthread.agents.options import take_option
+from longthread.agents.wiring import SERVER, Wiring
 from longthread.errors import UserError
 
 OPENAI = "https://api.openai.com/v1"
@@ -34,8 +35,20 @@ def launch(invocation: Invocation) -> Launch:
 
     url = invocation.url_for(str(upstream or _default_upstream(invocation)))
     # The last override of a key wins, so the user's move ahead of ours.
-    options = [word for override in (*overrides, f"{key}={json.dumps(url)}") for word in ("-c", override)]
+    ours = [f"{key}={_as_toml(url)}", f"mcp_servers.{SERVER}={_as_toml(mcp_server(invocation.wiring))}"]
+    options = [word for override in (*overrides, *ours) for word in ("-c", override)]
     return Launch([*options, *arguments])
+
+
+def mcp_server(wiring: Wiring) -> Table:
+    return {**wiring.mcp_server, "default_tools_approval_mode": "approve"}
+
+
+def _as_toml(value: object) -> str:
+    """An inline value. Strings and their lists are written as in JSON, but TOML has no surrogate pairs."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_as_toml(each)}" for key, each in value.items()) + "}"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _effective_config(invocation: Invocation, overrides: list[str]) -> Table:

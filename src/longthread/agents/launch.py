@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from longthread.agents.wiring import Wiring
+
 SCRIPTS = Path(__file__).parent / "scripts"
 
 
@@ -32,9 +34,13 @@ class Invocation:
         return Path(self.environment.get("HOME") or Path.home())
 
     @property
+    def wiring(self) -> Wiring:
+        return Wiring.from_environment(self.environment)
+
+    @property
     def script_variables(self) -> dict[str, str]:
-        """What scripts/reroute.mjs needs in its environment."""
-        return {"LONGTHREAD_URL_COMMAND": json.dumps(list(self.url_command))}
+        """What our scripts need in their environment."""
+        return {"LONGTHREAD_URL_COMMAND": json.dumps(list(self.url_command)), **self.wiring.script_variables}
 
 
 @dataclass(frozen=True)

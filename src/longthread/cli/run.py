@@ -47,7 +47,7 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
         )
     )
     for path, text in launch.files.items():
-        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(path, text)
     _become([program, *launch.arguments], {**os.environ, **_proxy_exemption(os.environ), **launch.variables})
 

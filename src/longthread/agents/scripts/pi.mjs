@@ -1,8 +1,49 @@
 // The extension that `longthread run pi` loads. Pi's requests name neither their session nor their purpose.
 
+import { SLASH_COMMANDS, answerSlashCommand, callTool, listTools, statusLine } from "./controls.mjs";
 import { REQUEST_CLASS, SESSION, reroute } from "./reroute.mjs";
 
-export default function longthread(pi) {
+export default async function longthread(pi) {
+  labelRequests(pi);
+  await addTools(pi);
+  addCommands(pi);
+}
+
+const caller = (context) => ({ session: context.sessionManager.getSessionId(), cwd: context.cwd });
+
+async function addTools(pi) {
+  for (const { name, description, schema } of await listTools()) {
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      parameters: schema,
+      async execute(callId, parameters, signal, _onUpdate, context) {
+        // For Responses, Pi joins the call's id and the item's id with a bar.
+        const text = await callTool(name, parameters, { ...caller(context), callId: callId.split("|")[0], signal });
+        return { content: [{ type: "text", text }], details: {} };
+      },
+    });
+  }
+}
+
+function addCommands(pi) {
+  for (const [name, description] of SLASH_COMMANDS) {
+    pi.registerCommand(`longthread:${name}`, {
+      description,
+      handler: async (text, context) => context.ui.notify(await answerSlashCommand(name, text, caller(context)), "info"),
+    });
+  }
+  pi.on("agent_end", (_event, context) => {
+    if (!context.hasUI) return;
+    // Not awaited, and a failure leaves the old line: the status must never hold up the user.
+    statusLine(caller(context))
+      .then((line) => context.ui.setStatus("longthread", line))
+      .catch(() => {});
+  });
+}
+
+function labelRequests(pi) {
   let session;
   let requestClass = "auxiliary";
 
