@@ -19,6 +19,7 @@ _CALLS = {
     "function_call": ("arguments", "response.function_call_arguments"),
     "custom_tool_call": ("input", "response.custom_tool_call_input"),
 }
+_SEAL = "sealed:"  # stands for the encryption of a compaction item, which only the provider can make
 
 error = chat.error
 
@@ -56,6 +57,10 @@ def _part(item: Json) -> Part:
         return Part("result", "tool", text, (item["call_id"], text, images), item["call_id"], images=len(images))
     if kind == "reasoning":
         return Part("reasoning", "assistant", "".join(block["text"] for block in item["summary"]), item)
+    if kind == "compaction":
+        if not item["encrypted_content"].startswith(_SEAL):
+            raise Refusal("The encrypted content could not be verified.", code="invalid_encrypted_content")
+        return Part("text", "user", item["encrypted_content"].removeprefix(_SEAL), item["encrypted_content"])
     if kind == "additional_tools":
         return Part("tools", "system", as_text(item["tools"]), item["tools"])
     return Part("other", "assistant" if kind.endswith("_call") else "tool", as_text(item), item)
@@ -90,7 +95,9 @@ def _check_reasoning(history: list[Part], stored: bool) -> None:
         if part.kind != "reasoning":
             continue
         name = part.source.get("id")
-        if following.role != "assistant":
+        # Codex hangs up after the reasoning when a subagent's report comes in.
+        interrupted = following.kind == "other" and (following.source or {}).get("type") == "agent_message"
+        if following.role != "assistant" and not interrupted:
             raise Refusal(f"Item '{name}' of type 'reasoning' was provided without its required following item.")
         if not stored and not part.source.get("encrypted_content"):
             raise Refusal(f"Item with id '{name}' not found. Items are not persisted when `store` is false.", 404)
@@ -114,6 +121,8 @@ def answer(request: Request, reply: Reply, usage: Usage, serial: str) -> Json:
         item | {"id": f"{prefixes[item['type']]}_{serial}_{index}", "status": "completed"} if "id" not in item else item
         for index, item in enumerate(_reply_items(reply))
     ]
+    if request.parts[-1].kind == "other" and request.parts[-1].source["type"] == "compaction_trigger":
+        output = [{"type": "compaction", "id": f"cmp_{serial}", "encrypted_content": _SEAL + reply.text}]
     return {
         "id": f"resp_{serial}",
         "object": "response",
@@ -156,6 +165,8 @@ def _split(item: Json) -> tuple[Json, list[Json]]:
             *deltas,
             {"type": f"{name}.done", key: item[key], "name": item["name"]},
         ]
+    if item["type"] == "compaction":
+        return {}, []
     if item["type"] == "reasoning":
         inner = _text_events(item["summary"][0], "reasoning_summary_part", "reasoning_summary_text")
         return {"summary": []}, [event | {"summary_index": 0} for event in inner]
