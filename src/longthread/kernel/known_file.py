@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from longthread.kernel.actions import Edit, Read
+from longthread.kernel.actions import Edit, Hunk, Patch, Read
 from longthread.kernel.text import count_tokens
 
 UNPLACED = 0  # the start of an excerpt whose line number is not known
@@ -48,18 +48,21 @@ class KnownFile(Struct):
     drifted: bool = False  # an edit fell where we could not see, so line numbers may be off
 
     def replace(self, text: str, ref: int) -> None:
-        self.excerpts, self.whole, self.drifted = [Excerpt(1, text, ref)], True, False
+        self.excerpts, self.whole, self.drifted = [Excerpt(1, _clean(text), ref)], True, False
 
     def read(self, read: Read, ref: int) -> None:
         if read.whole:
             self.replace("\n".join(read.lines), ref)
+            self.drifted = read.roughly
             return
-        new = Excerpt(read.start, "\n".join(read.lines), ref)
+        self.drifted |= read.roughly
+        new = Excerpt(read.start, _clean("\n".join(read.lines)), ref)
         apart: list[Excerpt] = []
         for old in self.excerpts:
             if old.start == UNPLACED:
                 apart += [old] * (old.text not in new.text)
             elif old.end < new.start or new.end < old.start:
+                self.whole = False
                 apart.append(old)
             elif joined := self._join(old, new):
                 new = joined
@@ -74,13 +77,15 @@ class KnownFile(Struct):
         first, stop = max(old.start, new.start), min(old.end, new.end)
         if old_lines[first - old.start : stop - old.start] != new_lines[first - new.start : stop - new.start]:
             return None
-        if first == stop and self.drifted:
+        shared = new_lines[first - new.start : stop - new.start]
+        if self.drifted and len("".join(shared).strip()) < _TELLING_LINE:
             return None
         before = old_lines[: first - old.start]
         lines = [*before, *new_lines, *old_lines[stop - old.start :]]
         return Excerpt(min(old.start, new.start), "\n".join(lines), new.ref, new.focus + len(before))
 
     def edit(self, edit: Edit, ref: int) -> None:
+        edit = Edit(edit.path, _clean(edit.old), _clean(edit.new), edit.everywhere)
         hits = [excerpt for excerpt in self.excerpts if edit.old and edit.old in excerpt.text]
         if not edit.everywhere and any(hit.text.count(edit.old) > 1 for hit in hits):
             hits = []
@@ -103,6 +108,83 @@ class KnownFile(Struct):
         for later in self.excerpts:
             if UNPLACED < hit.start < later.start:
                 later.start = max(later.start + hit.end - end, hit.start)
+
+    def without_lines(self, mark: str) -> "KnownFile":
+        if not any(mark in excerpt.text for excerpt in self.excerpts):
+            return self
+        parts = [part for excerpt in self.excerpts for part in _without(excerpt, [mark]) if part.text.strip()]
+        return KnownFile(self.path, parts, drifted=self.drifted)
+
+    def patch(self, patch: Patch, ref: int) -> None:
+        """A hunk takes the first place that fits, so only a text known from its first line tells where that is."""
+        placed = self._patch_top(patch.hunks, ref) if self._knows_top() else 0
+        for hunk in patch.hunks[placed:]:
+            self.whole, self.drifted = False, True
+            self.excerpts = [part for excerpt in self.excerpts for part in _clear_of(excerpt, hunk.old)]
+            new = "\n".join(hunk.new).strip("\n")
+            self.excerpts += [Excerpt(UNPLACED, new, ref)] * bool(new.strip())
+
+    def _knows_top(self) -> bool:
+        return bool(self.excerpts) and self.excerpts[0].start == 1 and (self.whole or not self.drifted)
+
+    def _patch_top(self, hunks: list[Hunk], ref: int) -> int:
+        """Apply hunks to the first excerpt for as long as they lie in it, and count them."""
+        top, *others = self.excerpts
+        end, ending = top.end, "\n" * (self.whole and top.text.endswith("\n"))
+        text, at, placed = "\n" + top.text.removesuffix(ending) + "\n", 0, 0
+        for hunk in hunks:
+            may_start_above = self.drifted and not "".join(hunk.old[:1]).strip()  # in blank lines that were trimmed
+            if may_start_above or (hunk.at_end and not self.whole) or (start := _place(hunk, text, at)) < 0:
+                break
+            new = _framed(hunk.new)
+            text = text[:start] + new + text[start + len(_framed(hunk.old)) :]
+            at, placed = start + len(new) - 1, placed + 1
+            top.text, top.ref, top.focus = text[1:-1] + ending, ref, text.count("\n", 0, start)
+        shift = text.count("\n") - 1 + len(ending) - (end - 1)
+        for other in others:
+            other.start += shift
+        if text == "\n":
+            self.excerpts, self.whole = others, False
+        return placed
+
+
+def _clean(text: str) -> str:
+    """Some tools show a byte order mark and carriage returns, and others hide them."""
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\r")
+
+
+def _framed(lines: list[str]) -> str:
+    """A text in which a search finds only whole lines."""
+    return "\n".join(["", *lines, ""])
+
+
+def _place(hunk: Hunk, text: str, at: int) -> int:
+    for line in hunk.after:
+        if (at := text.find(_framed([line]), at)) < 0:
+            return -1
+        at += len(line) + 1
+    old = _framed(hunk.old)
+    if hunk.at_end:
+        at = max(at, len(text) - len(old))
+    return text.find(old, at) if hunk.old else -1
+
+
+def _clear_of(excerpt: Excerpt, old: list[str]) -> Iterator[Excerpt]:
+    """The parts that a hunk cannot have touched. It may match loosely, and may reach in over either end."""
+    original = excerpt.text.split("\n")
+    lines = [line.strip() for line in original]
+    wanted = "\n".join(line.strip() for line in old).strip("\n").split("\n")
+    suspects = {"", *wanted}
+    # Each line gets its own marks at both ends, so that one match cannot hide the next.
+    text, needle = ("".join(f"\n{line}\0" for line in each) for each in (lines, wanted))
+    start = 0
+    for piece in text.split(needle) if old else [text]:
+        stop = start + piece.count("\n")
+        safe = [at for at in range(start, stop) if lines[at] not in suspects]
+        if safe:
+            kept = "\n".join(original[safe[0] : safe[-1] + 1])
+            yield Excerpt(excerpt.start and excerpt.start + safe[0], kept, excerpt.ref)
+        start = stop + len(wanted)
 
 
 def _telling_lines(text: str) -> list[str]:

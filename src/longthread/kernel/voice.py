@@ -9,6 +9,14 @@ _AGENT_TAGS = (
     "local-command-caveat",
     "local-command-stdout",
     "local-command-stderr",
+    "command-name",
+    "command-message",
+    "command-args",
+    "user-prompt-submit-hook",
+    "ide_opened_file",
+    "ide_selection",
+    "skill",
+    "bash-input",
     "bash-stdout",
     "bash-stderr",
     "task-notification",
@@ -18,17 +26,33 @@ _AGENT_TAGS = (
     "subagent_notification",
     "turn_aborted",
 )
-_OPENING_TAG = re.compile(rf"\s*<({'|'.join(_AGENT_TAGS)})(?:\s[^>]*)?>")
-_AGENT_HEADINGS = ("# AGENTS.md instructions",)
-_NOTICE = re.compile(r"\s*(?:\[Truncated: PARTIAL view|Note: [^\n]+ changed on disk since)")
+_OPENING_TAG = re.compile(rf"\s*<({'|'.join(_AGENT_TAGS)}|file(?= name=))(?:\s[^>]*)?>")
+_AGENT_HEADING = re.compile(
+    r"# AGENTS\.md instructions|Called the Read tool with the following input: \{|<path>[^\n]*</path>\n<type>"
+    r"|\[Request interrupted by user[ a-z]*\]\s*\Z"
+)
+_REMINDER, _END_OF_REMINDER = "<system-reminder>", "</system-reminder>"
+_INTERJECTION = re.compile(
+    rf"\s*{_REMINDER}\nThe user sent (?:a new message while you were working|the following message):\n"
+)
+_AFTER_INTERJECTION = re.compile(
+    r"\n\n(?:This is how Claude Code surfaces|IMPORTANT: After completing your|Please address this message)"
+)
+_NOTICE = re.compile(
+    rf"\s*(?:{_REMINDER}\s*)?(?:\[Truncated: PARTIAL view|Note: [^\n]+ (?:changed on disk since|was modified, either))"
+)
+_ATTACHMENT = re.compile(
+    rf"\s*(?:{_REMINDER}\s*(?:Result of calling|\[SYSTEM NOTIFICATION)|<(?:file|path|bash-|local-))"
+)
 _STANDING = re.compile(
-    r"# AGENTS\.md instructions|<(?:environment_context|user_instructions)>|# claudeMd|Contents of \S*(?:CLAUDE|AGENTS)[\w.]*\.md"
+    r"# AGENTS\.md instructions|<(?:environment_context|user_instructions)>|# claudeMd"
+    r"|Contents of [^\n]*(?:CLAUDE|AGENTS)[\w.]*\.md|Codebase and user instructions|Attribution for git commits"
 )
 
 
 def is_standing(context: str) -> bool:
     """Whether the agent's text gives project rules or the environment, which last beyond its turn."""
-    return bool(_STANDING.search(context[:1_000]))
+    return not _ATTACHMENT.match(context) and bool(_STANDING.search(context[:1_000]))
 
 
 def is_notice(text: str) -> bool:
@@ -37,17 +61,30 @@ def is_notice(text: str) -> bool:
 
 
 def split_voices(text: str) -> list[Text | Context]:
-    """Peel the agent's tagged sections off the front of a text block.
+    """Peel the agent's tagged sections off both ends of a text block.
 
     A section runs to the last closing tag of its name, so a tool's output inside it cannot close it early.
     """
-    if text.startswith(_AGENT_HEADINGS):
+    if _AGENT_HEADING.match(text):
         return [Context(text)]
     parts: list[Text | Context] = []
     while opening := _OPENING_TAG.match(text):
         section, closing, text_after = text.rpartition(f"</{opening[1]}>")
         if not closing:
             break
-        parts.append(Context(section + closing))
+        parts += _section(section, closing)
         text = text_after
-    return [*parts, Text(text)] if text.strip() else parts
+    trailing: list[Text | Context] = []
+    if text.rstrip().endswith(_END_OF_REMINDER) and (start := text.find(f"\n{_REMINDER}")) >= 0:
+        text, trailing = text[:start], [Context(text[start:])]
+    return [*parts, *[Text(text)] * bool(text.strip()), *trailing]
+
+
+def _section(section: str, closing: str) -> list[Text | Context]:
+    """What the user typed while the agent was working comes wrapped in a reminder, and is still theirs."""
+    opening = _INTERJECTION.match(section)
+    if not opening:
+        return [Context(section + closing)]
+    words, closed, rest = section[opening.end() :].partition(_END_OF_REMINDER)
+    others = [Context(rest + closing)] if closed else []
+    return [Text(_AFTER_INTERJECTION.split(words)[0].strip()), *others]

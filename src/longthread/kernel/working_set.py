@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 
 from msgspec import Struct
 
-from longthread.kernel.actions import Edit, FileAction, Read, Write
+from longthread.kernel.actions import Change, Copy, Doubt, Edit, Enter, FileAction, Patch, Read, Write, mark_of
 from longthread.kernel.known_file import UNPLACED, Excerpt, KnownFile
 from longthread.kernel.refs import ref_name
 from longthread.kernel.text import count_tokens, defuse, one_line
@@ -21,17 +22,27 @@ class WorkingSet(Struct):
 
     files: dict[str, KnownFile] = {}
     changed: dict[str, int] = {}
+    folder: str = ""  # where the agent's shell has moved to, from the session's directory
 
     def apply(self, action: FileAction, ref: int, directory: str) -> None:
-        key = locate(action.path, directory)
-        file = self.files[key] = self.files.pop(key, KnownFile(action.path))
-        match action:
-            case Read():
-                file.read(action, ref)
-            case Write():
-                file.replace(action.text, ref)
-            case Edit():
-                file.edit(action, ref)
+        path = _from(self.folder, action.path)
+        key = locate(path, directory)
+        if isinstance(action, Enter):
+            self.folder = path
+            return
+        if isinstance(action, Doubt) or path.startswith("*"):
+            self.files = _unaffected(self.files, key, mark_of(action))
+            return
+        if isinstance(action, Change):
+            self.files = _unaffected(self.files, key, action.mark)
+        elif isinstance(action, Copy):
+            source = self.files.get(locate(_from(self.folder, action.source), directory))
+            self.files = _unaffected(self.files, key, "")
+            if source:
+                self.files[key] = KnownFile(path, deepcopy(source.excerpts), source.whole, source.drifted)
+        else:
+            file = self.files[key] = self.files.pop(key, KnownFile(path))
+            _learn(file, action, ref)
         if not isinstance(action, Read):
             self.changed.pop(key, None)
             self.changed[key] = ref
@@ -51,12 +62,16 @@ class WorkingSet(Struct):
 
     def render_files(self, tokens: int, later: Iterable[FileAction], directory: str) -> list[str]:
         """The files that fit. `later` is what the tail does: it shows which files matter, and repeats some."""
-        files = dict(self.files)
+        files, folder = dict(self.files), self.folder
         for action in later:
-            key = locate(action.path, directory)
-            file = files.pop(key, None)
-            if file and not (isinstance(action, Write) or (isinstance(action, Read) and action.whole)):
-                files[key] = file
+            path = _from(folder, action.path)
+            key = locate(path, directory)
+            if isinstance(action, Enter):
+                folder = path
+            elif isinstance(action, Write | Change | Doubt | Copy) or (isinstance(action, Read) and action.whole):
+                files = _unaffected(files, key, mark_of(action))
+            elif key in files:
+                files[key] = files.pop(key)
         return [_render(file) for _, file in _within(reversed(files.items()), tokens)]
 
     def render_changed(self, tokens: int, directory: str) -> str:
@@ -78,7 +93,42 @@ class WorkingSet(Struct):
 
 
 def locate(path: str, directory: str) -> str:
-    return posixpath.normpath(posixpath.join(directory, path))
+    return path if path.startswith("*") else posixpath.normpath(posixpath.join(directory, path))
+
+
+def _from(folder: str, path: str) -> str:
+    if not folder or path.startswith(("/", "*")):
+        return path
+    return "*/" + posixpath.basename(path) if "*" in folder else locate(path, folder)
+
+
+def _learn(file: KnownFile, action: Read | Write | Edit | Patch, ref: int) -> None:
+    match action:
+        case Read():
+            file.read(action, ref)
+        case Write():
+            file.replace(action.text, ref)
+        case Edit():
+            file.edit(action, ref)
+        case Patch():
+            file.patch(action, ref)
+
+
+def _unaffected(files: dict[str, KnownFile], pattern: str, mark: str) -> dict[str, KnownFile]:
+    """What a change at or below a path leaves. All from the first `*` to the last matches anything."""
+    start, star, rest = pattern.partition("*")
+    end = rest.rpartition("*")[2].rstrip("/.")
+
+    def affected(key: str) -> bool:
+        if star:
+            return key.startswith(start) and f"{end}/" in f"/{key}/"
+        return pattern == "." or f"{key}/".startswith(pattern.rstrip("/") + "/")
+
+    return {
+        key: file.without_lines(mark) if affected(key) else file
+        for key, file in files.items()
+        if mark or not affected(key)
+    }
 
 
 def _within(files: Iterable[tuple[str, KnownFile]], tokens: int) -> Iterator[tuple[str, KnownFile]]:

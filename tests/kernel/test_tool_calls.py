@@ -1,0 +1,158 @@
+import json
+import random
+import subprocess
+
+import pytest
+
+from longthread.kernel.actions import Change, Doubt, Failure, FileAction, Read, Run, Write
+from longthread.kernel.messages import Call, Context, Result, Text
+from longthread.kernel.tool_calls import understand
+from longthread.kernel.voice import split_voices
+from longthread.kernel.working_set import WorkingSet
+
+DONE = "Script completed\nWall time 0.1 seconds\nOutput:\n\n"
+AB = Read("a", ["a", "b", ""], whole=True)
+
+
+def did(tool, args, output="", failed=False):
+    return understand(Call("1", tool, args), Result("1", output, failed))
+
+
+def learn(known, actions):
+    for action in actions:
+        if isinstance(action, FileAction):
+            known.apply(action, 1, "/p")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "actions"),
+    [
+        ("bash -lc 'cat a'", "a\nb\n", [AB]),
+        (["sh", "-c", "sed -n '1,9p' a"], "a\nb\n", [AB]),
+        ("cat a", "error: x\n", [Read("a", ["error: x", ""], whole=True)]),
+        ("cd d && nl -ba a | sed -n 7p", "     7\tx\n", [Read("d/a", ["x"], 7)]),
+        ("cat > a <<'EOF'\n$x\nEOF", "", [Write("a", "$x\n")]),
+        ("cat > a <<EOF\n$x\nEOF", "", [Change("a")]),
+        ("cat a", "cat: a: No such file or directory\n", []),
+        ("cat a", "...output truncated...\n\nb\n", []),
+        ("cat a; cat b", "a\nb\n", []),
+        ("cat $a", "a\n", []),
+        ("cat a | sort", "a\n", []),
+        ("sed -i s/x/y/ a src/*.py", "", [Change("a", "x"), Doubt("src/*.py", "x")]),
+        ("git checkout -- a", "", [Change("a")]),
+        ("make && rm a", "Exit code 2", [Doubt("a")]),
+    ],
+)
+def test_shell_commands(command, output, actions):
+    assert [each for each in did("bash", {"command": command}, output) if isinstance(each, FileAction)] == actions
+
+
+@pytest.mark.parametrize(
+    ("script", "output", "actions"),
+    [
+        ('text(await tools.exec_command({cmd:"cat a"}))', DONE + '{"exit_code":0,"output":"a\\nb\\n"}', [AB]),
+        ("const r=await tools.exec_command({cmd:`cat a`});text(r.output)", DONE + "a\nb\n", [AB]),
+        ("const r=await tools.exec_command({cmd:'cat a'});text(r.output.slice(2))", DONE + "b\n", [Run("cat a")]),
+        ("const p=`*** Add File: a\n+\\u00e9`;text(await tools.apply_patch(p))", DONE + "{}", [Write("a", "é\n")]),
+        (
+            'await tools.apply_patch("*** Delete File: a")',
+            DONE.replace("completed", "failed") + "Script error:\napply_patch verification failed",
+            [Failure("apply_patch a", "apply_patch verification failed")],
+        ),
+    ],
+)
+def test_codex_scripts(script, output, actions):
+    assert did("exec", {"input": script}, output) == actions
+
+
+@pytest.mark.parametrize(
+    ("key", "output", "reads"),
+    [
+        ("file_path", "1\ta\n2\tb\n3\t\n\n<system-reminder>\n4\tx\n</system-reminder>", [AB]),
+        ("file_path", "File unchanged since last read.", []),
+        ("filePath", "<path>a</path>\n<type>directory</type>\n<entries>\n1: a\n</entries>", []),
+        ("filePath", f"<file>\n1: {'x' * 2000}...\n2: b\n\n(End of file - total 2 lines)", [Read("a", ["b"], 2)]),
+        ("path", "error\n\n[9 more lines in file. Use offset=2 to continue.]", [Read("a", ["error"])]),
+    ],
+)
+def test_read_tools(key, output, reads):
+    assert [each for each in did("read", {key: "a"}, output) if isinstance(each, Read)] == reads
+
+
+def test_claude_codes_shell_stays_where_it_went():
+    known = WorkingSet()
+    learn(known, did("Bash", {"command": "cd sub"}) + did("Bash", {"command": "cat a"}, "text"))
+    assert list(known.files) == ["/p/sub/a"]
+
+
+def test_tasks_make_a_plan():
+    (created,) = did("TaskCreate", {"subject": "Ship"}, "Task #1 created successfully")
+    (updated,) = did("TaskUpdate", {"taskId": "1", "status": "completed"}, "Updated task #1")
+    assert updated.applied_to(created.applied_to("")) == "#1 [completed] Ship"
+
+
+def test_whose_words():
+    reminder = "\n<system-reminder>x</system-reminder>"
+    assert split_voices("Go." + reminder) == [Text("Go."), Context(reminder)]
+    typed = "<system-reminder>\nThe user sent a new message while you were working:\nStop.\n</system-reminder>"
+    assert split_voices(typed) == [Text("Stop.")]
+
+
+def test_no_input_makes_a_parser_raise():
+    rng = random.Random(0)
+    scraps = [*"'\"`\\$(){}[]<>|&;#*@~=:,\n\r ", "<<", "$(", " a ", "cat ", "cd ", "git ", "mv ", "sed -i ", "bash -c "]
+    scraps += ["tools.exec_command(", "const a=", "text(", "await ", "\n*** Update File: a\n", "\n@@", "\n-", "\n+"]
+    known = WorkingSet()
+    for _ in range(3_000):
+        text = "".join(rng.choices(scraps, k=rng.randint(1, 14)))
+        for tool, key in ("Bash", "command"), ("exec", "input"), ("apply_patch", "input"):
+            actions = did(tool, {key: text}, DONE + text)
+            assert actions
+            learn(known, actions)
+
+
+def random_patch(rng, path):
+    """Apply one hunk at its first match, as apply_patch does."""
+    lines = path.read_text().splitlines()
+    old, new = lines[(at := rng.randrange(len(lines))) : at + rng.randint(1, 3)], [f"new {rng.random()}"]
+    at = next(at for at in range(len(lines)) if lines[at : at + len(old)] == old)
+    lines[at : at + len(old)] = new
+    path.write_text("\n".join([*lines, ""]))
+    body = "\n".join([*(f"-{line}" for line in old), f"+{new[0]}"])
+    patch = f"*** Begin Patch\n*** Update File: {path.name}\n@@\n{body}\n*** End Patch"
+    return did("exec", {"input": f"text(await tools.apply_patch({json.dumps(patch)}))"}, DONE + "{}")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_every_excerpt_stands_in_the_file_that_a_real_shell_left(seed, tmp_path):
+    rng, known, checked = random.Random(seed), WorkingSet(), 0
+
+    def text():
+        return "".join(rng.choice(["\n", "}\n", f"  line {rng.random()}\n"]) for _ in range(25))
+
+    for name in "a.py", "b.py":
+        (tmp_path / name).write_text(text())
+    for _ in range(50):
+        name, other = rng.sample(["a.py", "b.py"], 2)
+        first = rng.randint(1, 20)
+        lines = f"sed -n '{first},{first + rng.randint(0, 9)}p'"
+        reads = [f"cat {name}", f"cat -n {name}", f"head -n {first} {name}", f"{lines} {name}", f"cat {name} {other}"]
+        reads += [f"nl -ba {name} | {lines}", f"cat {name} | sort", f"false && cat {name}; echo x"]
+        writes = [f"cat > {name} <<'E'\n{text()}E", f"sed -i s/line/row/ {name}", f"echo x >> {name}"]
+        writes += [f"sed -i 's|rowx* 0\\.[1-5]|it|g' *.py", f"mv {name} c.py && cp {other} {name}"]
+        writes += [f"cp {other} {name}", f"false && cat > {name} <<E\nx\nE\ntrue"]
+        if rng.random() < 0.25:
+            learn(known, random_patch(rng, tmp_path / name))
+        else:
+            command = rng.choice(reads * 2 + writes)
+            output = subprocess.check_output(["sh", "-c", command], cwd=tmp_path, text=True)
+            learn(known, did("bash", {"command": command}, output.strip("\n") if seed % 2 else output))
+        for file in known.files.values():
+            real = (tmp_path / file.path).read_text()
+            for excerpt in file.excerpts:
+                checked += 1
+                assert excerpt.text in real
+                assert not file.whole or excerpt.text.strip() == real.strip()
+                if not file.drifted:
+                    assert excerpt.text.split("\n") == real.split("\n")[excerpt.start - 1 : excerpt.end - 1]
+    assert checked
