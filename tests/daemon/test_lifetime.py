@@ -65,7 +65,7 @@ def test_a_port_in_use_is_reported_to_whoever_starts_the_daemon(home):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         home.config_file.write_text(f"port = {port}")
-        with pytest.raises(UserError, match=f"did not start. Port {port} is in use.*--port"):
+        with pytest.raises(UserError, match=f"Port {port} is in use.*--port"):
             control.ensure_running(home)
     assert home.log.stat().st_mode & 0o777 == 0o600
 

@@ -1,17 +1,23 @@
 """Starting, asking and stopping the daemon from another process."""
 
+import errno
 import http.client
 import os
+import re
+import socket
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from longthread.daemon.supervisor import supervisor_command
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject, as_object, loads
-from longthread.settings.home import Home
+from longthread.settings.config import load_config
+from longthread.settings.home import Home, write_private
 
 _START_SECONDS = 60
 _STOP_SECONDS = 10
@@ -25,18 +31,27 @@ def describe(home: Home) -> JsonObject | None:
 
 
 def ensure_running(home: Home) -> None:
+    """Start the daemon, or replace a background one of an older version."""
     with FileLock(home.data / "start.lock", mode=0o600):
-        deadline = time.monotonic() + _START_SECONDS
-        child, log_start = None, 0
-        while describe(home) is None:
-            if child is None and not home.daemon_is_alive():
-                child, log_start = _spawn(home)
-            if child and child.poll() is not None and not home.daemon_is_alive():
-                said = home.log.read_bytes()[log_start:].decode(errors="replace").strip().removeprefix("Error: ")
-                raise UserError(f"The daemon did not start. {said[-600:]}")
-            if time.monotonic() > deadline:
-                raise UserError(f"The daemon does not answer. See {home.log}, then try `longthread serve`.")
-            time.sleep(_POLL_SECONDS)
+        daemon = _wait_for_daemon(home)
+        if daemon.get("supervisor") and _release(str(daemon["version"])) < _release(version("longthread")):
+            load_config(home.config_file)  # a daemon that works must not make way for one that cannot start
+            # Not in the request: whoever has the token must not get to name a program.
+            write_private(home.successor, sys.executable)
+            if _ask(home, "POST", "upgrade") is not None:
+                _wait_for_daemon(home, other_than=daemon["pid"])
+
+
+def listen(home: Home, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as fault:
+        cause = (
+            "is in use by another program" if fault.errno == errno.EADDRINUSE else f"is closed to us ({fault.strerror})"
+        )
+        raise UserError(f"Port {port} {cause}. Choose another with --port, or with `port` in config.toml.") from None
+    home.remember_port(listener.getsockname()[1])
+    return listener
 
 
 def stop(home: Home) -> bool:
@@ -55,26 +70,65 @@ def stop(home: Home) -> bool:
     return False
 
 
-def _spawn(home: Home) -> tuple[subprocess.Popen[bytes], int]:
+def _release(name: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", re.split(r"[^\d.]", name)[0])]
+
+
+def _wait_for_daemon(home: Home, other_than: object = None) -> JsonObject:
+    deadline = time.monotonic() + _START_SECONDS
+    child, log_start = None, 0
+    while (daemon := describe(home)) is None or daemon["pid"] == other_than:
+        if child is None and not home.daemon_is_alive():
+            log_start = _prepare_log(home)
+            child = _spawn(home)
+        if child and child.poll() is not None and not home.daemon_is_alive():
+            said = home.log.read_bytes()[log_start:].decode(errors="replace").strip().removeprefix("Error: ")
+            raise UserError(f"The daemon did not start. {said[-600:]}")
+        if time.monotonic() > deadline:
+            raise UserError(f"The daemon does not answer. See {home.log}, then try `longthread serve`.")
+        time.sleep(_POLL_SECONDS)
+    return daemon
+
+
+def _prepare_log(home: Home) -> int:
+    """Where the next line will start."""
     if home.log.exists() and home.log.stat().st_size > _LARGEST_LOG:
         home.log.replace(home.log.with_suffix(".log.1"))
     home.log.touch(mode=0o600)
+    return home.log.stat().st_size
+
+
+def _spawn(home: Home) -> subprocess.Popen[bytes] | None:
+    """None if another daemon was first."""
+    if sys.platform == "win32":  # it cannot pass descriptors on, so there is no supervisor
+        return _detach(home, [sys.executable, "-m", "longthread", "serve"])
+    import fcntl
+
+    with home.turn_at_lock(), os.fdopen(os.open(home.daemon_lock, os.O_RDWR | os.O_CREAT, 0o600)) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # held for as long as any heir has the descriptor
+        except BlockingIOError:
+            return None
+        with listen(home, home.next_port()) as listener:
+            heritage = listener.fileno(), lock.fileno()
+            return _detach(home, supervisor_command(sys.executable, *heritage), heritage)
+
+
+def _detach(home: Home, command: list[str], descriptors: tuple[int, ...] = ()) -> subprocess.Popen[bytes]:
     environment = dict(os.environ)
     if environment.get("LONGTHREAD_HOME"):  # it may be relative, and the daemon runs elsewhere
         environment["LONGTHREAD_HOME"] = str(home.data)
     with home.log.open("ab") as log:
-        start = log.tell()
-        command = [sys.executable, "-m", "longthread", "serve"]
-        child = subprocess.Popen(
+        return subprocess.Popen(
             command,
             cwd=home.data,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
+            pass_fds=descriptors,
             start_new_session=True,
         )
-    return child, start
 
 
 def _ask(home: Home, method: str, route: str) -> JsonObject | None:

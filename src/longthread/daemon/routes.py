@@ -10,12 +10,14 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from longthread.daemon.life import Life
 from longthread.errors import UserError
 from longthread.jsontext import dumps
-from longthread.proxy.addresses import unknown_provider, upstreams
+from longthread.proxy.addresses import GLOBAL, unknown_provider, upstreams
 from longthread.proxy.caller import read_caller
 from longthread.proxy.engine import Engine, Incoming
 from longthread.proxy.relay import Relay
+from longthread.proxy.workdir import Locator
 from longthread.settings.config import load_config
 from longthread.settings.home import Home
 from longthread.store.projects import Checkout, find_checkout
@@ -25,17 +27,20 @@ from longthread.wire.request import BadRequest
 
 
 class Routes:
-    def __init__(self, home: Home, engine: Engine, relay: Relay, stopping: asyncio.Event) -> None:
-        self._home, self._engine, self._relay, self._stopping = home, engine, relay, stopping
+    def __init__(self, home: Home, engine: Engine, relay: Relay, life: Life) -> None:
+        self._home, self._engine, self._relay, self._life = home, engine, relay, life
         self._token, self._version = home.token().encode(), version("longthread")
         self._upstreams = upstreams(engine.database, engine.config)
         self._checkouts: dict[str, Checkout] = {}
+        self._locator = Locator(engine.database)
+        self.uploads = 0  # requests whose body is still arriving
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard])
         application.router.add_get("/healthz", self._health, name="health")
         application.router.add_get("/{token}/_/daemon", self._describe)
         application.router.add_post("/{token}/_/stop", self._stop)
+        application.router.add_post("/{token}/_/upgrade", self._upgrade)
         application.router.add_route("*", "/{token}/{provider}/{checkout}{rest:(/.*)?}", self._proxy)
         return application
 
@@ -57,16 +62,26 @@ class Routes:
 
     async def _describe(self, request: web.Request) -> web.Response:
         problems = [problem._asdict() for problem in list(self._engine.problems.unsaved)]
-        return web.json_response({"pid": os.getpid(), "version": self._version, "problems": problems})
+        supervisor = os.getppid() if self._life.upgrade else None
+        return web.json_response(
+            {"pid": os.getpid(), "supervisor": supervisor, "version": self._version, "problems": problems}
+        )
+
+    async def _upgrade(self, request: web.Request) -> web.Response:
+        if not self._life.upgrade:
+            raise BadRequest("This daemon runs in the foreground. Restart it yourself.", 409)
+        self._life.upgrade()
+        return web.json_response({})
 
     async def _stop(self, request: web.Request) -> web.Response:
-        self._stopping.set()
+        self._life.stopping.set()
         return web.json_response({})
 
     async def _proxy(self, request: web.Request) -> web.StreamResponse:
         provider = request.match_info["provider"]
         upstream = self._upstreams.get(provider) or await asyncio.to_thread(self._find_upstream, provider)
-        checkout = await self._checkout(request.match_info["checkout"])
+        place = request.match_info["checkout"]
+        checkout = None if place == GLOBAL else await self._checkout(place)
         if request.headers.get("Upgrade", "").lower() == "websocket":
             raise BadRequest("longthread cannot see the history over a WebSocket. Use HTTP.", 426)
         path, mark, query = request.raw_path.partition("?")
@@ -76,8 +91,14 @@ class Routes:
         try:
             if not dialect:
                 return await self._relay.pass_through(request, url)
-            as_sent, body = await self._read_body(request)
-            incoming = Incoming(dialect, body, checkout, provider, read_caller(request.headers))
+            caller = read_caller(request.headers)
+            self.uploads += 1
+            try:
+                as_sent, body = await self._read_body(request)
+                checkout = checkout or await asyncio.to_thread(self._locator.checkout_for, dialect, body, caller.hint)
+            finally:
+                self.uploads -= 1
+            incoming = Incoming(dialect, body, checkout, provider, caller)
             return await self._relay.converse(request, url, incoming, as_sent)
         except (aiohttp.ClientError, TimeoutError) as fault:
             # Other kinds of error print the URL or the headers, where a key may be.

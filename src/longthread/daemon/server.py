@@ -1,7 +1,6 @@
 """The life of the daemon process."""
 
 import asyncio
-import errno
 import logging
 import os
 import signal
@@ -9,15 +8,16 @@ import socket
 import traceback
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, suppress
 
 from aiohttp import web
 from filelock import FileLock, Timeout
 
+from longthread.daemon.control import listen
+from longthread.daemon.life import Life, RetiringEngine
 from longthread.daemon.routes import Routes
 from longthread.errors import UserError
 from longthread.proxy.catalog import model_facts
-from longthread.proxy.engine import Engine
 from longthread.proxy.relay import Relay
 from longthread.proxy.upstream import Upstream
 from longthread.settings.config import load_config
@@ -27,6 +27,8 @@ from longthread.store.database import Database
 log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 600  # how long running answers may go on after a stop
+_UPLOAD_SECONDS = 10
+_POLL_SECONDS = 0.02
 _READ_BUFFER = 4 << 20
 _THREADS = 32
 
@@ -43,7 +45,11 @@ log.addFilter(_without_error_text)
 
 
 def serve(home: Home, port: int | None) -> None:
-    """Run until a signal or `stop` ends it."""
+    """Run in the foreground until a signal or `stop` ends it."""
+    run_until_stopped(running(home, port))
+
+
+def run_until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> None:
     os.umask(0o077)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("alembic").setLevel(logging.WARNING)
@@ -51,13 +57,13 @@ def serve(home: Home, port: int | None) -> None:
         from uvloop import run
     except ImportError:
         from asyncio import run  # type: ignore[assignment]
-    run(_serve(home, port))
+    run(_until_stopped(daemon))
 
 
-async def _serve(home: Home, port: int | None) -> None:
+async def _until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> None:
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-    async with running(home, port) as stopping:
+    async with daemon as stopping:
         for number in signal.SIGINT, signal.SIGTERM:
             with suppress(NotImplementedError):
                 loop.add_signal_handler(number, stopping.set)
@@ -71,13 +77,22 @@ async def _serve(home: Home, port: int | None) -> None:
 @asynccontextmanager
 async def running(home: Home, port: int | None) -> AsyncIterator[asyncio.Event]:
     """A daemon on the current event loop. The event is set when it is asked to stop. Port 0 takes a free one."""
+    port, life = home.next_port() if port is None else port, Life()
+    with _only_daemon(home), listen(home, port) as listener:
+        async with serving(home, listener, life):
+            yield life.stopping
+
+
+@asynccontextmanager
+async def serving(home: Home, listener: socket.socket, life: Life) -> AsyncIterator[None]:
+    """Answer on the socket. Leaving the block closes it, and waits for running answers."""
     config = load_config(home.config_file)
-    port = home.next_port() if port is None else port
-    with _only_daemon(home), _listen(port) as listener, Database(home.database) as database:
-        stopping, upstream, engine = asyncio.Event(), Upstream(), Engine(database, config)
+    with Database(home.database) as database:
+        upstream, engine = Upstream(), RetiringEngine(database, config)
+        routes = Routes(home, engine, Relay(engine, upstream), life)
         model_facts(config, "")  # loads the catalog now, and not on somebody's first request
         runner = web.AppRunner(
-            Routes(home, engine, Relay(engine, upstream), stopping).application(),
+            routes.application(),
             handler_cancellation=True,
             auto_decompress=False,
             access_log=None,  # every URL holds the token
@@ -88,29 +103,33 @@ async def running(home: Home, port: int | None) -> AsyncIterator[asyncio.Event]:
         )
         try:
             await runner.setup()
-            home.remember_port(listener.getsockname()[1])
-            await web.SockSite(runner, listener).start()
+            site = web.SockSite(runner, listener)
+            await site.start()
             log.info("longthread is listening on 127.0.0.1:%d", listener.getsockname()[1])
-            yield stopping
+            yield
+            await site.stop()
+            await _finish_uploads(routes)
+            if life.start_successor:
+                await asyncio.to_thread(engine.retire)
+                life.start_successor()
         finally:
             await runner.cleanup()
             await upstream.close()
 
 
+async def _finish_uploads(routes: Routes) -> None:
+    """Once aiohttp is shutting down it reads nothing more, and half a request would hang."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_UPLOAD_SECONDS):
+            while routes.uploads:
+                await asyncio.sleep(_POLL_SECONDS)
+
+
 def _only_daemon(home: Home) -> AbstractContextManager[object]:
     try:
-        return FileLock(home.daemon_lock, mode=0o600).acquire(timeout=1)
+        with home.turn_at_lock():
+            return FileLock(home.daemon_lock, mode=0o600).acquire(timeout=1)
     except Timeout:
         raise UserError(
             f"longthread is already running on port {home.last_port()}. Use it, or end it with `longthread stop`."
         ) from None
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError as fault:
-        cause = (
-            "is in use by another program" if fault.errno == errno.EADDRINUSE else f"is closed to us ({fault.strerror})"
-        )
-        raise UserError(f"Port {port} {cause}. Choose another with --port, or with `port` in config.toml.") from None

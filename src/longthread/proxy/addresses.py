@@ -10,6 +10,8 @@ from longthread.store import providers
 from longthread.store.database import Database
 from longthread.store.projects import register_checkout
 
+GLOBAL = "any"  # stands in a URL in place of a checkout
+
 
 def upstreams(database: Database, config: Config) -> dict[str, str]:
     return providers.load_upstreams(database) | config.upstreams()
@@ -29,6 +31,15 @@ def base_url(home: Home, provider: str, directory: Path) -> str:
             raise UserError(unknown_provider(provider, known))
         checkout = register_checkout(database, directory)
     return f"{home.daemon_url()}/{provider}/{checkout.id}"
+
+
+def global_url(home: Home, upstream: str) -> str:
+    """The base URL that stands in for `upstream` in every project."""
+    upstream = upstream.rstrip("/")
+    if upstream.startswith(home.daemon_url()):  # the proxy must not call itself
+        return upstream
+    root = upstream.removesuffix("/v1")  # providers are named without it, so that one serves every dialect
+    return f"{home.daemon_url()}/{name_upstream(home, root)}/{GLOBAL}{upstream.removeprefix(root)}"
 
 
 def name_upstream(home: Home, url: str) -> str:

@@ -44,6 +44,11 @@ class Home:
     def daemon_lock(self) -> Path:
         return self.data / "daemon.lock"
 
+    @property
+    def successor(self) -> Path:
+        """Names the Python of the version that is to replace a running daemon."""
+        return self.data / "successor"
+
     def token(self) -> str:
         """The secret in every URL of the daemon. It is made once."""
         path = self.data / "token"
@@ -70,11 +75,16 @@ class Home:
         return load_config(self.config_file).port or self.last_port() or DEFAULT_PORT
 
     def daemon_is_alive(self) -> bool:
-        try:
-            with FileLock(self.daemon_lock, mode=0o600, timeout=0):
-                return False
-        except Timeout:
-            return True
+        with self.turn_at_lock():
+            try:
+                with FileLock(self.daemon_lock, mode=0o600, timeout=0):
+                    return False
+            except Timeout:
+                return True
+
+    def turn_at_lock(self) -> FileLock:
+        """Trying the daemon's lock takes it for a moment. Without turns, others would take that for a daemon."""
+        return FileLock(self.data / "turn.lock", mode=0o600)
 
     def remember_port(self, port: int) -> None:
         write_private(self.data / "port", str(port))

@@ -1,0 +1,67 @@
+"""How a server ends: by stopping, or by making way for a successor."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from longthread.proxy.engine import Engine, Incoming, Turn
+from longthread.settings.config import Config
+from longthread.store.database import Database
+from longthread.wire.dialect import Answer
+from longthread.wire.refusals import Refusal
+from longthread.wire.request import BadRequest
+
+
+@dataclass
+class Life:
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    upgrade: Callable[[], None] | None = None  # only a supervised server can be replaced
+    start_successor: Callable[[], None] | None = None  # called once this server writes no more
+
+
+class RetiringEngine(Engine):
+    """Refs are given out in memory, so two servers must never write at once.
+
+    A reply that ends after retirement reaches the agent but not the journal. The agent's next request brings it.
+    """
+
+    def __init__(self, database: Database, config: Config) -> None:
+        super().__init__(database, config)
+        self._change = threading.Condition()
+        self._writers = 0
+        self._retired = False
+
+    def retire(self) -> None:
+        """When this returns, no session is written to again."""
+        with self._change:
+            self._change.wait_for(lambda: not self._writers)
+            self._retired = True
+
+    def prepare(self, incoming: Incoming, now: float) -> Turn:
+        with self._writing() as allowed:
+            if not allowed:
+                raise BadRequest("The daemon is being replaced. Send the request again.", 503)
+            return super().prepare(incoming, now)
+
+    def retry(self, turn: Turn, refusal: Refusal, now: float) -> Turn | None:
+        with self._writing() as allowed:
+            return super().retry(turn, refusal, now) if allowed else None
+
+    def record(self, turn: Turn, answer: Answer, now: float) -> None:
+        with self._writing() as allowed:
+            if allowed:
+                super().record(turn, answer, now)
+
+    @contextmanager
+    def _writing(self) -> Iterator[bool]:
+        with self._change:
+            self._writers += 1
+            allowed = not self._retired
+        try:
+            yield allowed
+        finally:
+            with self._change:
+                self._writers -= 1
+                self._change.notify_all()
