@@ -139,7 +139,8 @@ def test_every_excerpt_stands_in_the_file_that_a_real_shell_left(seed, tmp_path)
         reads = [f"cat {name}", f"cat -n {name}", f"head -n {first} {name}", f"{lines} {name}", f"cat {name} {other}"]
         reads += [f"nl -ba {name} | {lines}", f"cat {name} | sort", f"false && cat {name}; echo x"]
         writes = [f"cat > {name} <<'E'\n{text()}E", f"sed -i s/line/row/ {name}", f"echo x >> {name}"]
-        writes += [f"sed -i 's|rowx* 0\\.[1-5]|it|g' *.py", f"mv {name} c.py && cp {other} {name}"]
+        writes += ["sed -i 's|rowx* 0\\.[1-5]|it|g' *.py", f"mv {name} c.py && cp {other} {name}"]
+        writes += [f"sed -i 's/e 0.[1-4]/(/g' {name}", f"sed -i 's/}}/f(x)/g' {name}", f"sed -i 's/f(./g[/g' {name}"]
         writes += [f"cp {other} {name}", f"false && cat > {name} <<E\nx\nE\ntrue"]
         if rng.random() < 0.25:
             learn(known, random_patch(rng, tmp_path / name))

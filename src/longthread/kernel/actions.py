@@ -39,6 +39,14 @@ class Patch(Struct, frozen=True):
     hunks: list[Hunk]
 
 
+class Substitution(Struct, frozen=True):
+    """Each match of a regular expression gave way to `new`. No match or new text holds a line break."""
+
+    path: str
+    pattern: str
+    new: str
+
+
 class Change(Struct, frozen=True):
     """A file or folder was changed, moved or removed, and its new text is not known."""
 
@@ -99,7 +107,7 @@ class Failure(Struct, frozen=True):
     why: str
 
 
-FileAction = Read | Write | Edit | Patch | Change | Doubt | Copy | Enter
+FileAction = Read | Write | Edit | Patch | Substitution | Change | Doubt | Copy | Enter
 Action = FileAction | Plan | Task | Run | Failure
 
 

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 
-from longthread.kernel.actions import Change, Copy, Edit, Failure, Patch, Read, Run, Write
+from longthread.kernel.actions import Change, Copy, Edit, Failure, Patch, Read, Run, Substitution, Write
 from longthread.kernel.blocks import Note, NoteKind
 from longthread.kernel.messages import Media
 from longthread.kernel.steps import Step
@@ -22,7 +22,7 @@ def digest(steps: Sequence[Step]) -> list[Note]:
                 match action:
                     case Read():
                         files["read"][posixpath.basename(action.path)] = step.ref
-                    case Write() | Edit() | Patch() | Change() | Copy():
+                    case Write() | Edit() | Patch() | Substitution() | Change() | Copy():
                         files["changed"][posixpath.basename(action.path.rstrip("/"))] = step.call_refs[call_id]
                     case Run():
                         notes.append(Note(step.ref, "ran", one_line(action.what, 100)))

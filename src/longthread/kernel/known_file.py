@@ -1,10 +1,11 @@
 """The latest known text of one file, pieced together from its reads, writes and edits."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from longthread.kernel.actions import Edit, Hunk, Patch, Read
+from longthread.kernel.actions import Edit, Hunk, Patch, Read, Substitution
 from longthread.kernel.text import count_tokens
 
 UNPLACED = 0  # the start of an excerpt whose line number is not known
@@ -108,6 +109,14 @@ class KnownFile(Struct):
         for later in self.excerpts:
             if UNPLACED < hit.start < later.start:
                 later.start = max(later.start + hit.end - end, hit.start)
+
+    def substitute(self, substitution: Substitution, ref: int) -> None:
+        # An excerpt from an edit may start or end in the middle of a line, and so of a match.
+        parts = [each.part(1, -1) if each.start == UNPLACED else each for each in self.excerpts]
+        self.excerpts = [part for part in parts if part.text]
+        for excerpt in self.excerpts:
+            excerpt.text, count = re.subn(substitution.pattern, lambda _: substitution.new, excerpt.text)
+            excerpt.ref = ref if count else excerpt.ref
 
     def without_lines(self, mark: str) -> "KnownFile":
         if not any(mark in excerpt.text for excerpt in self.excerpts):

@@ -6,7 +6,19 @@ from copy import deepcopy
 
 from msgspec import Struct
 
-from longthread.kernel.actions import Change, Copy, Doubt, Edit, Enter, FileAction, Patch, Read, Write, mark_of
+from longthread.kernel.actions import (
+    Change,
+    Copy,
+    Doubt,
+    Edit,
+    Enter,
+    FileAction,
+    Patch,
+    Read,
+    Substitution,
+    Write,
+    mark_of,
+)
 from longthread.kernel.known_file import UNPLACED, Excerpt, KnownFile
 from longthread.kernel.refs import ref_name
 from longthread.kernel.text import count_tokens, defuse, one_line
@@ -102,7 +114,7 @@ def _from(folder: str, path: str) -> str:
     return "*/" + posixpath.basename(path) if "*" in folder else locate(path, folder)
 
 
-def _learn(file: KnownFile, action: Read | Write | Edit | Patch, ref: int) -> None:
+def _learn(file: KnownFile, action: Read | Write | Edit | Patch | Substitution, ref: int) -> None:
     match action:
         case Read():
             file.read(action, ref)
@@ -112,6 +124,8 @@ def _learn(file: KnownFile, action: Read | Write | Edit | Patch, ref: int) -> No
             file.edit(action, ref)
         case Patch():
             file.patch(action, ref)
+        case Substitution():
+            file.substitute(action, ref)
 
 
 def _unaffected(files: dict[str, KnownFile], pattern: str, mark: str) -> dict[str, KnownFile]:

@@ -7,7 +7,19 @@ import shlex
 from msgspec.structs import replace
 
 from longthread.jsontext import JsonObject, as_text
-from longthread.kernel.actions import Action, Change, Copy, Doubt, Enter, Failure, FileAction, Run, Write, mark_of
+from longthread.kernel.actions import (
+    Action,
+    Change,
+    Copy,
+    Doubt,
+    Enter,
+    Failure,
+    FileAction,
+    Run,
+    Substitution,
+    Write,
+    mark_of,
+)
 from longthread.kernel.tool_calls.outcome import Outcome, cause
 from longthread.kernel.tool_calls.shell_changes import PATCHERS, changes_of
 from longthread.kernel.tool_calls.shell_reads import reads_of
@@ -64,7 +76,11 @@ def run(args: JsonObject, outcome: Outcome, *, keeps_directory: bool = False) ->
     if outcome.failed:
         return [*learnt, Failure(command, cause(outcome.text))]
     # A command that only read or wrote files is told by its actions.
-    told = clean and len(printing) <= 1 and any(not isinstance(each, Change | Copy | Doubt | Enter) for each in learnt)
+    told = (
+        clean
+        and len(printing) <= 1
+        and any(not isinstance(each, Change | Substitution | Copy | Doubt | Enter) for each in learnt)
+    )
     others = any(pipeline[0].name not in ("cat", "sed", "head", "tail", "nl", *PATCHERS) for pipeline in printing)
     return [*learnt] if told and not others else [*learnt, Run(command)]
 

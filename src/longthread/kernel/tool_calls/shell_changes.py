@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from longthread.kernel.actions import Change, Copy, Doubt, FileAction, Write
+from longthread.kernel.actions import Change, Copy, Doubt, FileAction, Substitution, Write
 from longthread.kernel.tool_calls.patch import read_patch
 from longthread.kernel.tool_calls.shell_syntax import Command, Word
 
@@ -16,6 +16,7 @@ _IN_PLACE = re.compile(r"-[nEprszl0-9]*i|--in-place")
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z0-9]*e|-f|--expression")
 _SUBSTITUTION = re.compile(r"s[/|#@,]")
 _SPANS_LINES_OR_BRANCHES = re.compile(r"\n|\\[|nxodc]")
+_PLAIN_PATTERN = re.compile(r"(?:[^\\\[*^$]|\\\.){1,500}")  # only text and dots
 _BEYOND_SIMPLE = re.compile(r"\[|.?\\[^.]")
 _WILDCARD = re.compile(r"(?:\\\.|.)?\*|\\\.|[.^$\\]")
 _REWRITERS = {"rm", "unlink", "tee", "truncate"}
@@ -53,8 +54,7 @@ def _by_program(command: Command) -> list[FileAction]:
     if name in ("mv", "cp"):
         return _copied(command.words)
     if name in ("sed", "perl") and any(map(_IN_PLACE.match, arguments)):
-        mark = _substituted(command)
-        return [_touched(path, mark) for path in _edited_in_place(command.words[1:])]
+        return [_rewritten(path, *_substitution(command)) for path in _edited_in_place(command.words[1:])]
     if name == "git":
         return _git(command.words[1:])
     if _INTERPRETER.fullmatch(name):
@@ -105,17 +105,22 @@ def _copied(words: list[Word]) -> list[FileAction]:
     return [*arrivals, *map(_touched, [] if words[0].text.endswith("cp") else sources)]
 
 
-def _substituted(command: Command) -> str:
-    """Text that is in every line which a lone, plain `sed -i s/a/b/` changes. Otherwise nothing."""
+def _substitution(command: Command) -> tuple[str, str | None]:
+    """The pattern of a lone `sed -i s/a/b/`, and the new text if that replaces every match as it stands."""
     options = [each for each in command.arguments if each.startswith("-")]
     script = next(iter(_operands(command.words[1:])), Word(""))
-    if command.name != "sed" or options != ["-i"] or not script.exact or not _SUBSTITUTION.match(script.text):
-        return ""
-    match script.text.split(script.text[1]):
-        case [_, pattern, new, "" | "g"] if not _SPANS_LINES_OR_BRANCHES.search(pattern + new):
-            simple = _BEYOND_SIMPLE.split(pattern, maxsplit=1)[0]
-            return max(_WILDCARD.split(simple), key=len)
-    return ""
+    if command.name == "sed" and options == ["-i"] and script.exact and _SUBSTITUTION.match(script.text):
+        match script.text.split(script.text[1]):
+            case [_, pattern, new, "" | "g" as flag] if not _SPANS_LINES_OR_BRANCHES.search(pattern + new):
+                return pattern, new if flag and "&" not in new and "\\" not in new else None
+    return "", None
+
+
+def _rewritten(path: Word, pattern: str, new: str | None) -> FileAction:
+    if path.exact and new is not None and _PLAIN_PATTERN.fullmatch(pattern):
+        return Substitution(path.text, re.sub(r"[+?(){}|]", r"\\\g<0>", pattern), new)
+    simple = _BEYOND_SIMPLE.split(pattern, maxsplit=1)[0]
+    return _touched(path, max(_WILDCARD.split(simple), key=len))
 
 
 def _edited_in_place(words: list[Word]) -> list[Word]:

@@ -89,7 +89,7 @@ class Script:
             self.commands.append(Command(operator if operator in ("&&", "||", "|", "|&") else ";"))
 
     def _document(self, command: Command, delimiter: str, quoted: bool, dedent: bool) -> None:
-        lines = []
+        lines: list[str] = []
         while self._at < len(self._source):
             line = self._until("\n")
             line = line.lstrip("\t") if dedent else line
