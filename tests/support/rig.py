@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from longthread.proxy.caller import Caller
 from longthread.proxy.engine import Engine, Incoming
-from longthread.proxy.status import session_status
+from longthread.recall.status import session_status
 from longthread.recall.originals import expand, export_lines
 from longthread.settings.config import Config, ModelSettings
 from longthread.simulator import DIALECTS as SIMULATED

@@ -13,7 +13,7 @@ from longthread.cli.output import json_option, local_time, print_exactly, print_
 def sessions(everywhere: bool, as_json: bool) -> None:
     """List this project's sessions, newest first."""
     from longthread.cli.workspace import open_workspace
-    from longthread.proxy.status import summarise
+    from longthread.recall.status import summarise
 
     with open_workspace() as workspace:
         found = [summarise(workspace.database, session) for session in workspace.sessions(everywhere=everywhere)]

@@ -1,45 +1,88 @@
 """status."""
 
 import time
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
+from longthread.cli.controls import print_pins, session_option
 from longthread.cli.output import harmless, json_option, local_time, print_json, print_table
+from longthread.cli.tools import read_json_object
+from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.proxy.status import SessionStatus
+    from longthread.recall.status import SessionStatus
 
 _FOLDS_SHOWN = 10
 _PROBLEM_SECONDS = 86_400
 
 
 @click.command()
-@click.argument("session", required=False)
+@click.argument("name", metavar="[SESSION]", required=False)
+@session_option
+@click.option("--line", is_flag=True, help="Print one line, for a status bar.")
+@click.option("--stdin", "from_stdin", is_flag=True, help="Take the session from Claude Code's status-line JSON.")
 @json_option
-def status(session: str | None, as_json: bool) -> None:
+def status(name: str | None, session: str | None, line: bool, from_stdin: bool, as_json: bool) -> None:
     """Show a session's view, cache, folds and saving.
 
     Without SESSION it shows this project's latest one.
     """
+    if line and as_json:
+        raise click.UsageError("Give --line or --json, not both.")
+    session = _session_from_stdin() if from_stdin else session or name
+    if line:
+        click.echo(_line(session))
+    else:
+        _print_report(session, as_json)
+
+
+def _session_from_stdin() -> str:
+    from longthread.jsontext import as_text
+
+    if not (session := as_text(read_json_object().get("session_id"))):
+        raise UserError('The JSON on standard input has no "session_id". Leave out --stdin for the latest session.')
+    return session
+
+
+def _line(name: str | None) -> str:
+    """A status bar asks before the first request too, so an unknown session is no error."""
+    from longthread.cli.workspace import open_workspace
+    from longthread.recall.status import session_status, status_line
+
+    with open_workspace() as workspace:
+        try:
+            session = workspace.session(name)
+        except UserError:
+            return "longthread: no requests yet"
+        return status_line(session_status(workspace.database, session))
+
+
+def _print_report(session: str | None, as_json: bool) -> None:
     from longthread.cli.workspace import open_workspace
     from longthread.daemon.control import describe
-    from longthread.proxy.status import session_status
+    from longthread.recall.branch import Branch
+    from longthread.recall.status import session_status
     from longthread.store.problems import Problem, list_problems
+    from longthread.tools.controls import list_pins
 
     with open_workspace() as workspace:
         daemon = describe(workspace.home)
         chosen = workspace.session(session) if session else next(iter(workspace.sessions()), None)
         figures = session_status(workspace.database, chosen) if chosen else None
+        pins = list_pins(Branch.used_last(workspace.database, chosen)) if chosen else []
         problems = list_problems(workspace.database, since=time.time() - _PROBLEM_SECONDS)
     problems += [Problem(**problem) for problem in daemon.pop("problems")] if daemon else []
     if as_json:
-        print_json({"daemon": daemon, "session": figures, "problems": [problem._asdict() for problem in problems]})
+        shown = asdict(figures) | {"pins": pins} if figures else None
+        print_json({"daemon": daemon, "session": shown, "problems": [problem._asdict() for problem in problems]})
         return
     running = f"running on port {workspace.home.last_port()} (pid {daemon['pid']})" if daemon else "not running"
     click.echo(f"The daemon is {running}.")
     if figures:
         _print_session(figures)
+        print_pins(pins, indent="  ")
     else:
         click.echo("This project has no sessions yet.")
     for text, problem in {problem.text: problem for problem in problems}.items():
@@ -63,6 +106,8 @@ def _print_session(figures: "SessionStatus") -> None:
                 f"{figures.net_saving:.0%}{dollars} of input cost, against an estimate of the agent's own compaction",
             )
         )
+    if figures.paused:
+        rows.append(("Paused", "only the window can demand a fold; `longthread resume` ends this"))
     print_table([*rows, ("Folds", len(figures.folds))], indent="  ")
     shown = [
         (

@@ -12,7 +12,7 @@ from longthread.errors import UserError
 from longthread.settings.home import Home
 from longthread.store.database import Database
 from longthread.store.projects import Checkout, register_checkout
-from longthread.store.sessions import Session, get_session, list_sessions
+from longthread.store.sessions import Session, get_session, list_sessions, sessions_named
 
 
 @dataclass
@@ -27,8 +27,16 @@ class Workspace:
     def sessions(self, *, everywhere: bool = False) -> list[Session]:
         return list_sessions(self.database, None if everywhere else self.checkout.project_id)
 
-    def session(self, name: str) -> Session:
-        return get_session(self.database, name)
+    def session(self, name: str | None) -> Session:
+        """By the agent's id for it or by ours. With no name, the project's latest."""
+        if name is not None:
+            return self.agents_session(name) or get_session(self.database, name)
+        if not (sessions := self.sessions()):
+            raise UserError("This project has no sessions yet. Start one with `longthread run AGENT`.")
+        return sessions[0]
+
+    def agents_session(self, hint: str) -> Session | None:
+        return next(iter(sessions_named(self.database, hint)), None) if hint else None
 
 
 @contextmanager

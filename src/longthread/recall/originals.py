@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 from longthread.errors import UserError
-from longthread.jsontext import dumps, loads
+from longthread.jsontext import dumps
+from longthread.kernel.blocks import Block
 from longthread.kernel.head import render_block
 from longthread.kernel.messages import plain_text
-from longthread.kernel.refs import BlockRef, parse_ref, ref_name
+from longthread.kernel.refs import BlockRef, Span, parse_ref, ref_name
+from longthread.recall.branch import Branch, message_of, speaker
 from longthread.store import folds, journal
 from longthread.store.database import Database
-from longthread.wire import DIALECTS
 
 
 def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
@@ -26,21 +27,35 @@ def expand(database: Database, session_id: str, ref: str) -> Iterator[str]:
     """A message's text, a range of messages, or the tier below a block."""
     target = parse_ref(ref)
     if isinstance(target, BlockRef):
-        return _open_block(database, session_id, target)
+        return _open_block(database, session_id, _find_block(database, session_id, target))
     newest = journal.newest_ref(database, session_id)
     first = next(journal.read(database, session_id, [target.first]), None) if target.last <= newest else None
     if first is None and (target.first == target.last or not 1 <= target.first <= target.last <= newest):
         raise UserError(f"Session {session_id} has no {target}. Its refs run from {ref_name(1)} to {ref_name(newest)}.")
     if first and target.first == target.last:
-        return iter([plain_text(DIALECTS[first.dialect].read(loads(first.json)))])
+        return iter([plain_text(message_of(first))])
     return _listing(database, session_id, range(target.first, target.last + 1))
 
 
-def _open_block(database: Database, session_id: str, target: BlockRef) -> Iterator[str]:
+def expand_on(branch: Branch, target: Span | BlockRef) -> Iterator[str]:
+    """The same for an agent, which sees nothing of other branches."""
+    if isinstance(target, BlockRef):
+        return _open_block(branch.database, branch.session.id, branch.block(target))
+    if target.first != target.last:
+        return _listing(branch.database, branch.session.id, branch.resolve(target))
+    refs = [target.first] if branch.has_aside(target.first) else branch.resolve(target)
+    return (plain_text(entry.message) for entry in branch.entries(refs))
+
+
+def _find_block(database: Database, session_id: str, target: BlockRef) -> Block:
     newest = folds.newest_block(database, session_id)
     if not (block := folds.find_block(database, session_id, target.number) if target.number <= newest else None):
         known = f"Its blocks run from b1 to b{newest}" if newest else "Nothing in it has been folded yet"
         raise UserError(f"Session {session_id} has no block {target}. {known}.")
+    return block
+
+
+def _open_block(database: Database, session_id: str, block: Block) -> Iterator[str]:
     if block.children:
         children = (folds.find_block(database, session_id, number) for number in block.children)
         return (render_block(child) + "\n" for child in children if child)
@@ -49,6 +64,5 @@ def _open_block(database: Database, session_id: str, target: BlockRef) -> Iterat
 
 def _listing(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[str]:
     for stored in journal.read(database, session_id, refs):
-        message = DIALECTS[stored.dialect].read(loads(stored.json))
-        speaker = "tool" if message.results and not message.text else message.role
-        yield f"--- {ref_name(stored.ref)} {speaker}\n{plain_text(message)}\n"
+        message = message_of(stored)
+        yield f"--- {ref_name(stored.ref)} {speaker(message)}\n{plain_text(message)}\n"

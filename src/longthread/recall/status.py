@@ -6,6 +6,7 @@ from longthread.kernel.refs import ref_name
 from longthread.store import folds, journal, requests
 from longthread.store.database import Database
 from longthread.store.sessions import Session
+from longthread.store.wishes import list_wishes
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class SessionStatus:
     net_saving: float | None  # as a share of the baseline; negative while a fold has not paid for itself
     net_saving_dollars: float | None
     folds: list[FoldSummary]
+    paused: bool
 
 
 def summarise(database: Database, session: Session) -> SessionSummary:
@@ -79,7 +81,36 @@ def session_status(database: Database, session: Session) -> SessionStatus:
         net_saving=1 - totals.cost / totals.baseline_cost if totals.baseline_cost else None,
         net_saving_dollars=totals.dollars_saved,
         folds=list(map(_summarise_fold, folds.list_folds(database, session.id))),
+        paused=is_paused(database, session),
     )
+
+
+def is_paused(database: Database, session: Session) -> bool:
+    return any(wish.kind == "pause" for wish in list_wishes(database, session.id))
+
+
+def status_line(figures: SessionStatus) -> str:
+    parts = []
+    if figures.view_tokens and figures.window:
+        parts.append(f"view {_short(figures.view_tokens)}/{_short(figures.window)}")
+    if figures.folds and figures.history_tokens:
+        parts.append(f"history {_short(figures.history_tokens)}")
+    parts.append(counted(len(figures.folds), "fold"))
+    if figures.cache_hit_rate is not None:
+        parts.append(f"cache {figures.cache_hit_rate:.0%}")
+    if figures.paused:
+        parts.append("paused")
+    return "longthread: " + " | ".join(parts)
+
+
+def _short(tokens: int) -> str:
+    if tokens >= 999_500:
+        return f"{tokens / 1e6:.1f}M"
+    return f"{tokens / 1e3:.0f}K" if tokens >= 1_000 else str(tokens)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _summarise_fold(fold: folds.FoldRecord) -> FoldSummary:

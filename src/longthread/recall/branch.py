@@ -1,0 +1,89 @@
+"""One line of a session's history: all that a caller may draw on."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from longthread.errors import UserError
+from longthread.jsontext import loads
+from longthread.kernel.blocks import Block
+from longthread.kernel.fold import Fold
+from longthread.kernel.messages import Entry, Message
+from longthread.kernel.refs import BlockRef, Span, ref_name
+from longthread.kernel.tree import ROOT, Tree
+from longthread.kernel.wishes import Wish, WishKind
+from longthread.store import folds, journal
+from longthread.store.database import Database
+from longthread.store.sessions import Session
+from longthread.store.wishes import list_wishes
+from longthread.wire import DIALECTS
+
+
+@dataclass(frozen=True)
+class Branch:
+    database: Database
+    session: Session
+    head: int
+
+    @classmethod
+    def used_last(cls, database: Database, session: Session) -> Self:
+        return cls(database, session, session.tip or journal.newest_ref(database, session.id))
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return journal.load_tree(self.database, self.session.id)
+
+    @cached_property
+    def steps(self) -> list[int]:
+        return self._tree.branch(self.head)
+
+    def __contains__(self, ref: int) -> bool:
+        return bool(self.within(Span(ref, ref)))
+
+    def within(self, span: Span) -> list[int]:
+        return self.steps[bisect_left(self.steps, span.first) : bisect_right(self.steps, span.last)]
+
+    def resolve(self, span: Span) -> list[int]:
+        """The steps in a span that someone has typed. There is at least one."""
+        if span.first < 1 or span.last > self._tree.newest or not (steps := self.within(span)):
+            valid = f"{ref_name(self.steps[0])} to {ref_name(self.head)}" if self.steps else "nowhere yet"
+            raise UserError(f"This conversation has no {span}. Its refs run from {valid}, with gaps.")
+        return steps
+
+    def has_aside(self, ref: int) -> bool:
+        if not 1 <= ref <= self._tree.newest:
+            return False
+        parent = self._tree.parent(ref)
+        return (parent == ROOT or parent in self) and ref in self._tree.children(parent, aside=True)
+
+    def block(self, target: BlockRef) -> Block:
+        block = folds.find_block(self.database, self.session.id, target.number)
+        if block and block.last in self:
+            return block
+        shown = ", ".join(f"b{block.number}" for block in self.fold.ledger.blocks)
+        known = f"The blocks in view are {shown}" if shown else "Nothing in it has been folded yet"
+        raise UserError(f"This conversation has no block {target}. {known}.")
+
+    def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
+        return (Entry(stored.ref, message_of(stored)) for stored in journal.read(self.database, self.session.id, refs))
+
+    def wishes(self, kind: WishKind) -> list[Wish]:
+        return [wish for wish in list_wishes(self.database, self.session.id) if wish.kind == kind and wish.at in self]
+
+    @cached_property
+    def fold(self) -> Fold:
+        """The one in force. A fold does not reach a branch that was there before it."""
+        for record in reversed(folds.list_folds(self.database, self.session.id)):
+            if record.at in self and not self.within(Span(record.at + 1, record.newest)):
+                return folds.load_fold(self.database, self.session.id, record.number)
+        return Fold()
+
+
+def message_of(stored: journal.StoredMessage) -> Message:
+    return DIALECTS[stored.dialect].read(loads(stored.json))
+
+
+def speaker(message: Message) -> str:
+    return "tool" if message.results and not message.text else message.role

@@ -1,0 +1,27 @@
+"""The images in a stored message."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from longthread.jsontext import JsonObject, as_object, as_objects, as_text
+from longthread.wire.content import media_kind
+
+_DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,(.+)", re.DOTALL)
+
+
+class Image(NamedTuple):
+    media_type: str
+    data: str  # base64
+
+
+def images_in(item: JsonObject) -> Iterator[Image]:
+    """Those that came as data. One that came as a link was never ours to keep."""
+    for block in as_objects(item.get("content") or item.get("output")):
+        source, link = as_object(block.get("source")), block.get("image_url")
+        if media_kind(block) != "image":
+            yield from images_in(block)
+        elif source.get("type") == "base64":
+            yield Image(as_text(source.get("media_type")), as_text(source.get("data")))
+        elif found := _DATA_URL.fullmatch(as_text(link) or as_text(as_object(link).get("url"))):
+            yield Image(found[1], found[2])

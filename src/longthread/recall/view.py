@@ -1,0 +1,23 @@
+"""A stored view, laid out for reading."""
+
+from collections.abc import Iterator
+
+from longthread.jsontext import as_objects, dumps, loads
+from longthread.kernel.messages import Message, plain_text
+from longthread.recall.branch import speaker
+from longthread.store.views import StoredView
+from longthread.wire import DIALECTS
+from longthread.wire.content import read_content
+
+
+def readable(view: StoredView) -> Iterator[str]:
+    dialect, body = DIALECTS[view.dialect], loads(view.json)
+    yield f"--- model\n{body.get('model')}\n"
+    for name in filter(body.get, dialect.setup_fields):
+        if name == "tools":
+            text = "\n".join(dumps(tool).decode() for tool in as_objects(body[name]))
+        else:
+            text = plain_text(Message("system", tuple(read_content(body[name], "system"))))
+        yield f"--- {name}\n{text}\n"
+    for message in map(dialect.read, as_objects(body.get(dialect.key))):
+        yield f"--- {speaker(message)}\n{plain_text(message)}\n"

@@ -1,0 +1,1 @@
+"""The agent's context tools, and the user's controls."""

@@ -1,0 +1,79 @@
+"""ctx_expand."""
+
+from collections.abc import Iterable, Iterator
+from itertools import zip_longest
+from typing import Annotated
+
+from msgspec import Meta
+
+from longthread.errors import UserError
+from longthread.jsontext import loads
+from longthread.kernel.refs import BlockRef, Span, parse_ref
+from longthread.kernel.text import encode
+from longthread.recall.branch import Branch
+from longthread.recall.images import Image, images_in
+from longthread.recall.originals import expand_on
+from longthread.recall.status import counted
+from longthread.store import journal
+from longthread.tools.tool import Arguments, Output, Tool
+
+# Codex cuts output at about 40 KB, after JSON escaping. OpenCode and Pi cut at 50 KB or 2,000 lines.
+PAGE_BYTES, PAGE_LINES, PAGE_IMAGES = 16_000, 1_500, 4
+
+
+class ExpandArguments(Arguments):
+    ref: Annotated[str, Meta(description="m42, m42-m50 or b3")]
+    page: Annotated[int, Meta(ge=1)] = 1
+
+
+def _expand(branch: Branch, arguments: ExpandArguments) -> Output:
+    target = parse_ref(arguments.ref)
+    texts = pages(expand_on(branch, target))
+    sheets = zip_longest(texts, _image_pages(branch, target))
+    number = 0
+    for number, (text, images) in enumerate(sheets, 1):
+        if number == arguments.page:
+            if next(sheets, None):
+                text = f"{text or ''}\n[longthread: {target} goes on in page {number + 1}]"
+            return Output(text or f"[longthread: page {number} of {target} has no text]", images or ())
+    raise UserError(f"{target} has only {counted(number, 'page')}.")
+
+
+def pages(pieces: Iterable[str]) -> Iterator[str]:
+    """At least one. Joined, they give the text exactly. Nothing is read beyond the page that is asked for."""
+    rest = ""
+    for piece in pieces:
+        rest, start = rest + piece, 0
+        while (end := start + _page_length(rest[start : start + PAGE_BYTES + 1])) < len(rest):
+            yield rest[start:end]
+            start = end
+        rest = rest[start:]
+    yield rest
+
+
+def _page_length(text: str) -> int:
+    page = text
+    while (size := len(encode(page))) > PAGE_BYTES:
+        page = page[: len(page) * PAGE_BYTES // size]
+    if page.count("\n") > PAGE_LINES:
+        return len(page) - len(page.split("\n", PAGE_LINES)[-1])
+    line_end = page.rfind("\n") + 1
+    return line_end if len(page) < len(text) and line_end > len(page) // 2 else len(page)
+
+
+def _image_pages(branch: Branch, target: Span | BlockRef) -> list[list[Image]]:
+    """Images are dear, so they come only when their own message is asked for."""
+    if isinstance(target, BlockRef) or target.first != target.last:
+        return []
+    messages = journal.read(branch.database, branch.session.id, [target.first])
+    images = [image for stored in messages for image in images_in(loads(stored.json))]
+    return [images[start : start + PAGE_IMAGES] for start in range(0, len(images), PAGE_IMAGES)]
+
+
+EXPAND = Tool(
+    "ctx_expand",
+    "Get the exact original of earlier messages in this conversation, also folded or shortened ones. "
+    "A block opens one level at a time.",
+    ExpandArguments,
+    _expand,
+)
