@@ -58,6 +58,12 @@ class MemorySettings(Struct, forbid_unknown_fields=True, frozen=True):
 
 class SearchSettings(Struct, forbid_unknown_fields=True, frozen=True):
     commits: bool = True
+    model: str = "Xenova/all-MiniLM-L6-v2"  # empty for full-text search alone
+
+    def __post_init__(self) -> None:
+        on_the_hub = re.fullmatch(r"(?:\w[\w.-]*/)?\w[\w.-]*", self.model, re.ASCII)
+        if self.model and not (on_the_hub or self.model.startswith("~/") or Path(self.model).is_absolute()):
+            raise ValueError('model must be a Hugging Face name, the full path of a folder, or "" for none')
 
 
 class Config(Struct, forbid_unknown_fields=True, frozen=True):

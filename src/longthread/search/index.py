@@ -1,0 +1,121 @@
+"""A project's index: one SQLite file, apart from the store so that it never holds up a request."""
+
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
+
+from longthread.errors import UserError
+from longthread.settings.home import Home
+
+FORMAT = 1
+
+Index = sqlite3.Connection
+_Result = TypeVar("_Result")
+
+_BUSY_SECONDS = 10
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last: a table is missing
+
+
+def index_path(home: Home, project_id: int) -> Path:
+    return home.data / "search" / f"{project_id}.db"
+
+
+def indexed_projects(home: Home) -> list[int]:
+    return [int(path.stem) for path in (home.data / "search").glob("*.db") if path.stem.isdecimal()]
+
+
+def with_index(path: Path, work: Callable[[Index], _Result]) -> _Result:
+    """Run `work` on the index. If the file is damaged, run it again on an empty one."""
+    try:
+        try:
+            with closing(_open(path)) as index:
+                return work(index)
+        except sqlite3.DatabaseError as fault:
+            if _code(fault) not in _DAMAGE:
+                raise
+        discard(path)
+        with closing(_open(path)) as index:
+            return work(index)
+    except (sqlite3.DatabaseError, OSError) as fault:
+        raise UserError(f"Cannot use the search index {path}: {fault}. Check its disk and try again.") from None
+
+
+def connect(path: Path, wait: float) -> Index:
+    """It never creates the file."""
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=wait, isolation_level=None)
+
+
+def is_current(index: Index) -> bool:
+    return bool(index.execute("PRAGMA user_version").fetchone() == (FORMAT,))
+
+
+def discard(path: Path) -> None:
+    if path.parent.exists():
+        with _lock(path):
+            _unlink(path)
+
+
+@contextmanager
+def transaction(index: Index, *, write: bool = True) -> Iterator[None]:
+    index.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+    with index:
+        yield
+
+
+def get_state(index: Index, name: str) -> str:
+    return str(next(index.execute("SELECT value FROM state WHERE name = ?", (name,)), [""])[0])
+
+
+def set_state(index: Index, name: str, value: str) -> None:
+    index.execute("REPLACE INTO state VALUES (?, ?)", (name, value))
+
+
+def renew(index: Index, name: str) -> None:
+    """Tell searchers that what they hold is out of date: all of it (`epoch`), or which places exist (`removal`)."""
+    set_state(index, name, secrets.token_hex(8))
+
+
+def _open(path: Path) -> Index:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    with _lock(path):
+        if not _is_usable(path):
+            _create(path)
+        index = connect(path, _BUSY_SECONDS)
+    index.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
+    return index
+
+
+def _is_usable(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with closing(connect(path, _BUSY_SECONDS)) as index:
+        return is_current(index)
+
+
+def _create(path: Path) -> None:
+    _unlink(path)
+    path.touch(mode=0o600)
+    with closing(connect(path, _BUSY_SECONDS)) as index:
+        index.execute("PRAGMA journal_mode = WAL")
+        index.executescript("BEGIN;" + Path(__file__).with_name("schema.sql").read_text())
+        renew(index, "epoch")
+        index.execute(f"PRAGMA user_version = {FORMAT}")
+        index.commit()
+
+
+def _unlink(path: Path) -> None:
+    for suffix in "", "-wal", "-shm":
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _lock(path: Path) -> FileLock:
+    return FileLock(path.with_name("lock"), mode=0o600)
+
+
+def _code(fault: sqlite3.Error) -> int:
+    return getattr(fault, "sqlite_errorcode", 0) & 0xFF

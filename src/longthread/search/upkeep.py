@@ -1,0 +1,55 @@
+"""Keeping an index up to date. Work goes in short transactions, so it can stop or be killed between any two."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from longthread.repository.git import find_root
+from longthread.search.commits import drop_commits, follow_commits
+from longthread.search.index import Index, index_path, with_index
+from longthread.search.knowledge import follow_knowledge
+from longthread.search.model import load_model
+from longthread.search.sessions import follow_sessions
+from longthread.search.vectors import count_waiting, embed_waiting
+from longthread.settings.config import SearchSettings, load_config
+from longthread.settings.home import Home
+from longthread.store.database import Database
+from longthread.store.extents import checkout_paths, project_exists
+
+
+def catch_up(home: Home, database: Database, project_id: int, seconds: float) -> bool:
+    """Whether work remains. Passages that wait for weights which are not on disk do not count."""
+    deadline = time.monotonic() + seconds
+    settings = load_config(home.config_file).search
+
+    def steps(index: Index) -> Iterator[object]:
+        yield from text_steps(index, database, project_id, settings)
+        yield from vector_steps(index, settings)
+
+    if not project_exists(database, project_id):
+        return False
+    return with_index(index_path(home, project_id), lambda index: run_steps(steps(index), deadline))
+
+
+def run_steps(steps: Iterator[object], deadline: float) -> bool:
+    """Whether any are left. One step is always taken, so that any budget makes progress."""
+    return any(taken and time.monotonic() >= deadline for taken, _ in enumerate(steps))
+
+
+def text_steps(index: Index, database: Database, project_id: int, settings: SearchSettings) -> Iterator[None]:
+    follow_knowledge(index, database, project_id)
+    if not settings.commits:
+        drop_commits(index)
+    yield from follow_sessions(index, database, project_id)
+    if settings.commits:
+        yield from follow_commits(index, _roots(database, project_id))
+
+
+def vector_steps(index: Index, settings: SearchSettings) -> Iterator[int]:
+    if settings.model and count_waiting(index, settings.model) and (model := load_model(settings.model)):
+        yield from embed_waiting(index, model)
+
+
+def _roots(database: Database, project_id: int) -> list[Path]:
+    folders = (Path(path) for path in checkout_paths(database, project_id) if path)
+    return sorted({root for folder in folders if folder.is_dir() and (root := find_root(folder))})
