@@ -39,6 +39,7 @@ def learn(known, actions):
         ("cat $a", "a\n", []),
         ("cat a | sort", "a\n", []),
         ("sed -i s/x/y/ a src/*.py", "", [Change("a", "x"), Doubt("src/*.py", "x")]),
+        ("sed -i '' 's/x\\ny/z/g' a", "", []),
         ("git checkout -- a", "", [Change("a")]),
         ("make && rm a", "Exit code 2", [Doubt("a")]),
     ],

@@ -17,6 +17,7 @@ _SCRIPT_OPTION = re.compile(r"-[a-zA-Z0-9]*e|-f|--expression")
 _SUBSTITUTION = re.compile(r"s[/|#@,]")
 _SPANS_LINES_OR_BRANCHES = re.compile(r"\n|\\[|nxodc]")
 _PLAIN_PATTERN = re.compile(r"(?:[^\\\[*^$]|\\\.){1,500}")  # only text and dots
+_NEEDS_A_LINE_BREAK = re.compile(r"s.[^\\\[/|#@,]*\\n(?!\*|\\[?{]).*[/|#@,]g?\Z")
 _BEYOND_SIMPLE = re.compile(r"\[|.?\\[^.]")
 _WILDCARD = re.compile(r"(?:\\\.|.)?\*|\\\.|[.^$\\]")
 _REWRITERS = {"rm", "unlink", "tee", "truncate"}
@@ -54,6 +55,8 @@ def _by_program(command: Command) -> list[FileAction]:
     if name in ("mv", "cp"):
         return _copied(command.words)
     if name in ("sed", "perl") and any(map(_IN_PLACE.match, arguments)):
+        if _NEEDS_A_LINE_BREAK.match(_lone_sed_script(command)):
+            return []  # sed sees one line at a time, so this never matches
         return [_rewritten(path, *_substitution(command)) for path in _edited_in_place(command.words[1:])]
     if name == "git":
         return _git(command.words[1:])
@@ -105,12 +108,17 @@ def _copied(words: list[Word]) -> list[FileAction]:
     return [*arrivals, *map(_touched, [] if words[0].text.endswith("cp") else sources)]
 
 
-def _substitution(command: Command) -> tuple[str, str | None]:
-    """The pattern of a lone `sed -i s/a/b/`, and the new text if that replaces every match as it stands."""
+def _lone_sed_script(command: Command) -> str:
     options = [each for each in command.arguments if each.startswith("-")]
     script = next(iter(_operands(command.words[1:])), Word(""))
-    if command.name == "sed" and options == ["-i"] and script.exact and _SUBSTITUTION.match(script.text):
-        match script.text.split(script.text[1]):
+    lone = command.name == "sed" and options == ["-i"] and script.exact and _SUBSTITUTION.match(script.text)
+    return script.text if lone and script.text.count(script.text[1]) == 3 and "\\|" not in script.text else ""
+
+
+def _substitution(command: Command) -> tuple[str, str | None]:
+    """The pattern of a lone `sed -i s/a/b/`, and the new text if that replaces every match as it stands."""
+    if script := _lone_sed_script(command):
+        match script.split(script[1]):
             case [_, pattern, new, "" | "g" as flag] if not _SPANS_LINES_OR_BRANCHES.search(pattern + new):
                 return pattern, new if flag and "&" not in new and "\\" not in new else None
     return "", None
