@@ -5,12 +5,13 @@ import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Meta, Struct
 
 from longthread.errors import UserError
+from longthread.settings.background import BackgroundSettings
+from longthread.settings.urls import check_url
 
 BUILT_IN_PROVIDERS = {
     "anthropic": "https://api.anthropic.com",
@@ -73,6 +74,7 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
     models: dict[str, ModelSettings] = {}
     memory: MemorySettings = MemorySettings()
     search: SearchSettings = SearchSettings()
+    background: BackgroundSettings = BackgroundSettings()
 
     def __post_init__(self) -> None:
         for name in self.providers:
@@ -117,11 +119,3 @@ def seconds(duration: str) -> float:
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", duration)):
         raise ValueError(f'cache_ttl must be a duration such as "5m" or "1h", or "never", not {duration!r}')
     return float(found[1]) * _SECONDS[found[2]]
-
-
-def check_url(url: str) -> None:
-    parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or re.search(r"\s", url):
-        raise ValueError("url must be a full address such as https://api.example.com")
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValueError("url must hold no login, query or fragment; the agent sends those itself")
