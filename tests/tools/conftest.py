@@ -1,0 +1,63 @@
+import asyncio
+import json
+import os
+import sys
+import time
+
+import pytest
+from click.testing import CliRunner
+from mcp import Client, StdioServerParameters
+from support.rig import DIALECT_NAMES, Rig
+
+from longthread.cli import main
+from longthread.settings.config import ModelSettings
+from longthread.store.database import Database
+from longthread.store.projects import register_checkout
+from longthread.tools import binding
+
+
+@pytest.fixture
+def rig(home, project, tmp_path, monkeypatch):
+    """On the store that commands open. It folds only when asked, and a call in this process does not wait."""
+    monkeypatch.setattr(binding, "PATIENCE", 0)
+    with Rig(tmp_path, window=200_000, settings=ModelSettings(cache_read=0, cache_ttl="never")) as rig:
+        rig.database.close()
+        rig.database, rig.now = Database(home.database), time.time()
+        rig.checkout = register_checkout(rig.database, project)
+        rig.restart()
+        yield rig
+
+
+@pytest.fixture(params=DIALECT_NAMES)
+def dialect(request):
+    return request.param
+
+
+@pytest.fixture
+def tool():
+    """`longthread tool`. Gives its output, or its error if it is expected to fail."""
+
+    def call(name, *, hint="main", call_id="", status=0, **arguments):
+        command = ["tool", name, "--hint", hint, "--call-id", call_id]
+        result = CliRunner().invoke(main, command, input=json.dumps(arguments), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.stderr if status else result.stdout_bytes.decode()
+
+    return call
+
+
+@pytest.fixture
+def over_mcp(project):
+    """Runs a coroutine function with the official client, connected to a real `longthread mcp`."""
+
+    async def connected(talk, **options):
+        server = StdioServerParameters(
+            command=sys.executable,
+            args=["-m", "longthread", "mcp"],
+            env={"LONGTHREAD_HOME": os.environ["LONGTHREAD_HOME"]},
+            cwd=project,
+        )
+        async with Client(server, **options) as client:
+            return await talk(client)
+
+    return lambda talk, **options: asyncio.run(connected(talk, **options))
