@@ -1,0 +1,1 @@
+"""Making the proxy permanent in an agent's own config, and taking it out again."""
