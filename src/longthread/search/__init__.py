@@ -5,5 +5,5 @@
 - `hints.strong_matches(home, project_id, session_id, text, refs)` is for the request path: full-text only, 20 ms.
 - `purge.purge_session(home, database, project_id, session_id)` and `purge.purge_project(home, database, project_id)`
   take text out of the files. Call them after the rows have left the store, or it would be indexed again.
-- `searcher.Searcher(home, database, project_id).search(text, filters, limit)` is the search itself. Keep the searcher.
+- `searcher.search(home, database, checkout, query, filters)` is the search itself.
 """

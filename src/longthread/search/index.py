@@ -12,7 +12,7 @@ from filelock import FileLock
 from longthread.errors import UserError
 from longthread.settings.home import Home
 
-FORMAT = 1
+FORMAT = 2
 
 Index = sqlite3.Connection
 _Result = TypeVar("_Result")

@@ -53,7 +53,7 @@ def add(index: Index, items: Iterable[Item]) -> None:
         where = item.kind, item.session, item.ref, storable(item.label), item.time, files, item.version
         for text, prose in item.passages:
             passage = _intern(index, text)
-            index.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (passage, len(text), *where))
+            index.execute("INSERT INTO places VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (passage, *where))
             if prose:
                 urgent = item.kind in ("memory", "note")
                 index.execute("INSERT OR IGNORE INTO prose VALUES (?, ?, ?, FALSE)", (passage, urgent, item.time))
@@ -62,6 +62,10 @@ def add(index: Index, items: Iterable[Item]) -> None:
 def versions(index: Index, kind: Kind) -> dict[str, str]:
     """By ref, for a kind that belongs to no session."""
     return dict(index.execute("SELECT ref, version FROM places WHERE session = '' AND kind = ?", (kind,)))
+
+
+def count_items(index: Index) -> dict[str, int]:
+    return dict(index.execute("SELECT kind, count(*) FROM (SELECT DISTINCT session, kind, ref FROM places) GROUP BY 1"))
 
 
 def remove(index: Index, kind: Kind, refs: Iterable[str]) -> None:

@@ -12,7 +12,10 @@ from longthread.store.journal import StoredMessage
 from longthread.store.packing import storable
 from longthread.wire import DIALECTS
 
-_OUR_TOOL = re.compile(r"(?:^|longthread[\W_]+)ctx_[a-z]+$")  # agents put the server's name first
+_OUR_TOOL = re.compile(
+    r"(?:^|[\W_])ctx_(?:search|expand|status|memory|note|compress|reduce)$"
+)  # agents put the server's name first
+_SCRIPTED_CALL = re.compile(r"\btools\.(\w+)")
 _PATH_KEYS = ("path", "file_path", "filePath", "notebook_path")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
@@ -52,8 +55,14 @@ class MessageReader:
         call_id = storable(part.id)
         if isinstance(part, Call):
             files = [as_text(part.args.get(key)) for key in _PATH_KEYS] + _PATCHED_FILE.findall(arguments_text(part))
-            self._calls[call_id] = _Called(bool(_OUR_TOOL.search(part.name)), storable("\n".join(filter(None, files))))
+            self._calls[call_id] = _Called(_is_ours(part), storable("\n".join(filter(None, files))))
         if call_id in self._calls:
             return self._calls[call_id]
         query = "SELECT ours, files FROM calls WHERE session = ? AND id = ?"
         return _Called(*next(self._index.execute(query, (self._session_id, call_id)), ()))
+
+
+def _is_ours(call: Call) -> bool:
+    """Codex calls tools from a script."""
+    scripted = _SCRIPTED_CALL.findall(arguments_text(call)) if call.name == "exec" else []
+    return all(map(_OUR_TOOL.search, scripted or [call.name]))

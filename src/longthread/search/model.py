@@ -1,6 +1,7 @@
 """The local embedding model. Only `download` uses the network."""
 
 import os
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -48,12 +49,13 @@ def load_model(name: str) -> Model | None:
     return _load(name, *files) if files else None
 
 
-def download(name: str) -> None:
+def download(name: str, announce: Callable[[str], None]) -> None:
     if _is_folder(name):
         raise UserError(f"The folder {name} needs {_TOKENIZER} and one of {', '.join(_WEIGHTS)}.")
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 
+    announce(f"Downloading the embedding model {name} from Hugging Face, into its usual cache.")
     try:
         hf_hub_download(name, _TOKENIZER)
         for weights in _WEIGHTS:

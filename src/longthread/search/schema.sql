@@ -15,7 +15,6 @@ CREATE VIRTUAL TABLE trigrams USING fts5(text, content='', columnsize=0, detail=
 CREATE TABLE places (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     passage INTEGER NOT NULL,
-    length INTEGER NOT NULL,
     kind TEXT NOT NULL,
     session TEXT NOT NULL,  -- empty for memories, notes and commits
     ref TEXT NOT NULL,

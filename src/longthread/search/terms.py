@@ -20,7 +20,8 @@ _LOOKS_LIKE_CODE = re.compile(r"_|\w[./\\]\w|::|^--\w|[a-z][A-Z]|[A-Za-z]\d|\d[A
 _STOP_WORDS = """
     a about all also am an and any are as at be been being but by can could d did do does for from had has have he her
     him his how i if in into is it its just ll m me my of on or our please re s she should so some t than that the their
-    them then there these they this those to us ve was we were what when where which who whom why will with would you your
+    them then there these they this those to us ve was we were what when where which who whom why will with would you
+    your
 """
 _STOP = frozenset(_STOP_WORDS.split())
 
@@ -46,7 +47,7 @@ def read_terms(query: str) -> Terms:
 
 
 def spell_out(text: str) -> str:
-    """Text as the word index takes it: `retryDelay` is also two words, and so is each character of an unspaced script."""
+    """Text for the word index: `retryDelay` is also two words, and each character of an unspaced script is one."""
     parts = [_HUMP.sub(" ", name) for name in _CAMEL_CASE.findall(text)] if _HUMP.search(text) else []
     spaced = text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
     return " ".join([spaced, *parts])

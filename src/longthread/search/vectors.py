@@ -10,7 +10,7 @@ from longthread.search.model import Model
 _PASSAGES_A_STEP = 16
 _NEXT = """
     SELECT passage, text FROM prose JOIN passages ON id = passage
-    WHERE NOT embedded ORDER BY urgent DESC, time DESC LIMIT ?
+    WHERE NOT embedded AND urgent >= ? ORDER BY urgent DESC, time DESC LIMIT ?
 """
 
 
@@ -19,11 +19,11 @@ def count_waiting(index: Index, model_name: str) -> int:
     return int(index.execute(f"SELECT count(*) FROM prose WHERE {condition}").fetchone()[0])
 
 
-def embed_waiting(index: Index, model: Model) -> Iterator[int]:
+def embed_waiting(index: Index, model: Model, *, only_urgent: bool = False) -> Iterator[int]:
     """Yields before each step of work, with the number of passages in it."""
     if get_state(index, "model") != model.name:
         _start_over(index, model.name)
-    while waiting := index.execute(_NEXT, (_PASSAGES_A_STEP,)).fetchall():
+    while waiting := index.execute(_NEXT, (only_urgent, _PASSAGES_A_STEP)).fetchall():
         yield len(waiting)
         vectors = {passage: _packed(model, text) for passage, text in waiting}
         with transaction(index):
