@@ -30,7 +30,7 @@ _GRAMMARS = {
     }.items()
     for suffix in suffixes.split()
 }
-_PROSE = {".md", ".mdx", ".rst", ".txt", ".html", ".csv", ".lock", ".log", ".svg", ".jsonl"}
+_NO_CODE = {".md", ".mdx", ".rst", ".txt", ".html", ".csv", ".lock", ".log", ".svg", ".jsonl", ".png", ".jpg", ".pdf"}
 
 # The grammars name their nodes alike, so one set of rules serves them all.
 _DEFINITION = re.compile(
@@ -43,10 +43,14 @@ _WRAPPERS = {"decorated_definition", "export_statement", "template_declaration"}
 _NAME = re.compile(r"[\w$]+(?:(?:::|\.)[\w$]+)*[?!]?")
 
 
+def may_define(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() not in _NO_CODE
+
+
 def find_symbols(path: str, text: str) -> dict[str, str]:
     """The text of each definition, by its dotted name. Overloads count as one. A function's locals do not count."""
     suffix = PurePosixPath(path).suffix.lower()
-    if suffix in _PROSE or "\0" in text:
+    if not may_define(path) or "\0" in text:
         return {}
     found = defaultdict(list)
     for name, body in _parse(_GRAMMARS[suffix], text) if suffix in _GRAMMARS else outline(text):

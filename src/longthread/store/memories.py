@@ -17,6 +17,7 @@ Status = Literal["active", "archived", "deleted"]
 
 CATEGORIES = ("rules", "architecture", "constraints", "config", "naming")
 IMPORTANCES = range(1, 6)
+_LARGEST_ID = 2**31 - 1
 
 
 class Anchor(Struct, frozen=True):
@@ -60,7 +61,7 @@ class Memory(Struct, frozen=True, kw_only=True):
 class Cause(Struct, frozen=True):
     """Who makes a change, and why."""
 
-    author: str  # user, agent, historian, or dreamer:TASK
+    author: str  # user, import, agent, historian, or dreamer:TASK
     reason: str = ""
     run: str | None = None  # changes that share one can be undone together
     undoes: int | None = None
@@ -98,6 +99,8 @@ def write(connection: Connection, wanted: Memory, cause: Cause) -> Memory:
 
 
 def find_memory(connection: Connection, memory_id: int) -> Memory | None:
+    if not 0 < memory_id <= _LARGEST_ID:
+        return None
     row = connection.execute(select(memories).where(memories.c.id == memory_id)).first()
     return _memory(row) if row else None
 
@@ -118,9 +121,8 @@ def list_memories(
         return [_memory(row) for row in connection.execute(query.limit(limit))]
 
 
-def list_changes(connection: Connection, *, memory_id: int | None = None, run: str | None = None) -> list[Change]:
-    """Of a memory or of a run, oldest first."""
-    wanted = memory_changes.c.memory_id == memory_id if run is None else memory_changes.c.run == storable(run)
+def list_changes(connection: Connection, **wanted: int | str) -> list[Change]:
+    """Oldest first, chosen by `id`, `memory_id` or `run`."""
     return [
         Change(
             row.id,
@@ -128,12 +130,25 @@ def list_changes(connection: Connection, *, memory_id: int | None = None, run: s
             unpack_value(row.before, Memory) if row.before else None,
             unpack_value(row.after, Memory),
         )
-        for row in connection.execute(select(memory_changes).where(wanted).order_by(memory_changes.c.id))
+        for row in connection.execute(select(memory_changes).filter_by(**wanted).order_by(memory_changes.c.id))
     ]
 
 
-def erase_history(connection: Connection, memory_id: int) -> None:
-    connection.execute(delete(memory_changes).where(memory_changes.c.memory_id == memory_id))
+def undone_changes(connection: Connection) -> set[int]:
+    return set(connection.scalars(select(memory_changes.c.undoes).where(memory_changes.c.undoes.is_not(None))))
+
+
+def former_wordings(connection: Connection, project_id: int, authors: Collection[str]) -> dict[str, int]:
+    """The id of each memory that these authors have changed, by the fingerprints that it had before."""
+    wanted = _seen_from(project_id), memory_changes.c.author.in_(authors), memory_changes.c.undoes.is_(None)
+    befores = connection.scalars(select(memory_changes.c.before).join(memories).where(*wanted))
+    return {(memory := unpack_value(before, Memory)).fingerprint: memory.id for before in befores if before}
+
+
+def erase(connection: Connection, memory: Memory, cause: Cause) -> None:
+    """Leave only the tombstone: no text, anchors, sources or history."""
+    write(connection, replace(memory, text="", anchors=(), sources=(), status="deleted"), cause)
+    connection.execute(delete(memory_changes).where(memory_changes.c.memory_id == memory.id))
 
 
 def _seen_from(project_id: int | None) -> ColumnElement[bool]:

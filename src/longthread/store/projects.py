@@ -2,17 +2,23 @@
 
 import hashlib
 import os
-import subprocess
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Connection, delete, exists, insert, select
+from sqlalchemy.exc import DBAPIError
 
+from longthread.repository.identity import Identity, commit_marks, identify
 from longthread.store.database import Database
 from longthread.store.packing import storable
 from longthread.store.schema import checkouts, projects
+from longthread.store.schema.memory import project_marks
 
 _UNKNOWN = "unknown"  # the key of a project and the id of its one checkout
+_ITS_MARKS = project_marks.c.project_id == projects.c.id
 
 
 @dataclass(frozen=True)
@@ -44,9 +50,19 @@ def checkout_at(database: Database, path: str) -> Checkout | None:
     return Checkout(*row) if row else None
 
 
+def checkout_of(project_id: int, directory: str) -> Checkout:
+    """A session's, from what the session has stored."""
+    return Checkout(_checkout_id(directory) if directory else _UNKNOWN, project_id, directory)
+
+
 def unknown_checkout(database: Database) -> Checkout:
     """Where sessions go whose folder we could not learn. Its path is empty."""
-    return _register(database, _UNKNOWN, "", key=_UNKNOWN, name="(unknown folder)")
+    if known := find_checkout(database, _UNKNOWN):
+        return known
+    new = insert(projects).values(key=_UNKNOWN, name="(unknown folder)").returning(projects.c.id)
+    with database.write() as connection:
+        project_id = connection.scalar(select(projects.c.id).where(projects.c.key == _UNKNOWN))
+        return _save(connection, Checkout(_UNKNOWN, project_id or connection.execute(new).scalar_one(), ""))
 
 
 def is_unknown_project(database: Database, project_id: int) -> bool:
@@ -56,30 +72,80 @@ def is_unknown_project(database: Database, project_id: int) -> bool:
 
 
 def register_checkout(database: Database, directory: Path) -> Checkout:
+    """Work out the directory's project, and note the marks by which its clones and moves will be known."""
     directory = directory.resolve()
-    root = _repository_root(directory) or directory
-    checkout_id = hashlib.sha256(os.fsencode(directory)).hexdigest()[:12]
-    return _register(database, checkout_id, str(directory), key=storable(f"path:{root}"), name=root.name)
-
-
-def _register(database: Database, checkout_id: str, path: str, *, key: str, name: str) -> Checkout:
-    known = select(checkouts).join(projects).where(checkouts.c.id == checkout_id, projects.c.key == key)
-    with database.read() as connection:  # so that commands can read a store that cannot be written
-        if row := connection.execute(known).first():
-            return Checkout(*row)
-    with database.write() as connection:
-        project_id = connection.scalar(select(projects.c.id).where(projects.c.key == key)) or connection.scalar(
-            insert(projects).values(key=key, name=storable(name)).returning(projects.c.id)
-        )
-        checkout = Checkout(checkout_id, project_id, storable(path))
-        connection.execute(delete(checkouts).where(checkouts.c.id == checkout_id))
-        connection.execute(insert(checkouts).values(vars(checkout)))
-    return checkout
-
-
-def _repository_root(directory: Path) -> Path | None:
+    identity, checkout_id = identify(directory), _checkout_id(str(directory))
+    with database.read() as connection:
+        project_id = _recognise(connection, identity)
+        marked = project_id and _marks_of(connection, project_id).issuperset(_marks(identity))
+    known = find_checkout(database, checkout_id)
+    if known and known.project_id != project_id:
+        known = None
+    if known and marked:
+        return known
     try:
-        found = subprocess.run(["git", "rev-parse", "--show-toplevel"], cwd=directory, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
-        return None
-    return Path(os.fsdecode(found.stdout.removesuffix(b"\n")))
+        with database.write() as connection:
+            project_id = project_id or _recognise(connection, identity) or _new_project(connection, identity)
+            _mark(connection, project_id, identity)
+            return _save(connection, Checkout(checkout_id, project_id, storable(str(directory))))
+    except DBAPIError:
+        if known:  # so that commands can read a store that cannot be written
+            return known
+        raise
+
+
+def _recognise(connection: Connection, identity: Identity) -> int | None:
+    """A path alone proves little: the folder may have been removed, and another put in its place."""
+    places = list(map(storable, identity.places))
+    here = _marked(connection, places)
+    commits = {project_id: commit_marks(_marks_of(connection, project_id)) for project_id in here}
+    # A store from before there were marks has only the path, as the project's key.
+    unmarked = select(projects.c.id).where(projects.c.key.in_(places), ~exists().where(_ITS_MARKS))
+    candidates = chain(
+        (project_id for project_id in here if identity.unreadable or identity.holds_any(commits[project_id])),
+        _marked(connection, [*identity.lineage, *identity.traces]),
+        (project_id for project_id in here if not commits[project_id]),
+        connection.scalars(unmarked).all(),
+    )
+    return next(candidates, None)
+
+
+def _new_project(connection: Connection, identity: Identity) -> int:
+    new = insert(projects).values(key=secrets.token_hex(8), name=storable(identity.name))
+    return connection.execute(new.returning(projects.c.id)).scalar_one()
+
+
+def _mark(connection: Connection, project_id: int, identity: Identity) -> None:
+    """A place passes to whatever is there now. A commit or an origin stays with the project that had it first."""
+    stale = project_marks.c.mark.in_([storable(mark) for mark in (*identity.places, *identity.traces)])
+    if identity.traces and not commit_marks(_marks_of(connection, project_id)):
+        stale |= project_marks.c.project_id == project_id  # with no commit there are no clones, so it has moved
+    connection.execute(delete(project_marks).where(stale))
+    for mark in _marks(identity):
+        if not _marked(connection, [mark]):
+            connection.execute(insert(project_marks).values(mark=mark, project_id=project_id))
+
+
+def _marks(identity: Identity) -> list[str]:
+    return [storable(mark) for mark in (*identity.places, *identity.lineage, *identity.traces)]
+
+
+def _marks_of(connection: Connection, project_id: int) -> set[str]:
+    return set(connection.scalars(select(project_marks.c.mark).where(project_marks.c.project_id == project_id)))
+
+
+def _marked(connection: Connection, marks: Sequence[str]) -> list[int]:
+    """The projects that have these marks, in the order of the marks."""
+    marks = list(map(storable, marks))
+    rows = connection.execute(select(project_marks).where(project_marks.c.mark.in_(marks)))
+    return [row.project_id for row in sorted(rows, key=lambda row: marks.index(row.mark))]
+
+
+def _checkout_id(path: str) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+
+
+def _save(connection: Connection, checkout: Checkout) -> Checkout:
+    connection.execute(delete(checkouts).where(checkouts.c.id == checkout.id))
+    connection.execute(insert(checkouts).values(vars(checkout)))
+    return checkout

@@ -1,0 +1,54 @@
+"""note, and the commands under it."""
+
+import click
+
+from longthread.cli.output import json_option, local_time, print_json, print_table
+
+
+@click.group()
+def note() -> None:
+    """Keep notes for later sessions."""
+
+
+@note.command()
+@click.argument("text")
+@click.option("--when", "condition", default="", help="Bring it up only once this holds.")
+def add(text: str, condition: str) -> None:
+    """Leave a note."""
+    from longthread.cli.workspace import open_workspace
+    from longthread.memory.notes import add_note
+
+    with open_workspace() as workspace:
+        click.echo(f"Saved note {add_note(workspace.database, workspace.checkout, text, condition).id}.")
+
+
+@note.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the project's open notes, oldest first."""
+    from longthread.cli.workspace import open_workspace
+    from longthread.memory.notes import open_notes
+    from longthread.memory.report import note_line
+
+    with open_workspace() as workspace:
+        notes = open_notes(workspace.database, workspace.checkout)
+    if as_json:
+        names = ("id", "text", "condition", "evidence", "created_at")
+        print_json([{name: getattr(each, name) for name in names} | {"due": each.due} for each in notes])
+    elif not notes:
+        click.echo("No open notes.")
+    else:
+        print_table([("ID", "LEFT", "NOTE"), *((n.id, local_time(n.created_at), note_line(n)) for n in notes)])
+
+
+@note.command()
+@click.argument("ids", nargs=-1, type=int, required=True, metavar="ID...")
+def close(ids: tuple[int, ...]) -> None:
+    """Close notes that are dealt with."""
+    from longthread.cli.workspace import open_workspace
+    from longthread.memory.notes import close_note
+
+    with open_workspace() as workspace:
+        for note_id in dict.fromkeys(ids):
+            close_note(workspace.database, workspace.checkout, note_id)
+            click.echo(f"Closed note {note_id}.")

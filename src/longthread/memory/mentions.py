@@ -1,0 +1,39 @@
+"""The paths and identifiers that a sentence names."""
+
+import re
+
+_QUOTED = re.compile(r"`([^`]+)`")
+_PATH = re.compile(r"[\w@+~./\\-]+")
+_NAME = re.compile(r"(?<![\w/$-])[^\W\d][\w$]*(?:(?:\.|::|#|-)[^\W\d][\w$]*)*")
+_LOOKS_LIKE_CODE = re.compile(r"_|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|\w[.:#]+\w")
+_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+# In backticks these are far more often a branch, a command or a value than a symbol.
+_EVERYDAY = {"main", "master", "dev", "test", "build", "run", "lint", "true", "false", "null", "default", "name", "id"}
+
+
+def paths_in(text: str) -> list[str]:
+    """Whatever could be a file's name. The repository decides."""
+    words = (word.rstrip(".").replace("\\", "/") for word in _PATH.findall(text))
+    named = [word for word in words if "." in word or "/" in word or (word.endswith("file") and word.istitle())]
+    return list(dict.fromkeys([*_QUOTED.findall(text), *named]))
+
+
+def identifiers_in(text: str) -> list[str]:
+    """With dots between their parts. A plain word counts only if it is called, or stands alone in backticks."""
+    quoted = set(_QUOTED.findall(text)) - _EVERYDAY
+    names = (
+        found[0]
+        for found in _NAME.finditer(text)
+        if _LOOKS_LIKE_CODE.search(found[0]) or found[0] in quoted or text.startswith("()", found.end())
+    )
+    return list(dict.fromkeys(re.sub("::|#", ".", name) for name in names))
+
+
+def spells_out(text: str, symbol: str) -> bool:
+    """Whether the text has a symbol's name in words: "the retry delay" for `retry_delay`, or DEBUG as it is."""
+    name = symbol.rpartition(".")[2]
+    parts = [part.lower() for part in _PARTS.findall(name)]
+    words = re.findall(r"[^\W_]+", text)
+    if len(parts) < 2:
+        return len(name) > 2 and not name.islower() and name in words[1:]
+    return f" {' '.join(parts)} " in f" {' '.join(words).lower()} "

@@ -1,0 +1,26 @@
+"""The files that the agent was working on when a memory was written."""
+
+from longthread.jsontext import loads
+from longthread.kernel.messages import Entry
+from longthread.kernel.steps import steps_of
+from longthread.repository.working_tree import WorkingTree
+from longthread.store import journal
+from longthread.store.database import Database
+from longthread.store.memories import Source
+from longthread.wire import DIALECTS
+
+_LONGEST_TURN = 60  # messages
+
+
+def files_of_turn(database: Database, tree: WorkingTree, source: Source) -> set[str]:
+    """The tracked files that were read or changed between the user's last message and the source."""
+    shape = journal.load_tree(database, source.session)
+    if not 0 < source.ref <= shape.newest:
+        return set()
+    paths: set[str] = set()
+    stored = journal.read(database, source.session, shape.branch(source.ref, 0)[-_LONGEST_TURN:])
+    for step in steps_of(Entry(each.ref, DIALECTS[each.dialect].read(loads(each.json))) for each in stored):
+        if step.message.role == "user" and step.message.text and not step.message.results:
+            paths.clear()
+        paths.update(action.path for actions in step.actions.values() for action in actions if hasattr(action, "path"))
+    return set(filter(None, map(tree.locate, paths)))
