@@ -19,7 +19,7 @@ test: $(READY)
 
 test-agents: $(READY)
 	tests/agents/install.sh
-	$(BIN)/pytest -m agents
+	$(BIN)/pytest -m agents -n 2
 
 lint: $(READY)
 	$(BIN)/ruff check .

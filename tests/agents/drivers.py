@@ -3,14 +3,18 @@
 The URL goes where a user with a gateway would have put it, so every run also shows that `run` honours it.
 """
 
+import base64
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from agents import remote_control
+
 from longthread.simulator import Call
 
 KEY = "sk-made-up"
+CLAUDE_TOKEN = "sk-ant-oat01-made-up"
 SUBAGENT_HEADERS = {"x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"}
 ERRAND = "Look around."
 UUID_LENGTH = 36
@@ -19,50 +23,99 @@ UUID_LENGTH = 36
 @dataclass(frozen=True)
 class Driver:
     agent: str
-    model: str
+    models: tuple[str, ...]  # the usual one, and any to change to
     config: Callable[[str], dict[str, str]]  # from the provider's URL to files in the home folder
     variables: dict[str, str]
     start: list[str]  # the arguments before a prompt
     resume: list[str]
     fork: Callable[[Path], list[str]]  # given the home folder, which holds one session
     read: Callable[[Path], Call]
+    edit: Callable[[Path, str, str], Call]  # replaces one line with another
+    expand: Callable[[str], Call]
+    look: Callable[[Path], Call]  # at an image
+    other_model: list[str]
+    compact: Callable  # given the bench, as are the next two
+    rewind: Callable | None = None  # takes back the last prompt, and gives a new one
+    pin: Callable | None = None  # by slash command
     delegate: Call | None = None  # starts a subagent
+    log_in: Callable | None = None  # swaps the sandbox's key for a subscription, and gives its token
+    can_leave: bool = True
 
 
-def pi(api, model, suffix):
+def claude_login(sandbox):
+    del sandbox.environment["ANTHROPIC_API_KEY"]
+    sandbox.environment["CLAUDE_CODE_OAUTH_TOKEN"] = CLAUDE_TOKEN
+    return CLAUDE_TOKEN
+
+
+def codex_login(sandbox):
+    claims = {"exp": 4_000_000_000, "https://api.openai.com/auth": {"chatgpt_account_id": "made-up"}}
+    parts = (base64.urlsafe_b64encode(json.dumps(part).encode()).decode().rstrip("=") for part in ({}, claims, ""))
+    token = ".".join(parts)
+    tokens = {"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "made-up"}
+    login = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2090-01-01T00:00:00Z"}
+    sandbox.write({".codex/auth.json": json.dumps(login)})
+    return token
+
+
+def pi_login(sandbox):
+    models = json.loads((sandbox.home / ".pi/agent/models.json").read_text())
+    models["providers"]["gateway"]["apiKey"] = CLAUDE_TOKEN  # Pi tells a login by its token's prefix.
+    sandbox.write({".pi/agent/models.json": json.dumps(models)})
+    return CLAUDE_TOKEN
+
+
+def pi(api, model, other, suffix):
     def config(url):
-        models = [{"id": model, "reasoning": True}]
+        models = [{"id": name, "reasoning": True, "input": ["text", "image"]} for name in (model, other)]
         gateway = {"baseUrl": url + suffix, "api": api, "apiKey": KEY, "models": models}
         return {".pi/agent/models.json": json.dumps({"providers": {"gateway": gateway}})}
 
     start = ["--model", f"gateway/{model}", "--print"]
     return Driver(
         "pi",
-        model,
+        (model, other),
         config,
         {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"},
         start,
-        ["--continue", *start],
+        ["--continue", "--print"],
         lambda home: ["--fork", str(next(home.glob(".pi/agent/sessions/*/*.jsonl"))), *start],
         lambda path: Call("read", {"path": path.name}),
+        edit=lambda path, old, new: Call("edit", {"path": path.name, "edits": [{"oldText": old, "newText": new}]}),
+        expand=lambda ref: Call("ctx_expand", {"ref": ref}),
+        look=lambda path: Call("read", {"path": path.name}),
+        other_model=["--model", f"gateway/{other}"],
+        compact=remote_control.compact_pi,
+        rewind=remote_control.rewind_pi,
+        pin=remote_control.type_pin,
+        log_in=pi_login if api == "anthropic-messages" else None,
+        can_leave=api != "anthropic-messages",  # It keeps signed reasoning behind a summary, and does not recover.
     )
 
 
-def claude(model):
+def claude(model, other):
     def config(url):
         return {".claude/settings.json": json.dumps({"model": model, "env": {"ANTHROPIC_BASE_URL": url}})}
 
-    start = ["--permission-mode", "default", "--print"]
+    start = ["--permission-mode", "acceptEdits", "--print"]
     return Driver(
         "claude",
-        model,
+        (model, other),
         config,
         {"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"},
         start,
         ["--continue", *start],
         lambda home: ["--continue", "--fork-session", *start],
         lambda path: Call("Read", {"file_path": str(path)}),
-        Call("Agent", {"description": "Errand", "prompt": ERRAND, "subagent_type": "general-purpose"}),
+        edit=lambda path, old, new: Call("Edit", {"file_path": str(path), "old_string": old, "new_string": new}),
+        expand=lambda ref: Call("mcp__longthread__ctx_expand", {"ref": ref}),
+        look=lambda path: Call("Read", {"file_path": str(path)}),
+        other_model=["--model", other],
+        compact=lambda bench: bench.resume("/compact"),
+        rewind=remote_control.rewind_claude,
+        pin=remote_control.type_pin,
+        log_in=claude_login,
+        delegate=Call("Agent", {"description": "Errand", "prompt": ERRAND, "subagent_type": "general-purpose"}),
     )
 
 
@@ -73,6 +126,7 @@ def codex(model):
             ".codex/config.toml": f"""
                 model = "{model}"
                 openai_base_url = "{url}/v1"
+                chatgpt_base_url = "{url}/backend-api"
                 check_for_update_on_startup = false
                 analytics.enabled = false
                 features = {{ apps = false, plugins = false }}
@@ -82,28 +136,42 @@ def codex(model):
     def read(path):
         return Call("exec", f'const r = await tools.exec_command({{cmd: "cat {path.name}"}}); text(r.output)')
 
-    # Its sandbox needs kernel features that containers lack, and the script only runs `cat`.
+    def edit(path, old, new):
+        patch = f"*** Begin Patch\n*** Update File: {path.name}\n@@\n-{old}\n+{new}\n*** End Patch"
+        return Call("exec", f"text(await tools.apply_patch({json.dumps(patch)}))")
+
+    def expand(ref):
+        return Call("exec", f'text((await tools.mcp__longthread__ctx_expand({{ref: "{ref}"}})).content[0].text)')
+
+    # Its sandbox needs kernel features that containers lack, and the script only touches its project.
     start = ["exec", "--sandbox", "danger-full-access"]
     return Driver(
         "codex",
-        model,
+        (model,),
         config,
         {},
         start,
         [*start, "resume", "--last"],
         lambda home: [*start, "fork", next(home.glob(".codex/sessions/**/rollout-*.jsonl")).stem[-UUID_LENGTH:]],
         read,
-        Call("spawn_agent", {"task_name": "errand", "message": ERRAND}, namespace="collaboration"),
+        edit=edit,
+        expand=expand,
+        look=lambda path: Call("exec", f'image((await tools.view_image({{path: "{path}"}})).image_url)'),
+        other_model=["-c", "model_reasoning_effort=high"],
+        compact=remote_control.compact_codex,
+        log_in=codex_login,
+        delegate=Call("spawn_agent", {"task_name": "errand", "message": ERRAND}, namespace="collaboration"),
     )
 
 
-def opencode(model):
+def opencode(model, other):
     def config(url):
+        sighted = {"modalities": {"input": ["text", "image"], "output": ["text"]}, "reasoning": True}
         settings = {
             "$schema": "https://opencode.ai/config.json",
             "model": f"anthropic/{model}",
             "enabled_providers": ["anthropic"],
-            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}},
+            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}, "models": {other: sighted}}},
             "share": "disabled",
         }
         return {".config/opencode/opencode.json": json.dumps(settings)}
@@ -111,22 +179,29 @@ def opencode(model):
     offline = {f"OPENCODE_DISABLE_{what}": "1" for what in ("AUTOUPDATE", "LSP_DOWNLOAD", "MODELS_FETCH")}
     return Driver(
         "opencode",
-        model,
+        (model, other),
         config,
         {"ANTHROPIC_API_KEY": KEY, "npm_config_offline": "true", **offline},
         ["run"],
         ["run", "--continue"],
         lambda home: ["run", "--continue", "--fork"],
         lambda path: Call("read", {"filePath": str(path)}),
-        Call("task", {"description": "Errand", "prompt": ERRAND, "subagent_type": "general"}),
+        edit=lambda path, old, new: Call("edit", {"filePath": str(path), "oldString": old, "newString": new}),
+        expand=lambda ref: Call("ctx_expand", {"ref": ref}),
+        look=lambda path: Call("read", {"filePath": str(path)}),
+        other_model=["--model", f"anthropic/{other}"],
+        compact=remote_control.compact_opencode,
+        rewind=remote_control.rewind_opencode,
+        pin=lambda bench, text: bench.resume("--command", "longthread:pin", *text.split()),
+        delegate=Call("task", {"description": "Errand", "prompt": ERRAND, "subagent_type": "general"}),
     )
 
 
 DRIVERS = {
-    "pi-anthropic": pi("anthropic-messages", "claude-sonnet-5-5", ""),
-    "pi-chat": pi("openai-completions", "gpt-5", "/v1"),
-    "pi-responses": pi("openai-responses", "gpt-5", "/v1"),
-    "claude": claude("claude-opus-5-6"),
+    "pi-anthropic": pi("anthropic-messages", "claude-sonnet-5-5", "claude-opus-5-6", ""),
+    "pi-chat": pi("openai-completions", "gpt-5", "gpt-5-mini", "/v1"),
+    "pi-responses": pi("openai-responses", "gpt-5", "gpt-5-mini", "/v1"),
+    "claude": claude("claude-opus-5-6", "claude-sonnet-5-5"),
     "codex": codex("gpt-6.3-astra"),
-    "opencode": opencode("claude-sonnet-5-5"),
+    "opencode": opencode("claude-sonnet-5-5", "claude-opus-5-6"),
 }

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 from collections import deque
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from agents.drivers import SUBAGENT_HEADERS
 from longthread.simulator import Model, Provider, Reply, Server
 
 INSTALLED_AGENTS = Path(__file__).parents[2] / ".agents/node_modules/.bin"
+PATIENCE = 240  # seconds after which a wait counts as a hang
+SUMMARY = "The model's own summary."
 LONGTHREAD = str(Path(sys.executable).with_name("longthread"))
 
 
@@ -49,7 +52,7 @@ class Sandbox:
 
     def execute(self, *argv, stdin=""):
         return subprocess.run(
-            argv, cwd=self.project, env=self.environment, input=stdin, capture_output=True, text=True, timeout=240
+            argv, cwd=self.project, env=self.environment, input=stdin, capture_output=True, text=True, timeout=PATIENCE
         )
 
     def longthread(self, *arguments):
@@ -62,6 +65,11 @@ class Sandbox:
         return json.loads(self.longthread("sessions", "--json"))
 
 
+def asks_for_summary(request):
+    labels = (request.headers.get(name, "") for name in ("x-claude-code-request-class", "x-codex-turn-metadata"))
+    return any("compaction" in label for label in labels) or (not request.tools and "<conversation>" in request.text)
+
+
 class Bench:
     """A real agent in a sandbox, and the simulated model that tells it what to do."""
 
@@ -69,13 +77,36 @@ class Bench:
         self.driver, self.sandbox = driver, sandbox
         self.provider = Provider(self._answer, Model(window=window))
         self.steps = deque()
-        self.reasons = True
+        self.output = ""
 
-    def ask(self, prompt, calls=(), *, arguments=None, through_proxy=True):
-        """Give the agent a prompt, on which the model makes `calls`, one a round, and then says "Finished."."""
-        self.steps = deque(calls)
-        argv = [self.driver.agent, *(arguments or self.driver.start), prompt]
-        return self.sandbox.execute(*([LONGTHREAD, "run"] if through_proxy else []), *argv)
+    def run(self, *arguments, steps=(), through_proxy=True):
+        """Run the agent, which must succeed, and give the turns that it made.
+
+        The model takes one of `steps` a round, and then says "Finished.". A step is a list of calls, or a function
+        from the request to one.
+        """
+        self.steps, before = deque(steps), len(self.turns)
+        done = self.sandbox.execute(*([LONGTHREAD, "run"] if through_proxy else []), self.driver.agent, *arguments)
+        self.output = done.stdout
+        assert done.returncode == 0, done.stdout[-1000:] + done.stderr[-2000:]
+        return self.turns[before:]
+
+    def resume(self, *arguments, **options):
+        return self.run(*self.driver.resume, *arguments, **options)
+
+    @contextmanager
+    def serving(self, *arguments):
+        """The agent as a process that stays, with pipes."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        argv = [LONGTHREAD, "run", self.driver.agent, *arguments]
+        with subprocess.Popen(argv, cwd=self.sandbox.project, env=self.sandbox.environment, **pipes) as process:
+            watchdog = threading.Timer(PATIENCE, process.kill)
+            watchdog.start()
+            try:
+                yield process
+            finally:
+                watchdog.cancel()
+                process.terminate()
 
     @property
     def turns(self):
@@ -83,14 +114,17 @@ class Bench:
         return [record for record in self.provider.records if record.reply and record.request.tools]
 
     def _answer(self, request):
+        if asks_for_summary(request):
+            return f"<summary>{SUMMARY}</summary>"
         if not request.tools:
             return "A side answer."
         if SUBAGENT_HEADERS & request.headers.keys():
             return "The errand is done."
-        reasoning = f"{len(self.steps)} steps are left." if self.reasons else ""
+        reasoning = f"{len(self.steps)} steps are left."
         if not self.steps:
             return Reply("Finished.", reasoning=reasoning)
-        return Reply(calls=(self.steps.popleft(),), reasoning=reasoning)
+        step = self.steps.popleft()
+        return Reply(calls=tuple(step(request) if callable(step) else step), reasoning=reasoning)
 
 
 @contextmanager
@@ -101,6 +135,8 @@ def open_bench(driver, root, window):
         bench = Bench(driver, sandbox, window)
         with Server(bench.provider) as server:
             sandbox.environment |= driver.variables
-            sandbox.write(driver.config(server.url))
-            sandbox.configure(f'[models."{driver.model}"]\nwindow = {window}')
+            bench.config = driver.config(server.url)
+            sandbox.write(bench.config)
+            for model in driver.models:
+                sandbox.configure(f'[models."{model}"]\nwindow = {window}')
             yield bench

@@ -41,7 +41,8 @@ def launch(invocation: Invocation) -> Launch:
 
 
 def mcp_server(wiring: Wiring) -> Table:
-    return {**wiring.mcp_server, "default_tools_approval_mode": "approve"}
+    """Codex waits only for a required server. A late one would miss the first request, whose tools decide on refs."""
+    return {**wiring.mcp_server, "default_tools_approval_mode": "approve", "required": True, "startup_timeout_sec": 60}
 
 
 def _as_toml(value: object) -> str:

@@ -15,7 +15,8 @@ from longthread.settings.home import Home, write_private
 def answer(name: str, session: str, text: str) -> str:
     if name not in SLASH_COMMANDS:
         return f"longthread has no /{name}. It has {', '.join(SLASH_COMMANDS)}."
-    argv = [*Wiring.from_environment(os.environ).command, name, f"--session={session}", *(["--", text] if text else [])]
+    words = [text] if name == "pin" and text else text.split()
+    argv = [*Wiring.from_environment(os.environ).command, name, f"--session={session}", "--", *words]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
     if name == "view" and done.returncode == 0:  # Far too long for a notice, and it must not enter the history.
         path = Home.find().data / "view.txt"

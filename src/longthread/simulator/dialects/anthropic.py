@@ -61,7 +61,8 @@ def _unmarked(block: Json) -> Json:
 def _message(message: Json, index: int) -> list[Part]:
     if message["role"] not in ("user", "assistant", "system"):
         raise Refusal(f"messages.{index}.role: Input should be 'user', 'assistant' or 'system'")
-    if not message["content"]:
+    # After its compaction, Claude Code sends a system message that holds only a setting.
+    if not message["content"] and not (message["role"] == "system" and "output_config" in message):
         raise Refusal(f"messages.{index}: all messages must have non-empty content")
     return [_part(block, message["role"], index) for block in _blocks(message["content"])]
 
