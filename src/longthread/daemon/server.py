@@ -17,7 +17,7 @@ from longthread.daemon.control import listen
 from longthread.daemon.life import Life, RetiringEngine
 from longthread.daemon.routes import Routes
 from longthread.errors import UserError
-from longthread.proxy.catalog import model_facts
+from longthread.models.catalog import model_facts
 from longthread.proxy.relay import Relay
 from longthread.proxy.upstream import Upstream
 from longthread.settings.config import load_config

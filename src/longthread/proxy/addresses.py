@@ -4,8 +4,9 @@ import hashlib
 from pathlib import Path
 
 from longthread.errors import UserError
-from longthread.settings.config import Config, check_url, load_config
+from longthread.settings.config import Config, load_config
 from longthread.settings.home import Home
+from longthread.settings.urls import check_url
 from longthread.store import providers
 from longthread.store.database import Database
 from longthread.store.projects import register_checkout

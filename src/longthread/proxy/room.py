@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from longthread.proxy.catalog import ModelFacts, model_facts
+from longthread.models.catalog import ModelFacts, model_facts
 from longthread.proxy.live import LiveSession
 from longthread.proxy.view import View
 from longthread.settings.config import Config
