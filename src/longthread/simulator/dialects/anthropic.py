@@ -32,7 +32,7 @@ def parse(body: Json, model: Model) -> Request:
         Part("settings", "system", "", [body.get(key) for key in ("tool_choice", "thinking", "output_config")])
     )
     messages = [_message(message, index) for index, message in enumerate(body["messages"])]
-    _check_pairs(messages)
+    _check_pairs([message for message in messages if message])
     parts += [part for message in messages for part in message]
 
     marks = sum(part.mark is not None for part in parts) + (_mark(body) is not None)
