@@ -193,6 +193,7 @@ def opencode(model, other):
         compact=remote_control.compact_opencode,
         rewind=remote_control.rewind_opencode,
         pin=lambda bench, text: bench.resume("--command", "longthread:pin", *text.split()),
+        can_leave=False,  # As with Pi on Messages.
         delegate=Call("task", {"description": "Errand", "prompt": ERRAND, "subagent_type": "general"}),
     )
 
