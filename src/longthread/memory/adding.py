@@ -1,5 +1,7 @@
 """Learning memories. One that is known already is merged; one that was put away stays away."""
 
+import os
+import time
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
@@ -56,7 +58,7 @@ def _propose(database: Database, checkout: Checkout, finder: AnchorFinder, draft
         shareable=not personal,
         independent=draft.independent,
         status="archived" if draft.archived else "active",
-        created_at=draft.created_at,
+        created_at=draft.created_at if 0 < draft.created_at < time.time() else 0,
         sources=draft.sources,
     )
     if draft.anchors and not personal:
@@ -72,7 +74,7 @@ def _adopt(tree: WorkingTree, anchor: Anchor) -> Anchor | None:
     path = PurePosixPath(anchor.path)
     if path.is_absolute() or ".." in path.parts or not anchor.path.isprintable() or not path.parts:
         return None
-    if anchor.path not in tree.tracked and (tree.root / path).exists():
+    if anchor.path not in tree.tracked and os.path.lexists(tree.root / path):
         return None
     same = [current for current in renewed(tree, [anchor]) if current.digest == anchor.digest]
     return same[0] if same else Anchor(anchor.path, anchor.symbol, anchor.digest)
@@ -81,8 +83,8 @@ def _adopt(tree: WorkingTree, anchor: Anchor) -> Anchor | None:
 class _Learner:
     def __init__(self, connection: Connection, checkout: Checkout, cause: Cause) -> None:
         self._connection, self._checkout, self._cause = connection, checkout, cause
-        # Old transcripts and exports still hold the wordings that the user has since put right.
-        authors = () if cause.author == USER else (USER, IMPORT)
+        # An old export must not bring back what anyone has since put right, nor a model what the user has.
+        authors = {USER: (), IMPORT: None}.get(cause.author, (USER, IMPORT))
         self._corrected = memories.former_wordings(connection, checkout.project_id, authors)
 
     def learn(self, draft: Draft, new: Memory) -> Added:

@@ -38,7 +38,7 @@ _BULLET = re.compile(r"\s*(?:[-*+\u2022]|\d+[.)])(?:\s+|$)(.*)")
 _HEADING = re.compile(r"\s*#+\s+(.*?)[\s#:]*")
 _DETAILS = re.compile(r"\s*<!--\s*longthread\b(.*)")
 _FENCE = re.compile(r"\s*(```|~~~)")
-_RULER = re.compile(r"\s*(?:[-*_]\s*){3,}")
+_RULER = re.compile(r"\s*(?:[-*_]{3,}|(?:[-*_] ){2,}[-*_])\s*")
 
 
 def exportable(database: Database, checkout: Checkout, *, everything: bool) -> list[Memory]:
@@ -84,6 +84,8 @@ def as_markdown(memories: Sequence[Memory]) -> str:
 def read_export(data: bytes) -> list[Draft]:
     """Either format. One bad line refuses the whole file."""
     lines = _lines(data)
+    if conflict := next((number for number, line in enumerate(lines, 1) if line.startswith("<<<<<<< ")), None):
+        raise UserError(f"Line {conflict} opens a merge conflict. Resolve it first. Nothing was added.")
     if next(filter(None, map(str.strip, lines)), "").startswith("{"):
         return [_draft(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     drafts = list(_read_markdown(without_injected("\n".join(lines)).split("\n")))

@@ -1,7 +1,7 @@
 """Memories, and the history of each. `write` is the only way in which one changes."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -112,7 +112,7 @@ def find_duplicates(connection: Connection, project_id: int | None, fingerprint:
 
 
 def list_memories(
-    database: Database, project_id: int | None, statuses: Collection[Status] = ("active",), limit: int | None = None
+    database: Database, project_id: int | None, statuses: Sequence[Status] = ("active",), limit: int | None = None
 ) -> list[Memory]:
     """The project's and the user's, best first."""
     order = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc(), memories.c.id.desc()
@@ -138,9 +138,10 @@ def undone_changes(connection: Connection) -> set[int]:
     return set(connection.scalars(select(memory_changes.c.undoes).where(memory_changes.c.undoes.is_not(None))))
 
 
-def former_wordings(connection: Connection, project_id: int, authors: Collection[str]) -> dict[str, int]:
-    """The id of each memory that these authors have changed, by the fingerprints that it had before."""
-    wanted = _seen_from(project_id), memory_changes.c.author.in_(authors), memory_changes.c.undoes.is_(None)
+def former_wordings(connection: Connection, project_id: int, authors: Collection[str] | None) -> dict[str, int]:
+    """The id of each memory that these authors (None: any) have changed, by the fingerprints that it had before."""
+    wanted = [_seen_from(project_id), memory_changes.c.undoes.is_(None)]
+    wanted += [] if authors is None else [memory_changes.c.author.in_(authors)]
     befores = connection.scalars(select(memory_changes.c.before).join(memories).where(*wanted))
     return {(memory := unpack_value(before, Memory)).fingerprint: memory.id for before in befores if before}
 
@@ -163,4 +164,5 @@ def _row(memory: Memory) -> dict[str, Any]:
 
 def _memory(row: Row[Any]) -> Memory:
     sources, anchors = unpack_value(row.sources, tuple[Source, ...]), unpack_value(row.anchors, tuple[Anchor, ...])
-    return Memory(**row._asdict() | {"sources": sources, "anchors": anchors})
+    fields: dict[str, Any] = {**row._asdict(), "sources": sources, "anchors": anchors}
+    return Memory(**fields)

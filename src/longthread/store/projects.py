@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import Connection, delete, exists, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 from sqlalchemy.exc import DBAPIError
 
 from longthread.repository.identity import Identity, commit_marks, identify
@@ -68,7 +68,7 @@ def unknown_checkout(database: Database) -> Checkout:
 def is_unknown_project(database: Database, project_id: int) -> bool:
     """Its sessions come from anywhere. So it must get no memory, and they must not see each other."""
     with database.read() as connection:
-        return connection.scalar(select(projects.c.key).where(projects.c.id == project_id)) == _UNKNOWN
+        return bool(connection.scalar(select(projects.c.key == _UNKNOWN).where(projects.c.id == project_id)))
 
 
 def register_checkout(database: Database, directory: Path) -> Checkout:
@@ -112,12 +112,12 @@ def _recognise(connection: Connection, identity: Identity) -> int | None:
 
 def _new_project(connection: Connection, identity: Identity) -> int:
     new = insert(projects).values(key=secrets.token_hex(8), name=storable(identity.name))
-    return connection.execute(new.returning(projects.c.id)).scalar_one()
+    return int(connection.execute(new.returning(projects.c.id)).scalar_one())
 
 
 def _mark(connection: Connection, project_id: int, identity: Identity) -> None:
     """A place passes to whatever is there now. A commit or an origin stays with the project that had it first."""
-    stale = project_marks.c.mark.in_([storable(mark) for mark in (*identity.places, *identity.traces)])
+    stale: ColumnElement[bool] = project_marks.c.mark.in_([*map(storable, identity.places), *identity.traces])
     if identity.traces and not commit_marks(_marks_of(connection, project_id)):
         stale |= project_marks.c.project_id == project_id  # with no commit there are no clones, so it has moved
     connection.execute(delete(project_marks).where(stale))
