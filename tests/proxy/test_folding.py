@@ -71,6 +71,20 @@ def test_the_plan_and_the_edited_file_outlive_their_messages(rig, dialect):
     assert "src/: a.py" in rig.last.text
 
 
+def test_tasks_and_a_subagents_report_outlive_their_messages(rig):
+    turns = [
+        User("Find the leak."),
+        *use("TaskCreate", {"subject": "Plug the leak"}, "Task #1 created successfully: Plug the leak", "new"),
+        *use("TaskUpdate", {"taskId": "1", "status": "in_progress"}, "Updated task #1 status", "update"),
+        *use("task", {"prompt": "Look."}, "The leak is in the pool.", "sub"),
+        *noise(20),
+        Reply("Done."),
+    ]
+    rig.play(rig.client(), turns)
+    assert "#1 [in_progress] Plug the leak" in rig.last.text
+    assert "reported: The leak is in the pool." in rig.last.text
+
+
 def test_a_result_larger_than_the_window_is_cut_and_expandable(rig, dialect):
     log = "\n".join(f"line {number} of the log" for number in range(20_000))
     rig.play(rig.client(dialect), [User("Why?"), *use("bash", {"command": "make"}, log, "big"), Reply("Hm.")])

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from longthread.kernel.tree import Node
+from longthread.proxy.caller import Caller
 from longthread.simulator import Call, Reply, Result, System, User, conversation
 
 GREETING = [User("hi"), Reply("Hello.")]
@@ -123,3 +124,20 @@ def test_refs_go_past_five_digits(rig):
     assert [rig.expand("m99999"), rig.expand("m100000")] == ["Last of five.", "First of six."]
     assert re.search(r"m1000\d\d", rig.last.text)
     assert not rig.provider.refusals
+
+
+def test_reasoning_that_a_change_of_model_turns_into_text_keeps_the_refs(rig):
+    for dialect, key in ("anthropic", "messages"), ("responses", "input"):
+        client = rig.play(rig.client(dialect, hint=dialect), conversation(1, 12, lines=2))
+        ref, body = rig.ref_of("Task 1.0:"), json.loads(client.body())
+        last = rig.exported()[-1]["ref"]
+        for item in body[key]:
+            if item.get("type") == "reasoning":
+                item.clear()
+                item.update(role="assistant", content=[{"type": "output_text", "text": "Old thoughts."}])
+            elif dialect == "anthropic" and item["role"] == "assistant" and item["content"][0]["type"] == "thinking":
+                item["content"][0] = {"type": "text", "text": "Old thoughts."}
+        body[key].append({"role": "user", "content": "With the new model."})
+        assert rig.post(dialect, json.dumps(body).encode(), Caller(dialect))[0] == 200
+        assert rig.ref_of("Task 1.0:") == ref
+        assert next(line for line in rig.exported() if "new model" in str(line))["parent"] == last

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from longthread.proxy.caller import Caller
 from longthread.proxy.engine import Engine, Incoming
-from longthread.recall.status import session_status
 from longthread.recall.originals import expand, export_lines
+from longthread.recall.status import session_status
 from longthread.settings.config import Config, ModelSettings
+from longthread.settings.home import Home
 from longthread.simulator import DIALECTS as SIMULATED
 from longthread.simulator import Client, Model, Playback, Provider
 from longthread.store.database import Database
@@ -27,7 +28,8 @@ class Rig:
         self.playback = Playback()
         self.provider = Provider(self.playback, Model(window=window, **model), lambda: self.now)
         self.config = Config(models={"simulated": settings or ModelSettings(window=window)})
-        self.database = Database(folder / "store.db")
+        self.home = Home.at(folder)
+        self.database = Database(self.home.database)
         self.checkout = register_checkout(self.database, folder)
         self.restart()
 
@@ -38,7 +40,7 @@ class Rig:
         self.database.close()
 
     def restart(self):
-        self.engine = Engine(self.database, self.config)
+        self.engine = Engine(self.database, self.config, self.home)
 
     def client(self, dialect="anthropic", hint="", **options):
         return Client(dialect, self.transport(dialect, Caller(hint)), **options)

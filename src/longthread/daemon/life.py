@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from longthread.proxy.engine import Engine, Incoming, Turn
 from longthread.settings.config import Config
+from longthread.settings.home import Home
 from longthread.store.database import Database
 from longthread.wire.dialect import Answer
 from longthread.wire.refusals import Refusal
@@ -27,8 +28,8 @@ class RetiringEngine(Engine):
     A reply that ends after retirement reaches the agent but not the journal. The agent's next request brings it.
     """
 
-    def __init__(self, database: Database, config: Config) -> None:
-        super().__init__(database, config)
+    def __init__(self, database: Database, config: Config, home: Home) -> None:
+        super().__init__(database, config, home)
         self._change = threading.Condition()
         self._writers = 0
         self._retired = False

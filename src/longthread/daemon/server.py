@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from longthread.daemon.control import listen
 from longthread.daemon.life import Life, RetiringEngine
 from longthread.daemon.routes import Routes
+from longthread.daemon.worker_keeper import WorkerKeeper
 from longthread.errors import UserError
 from longthread.models.catalog import model_facts
 from longthread.proxy.relay import Relay
@@ -88,7 +89,7 @@ async def serving(home: Home, listener: socket.socket, life: Life) -> AsyncItera
     """Answer on the socket. Leaving the block closes it, and waits for running answers."""
     config = load_config(home.config_file)
     with Database(home.database) as database:
-        upstream, engine = Upstream(), RetiringEngine(database, config)
+        upstream, engine = Upstream(), RetiringEngine(database, config, home)
         routes = Routes(home, engine, Relay(engine, upstream), life)
         model_facts(config, "")  # loads the catalog now, and not on somebody's first request
         runner = web.AppRunner(
@@ -101,19 +102,23 @@ async def serving(home: Home, listener: socket.socket, life: Life) -> AsyncItera
             max_field_size=1 << 16,
             shutdown_timeout=_DRAIN_SECONDS,
         )
+        background = asyncio.create_task(WorkerKeeper(home, engine).run())
         try:
             await runner.setup()
             site = web.SockSite(runner, listener)
             await site.start()
             log.info("longthread is listening on 127.0.0.1:%d", listener.getsockname()[1])
             yield
+            background.cancel()  # now, so that a successor's worker need not wait for ours
             await site.stop()
             await _finish_uploads(routes)
             if life.start_successor:
                 await asyncio.to_thread(engine.retire)
                 life.start_successor()
         finally:
+            background.cancel()
             await runner.cleanup()
+            await asyncio.wait([background])
             await upstream.close()
 
 

@@ -92,12 +92,19 @@ class Aligner:
         if next(self._tree.children(self._path.head), None) is None:
             return 0
         end = next((index for index in range(start, len(traces)) if traces[index].is_reply), None)
-        if end is None or not traces[end].gist:
+        if end is None:
             return 0
-        turn = traces[start : end + 1]
+        if followed := self._follow_turn(traces[start : end + 1]):
+            return followed
+        if end + 1 == len(traces) or not traces[end + 1].is_reply:
+            return 0
+        # Where a reply is several items, its first may be reasoning that the agent has turned into text.
+        return self._follow_turn([*traces[start:end], traces[end]._replace(gist=0, only_reasons=True), traces[end + 1]])
+
+    def _follow_turn(self, turn: Sequence[Trace]) -> int:
         gists = [trace.gist for trace in turn if trace.gist]
         matched, reply = self._tree.follow(self._path.head, gists)
-        if matched < len(gists):
+        if matched < len(gists) or not turn[-1].gist:
             return 0
         steps = self._tree.branch(reply, after=self._path.head)
         originals = iter([step for step in steps if self._tree.gist(step)])

@@ -10,6 +10,7 @@ from longthread.kernel.steps import Step
 from longthread.kernel.text import one_line
 
 _MOST_NAMES = 8
+_SUBAGENT_TOOLS = ("task", "agent")  # their result is a summary already
 
 
 def digest(steps: Sequence[Step]) -> list[Note]:
@@ -24,6 +25,9 @@ def digest(steps: Sequence[Step]) -> list[Note]:
                         files["read"][posixpath.basename(action.path)] = step.ref
                     case Write() | Edit() | Patch() | Substitution() | Change() | Copy():
                         files["changed"][posixpath.basename(action.path.rstrip("/"))] = step.call_refs[call_id]
+                    case Run() if action.what.split(" ")[0].lower() in _SUBAGENT_TOOLS:
+                        report = next(result.text for result in step.message.results if result.id == call_id)
+                        notes.append(Note(step.ref, "reported", one_line(report, 300)))
                     case Run():
                         notes.append(Note(step.ref, "ran", one_line(action.what, 100)))
                     case Failure():

@@ -61,6 +61,7 @@ class Situation:
     directory: str
     way_back: str  # tells the model how to reach an original
     summarised_up_to: int = ROOT
+    briefing: str = ""  # the project's memory
     revision: int = 0
     wishes: Sequence[Wish] = ()  # these two hold only what concerns this branch
     summaries: Sequence[Summary] = ()
@@ -123,7 +124,7 @@ def _fold_before(
         unsigned_through=previous.unsigned_through if budget.keeps_reasoning else situation.head,
         opening_tokens=situation.opening_tokens,
         summarised_up_to=situation.summarised_up_to,
-        past=head.render_past(ledger, situation.way_back),
+        past=[*filter(None, [situation.briefing]), *head.render_past(ledger, situation.way_back)],
         present="\n".join([*state, *end]),
         trims=tail.trims,
         ledger=ledger,

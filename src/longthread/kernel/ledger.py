@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from longthread.kernel.actions import FileAction, Plan
+from longthread.kernel.actions import FileAction, Plan, Task
 from longthread.kernel.blocks import Block
 from longthread.kernel.budget import Budget
 from longthread.kernel.messages import Context, Entry, Media, Unknown
@@ -60,6 +60,8 @@ class Ledger(Struct):
             for action in actions:
                 if isinstance(action, Plan):
                     self.plan = Quote(step.call_refs[call_id], action.text)
+                elif isinstance(action, Task):
+                    self.plan = Quote(step.call_refs[call_id], action.applied_to(self.plan.text if self.plan else ""))
                 elif isinstance(action, FileAction):
                     self.working_set.apply(action, step.ref, directory)
 

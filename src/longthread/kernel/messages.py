@@ -11,6 +11,7 @@ from longthread.kernel.text import count_tokens, encode
 Role = Literal["user", "assistant", "system"]
 
 _TOKENS_PER_PART = 4
+_ENDING = 80  # characters
 
 
 class Text(Struct, frozen=True):
@@ -94,6 +95,10 @@ class Message(Struct, frozen=True):
         if self.role == "system":
             return 0
         marks = [call.id + call.name for call in self.calls] or ["".join(self.text.split())]
+        if self.role == "assistant" and not self.calls:
+            # After a change of model, agents put the old model's reasoning ahead of its words, as text.
+            last = next((part.text for part in reversed(self.parts) if isinstance(part, Text)), "")
+            marks = ["".join(last.split())[-_ENDING:]]
         marks += [result.id for result in self.results]
         marks += [part.digest for part in self.parts if isinstance(part, Media) and not self.results]
         return _hash(self.role, *filter(None, marks)) if any(marks) else 0

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from longthread.kernel.actions import FileAction, Read, Write
+from longthread.kernel.actions import Enter, FileAction, Read, Write
 from longthread.kernel.budget import Budget
 from longthread.kernel.messages import Media, Part, Reasoning, Result, part_tokens
 from longthread.kernel.refs import Span, ref_name
 from longthread.kernel.steps import Step
 from longthread.kernel.text import count_tokens, placeholder, shorten
 
-PROTECTED_RESULTS = 5
+_PROTECTED_RESULTS = 5
 _NOT_WORTH_A_PLACEHOLDER = 60  # tokens
 
 
@@ -80,7 +80,7 @@ class Tail:
 def choose_tail(recent: Sequence[Step], budget: Budget, most: int, unwanted: Sequence[Span] = ()) -> Tail:
     """A tail that opens with a reply and holds at most `most` tokens. As a last resort it is empty."""
     tail = Tail(recent, budget)
-    protected = _protected_start(recent)
+    protected = protected_start(recent)
     _trim_stale(tail, protected)
     for step in recent[:protected]:
         for result in step.message.results if any(span.covers(step.ref) for span in unwanted) else ():
@@ -100,12 +100,12 @@ def choose_tail(recent: Sequence[Step], budget: Budget, most: int, unwanted: Seq
     return tail
 
 
-def _protected_start(steps: Sequence[Step]) -> int:
+def protected_start(steps: Sequence[Step]) -> int:
     """From where the tail has the last results and the last reply."""
     results, start = 0, len(steps)
     for position in reversed(range(len(steps))):
         step = steps[position]
-        if results < PROTECTED_RESULTS and (step.message.results or start == len(steps)):
+        if results < _PROTECTED_RESULTS and (step.message.results or start == len(steps)):
             results += len(step.message.results)
             start = -1
         if start == -1 and step.opens_reply:
@@ -144,6 +144,8 @@ def _trim_stale(tail: Tail, protected: int) -> None:
             for action in actions:
                 if isinstance(action, Write) or (isinstance(action, Read) and action.whole):
                     renewed.setdefault(action.path, step.ref)
+                elif isinstance(action, Enter):  # before this, the same relative path meant another file
+                    renewed.clear()
         media = next((part for part in step.message.parts if isinstance(part, Media)), None)
         if media and position < protected:
             tail.trims.setdefault(step.ref, Trim()).media = placeholder(media.kind, step.ref)

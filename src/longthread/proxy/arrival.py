@@ -12,6 +12,7 @@ from longthread.proxy.live import Bookmark, LiveSession
 from longthread.proxy.opening import Opening
 from longthread.proxy.placement import Placement
 from longthread.proxy.registry import Registry
+from longthread.proxy.riders import Riders
 from longthread.store.projects import Checkout
 from longthread.wire.dialect import Dialect
 from longthread.wire.request import Request, split
@@ -36,7 +37,7 @@ class Arrival:
     bookmark: Bookmark | None = None
     summary: FoundSummary | None = None
 
-    def place(self, now: float) -> Placement:
+    def place(self, riders: Riders, now: float) -> Placement:
         """Call it with the session's lock held."""
         path = self.bookmark.path.start(len(self.bookmark.path)) if self.bookmark else Path()
         placement = Placement(self.live, self.request, path, self.opening)
@@ -47,7 +48,7 @@ class Arrival:
             speaker = next((trace.role for trace in self.traces[skipped:] if trace.role != "system"), None)
             if resume_at == self.summary.marker.ref and self.live.tree.is_reply(resume_at) and speaker != "user":
                 placement.prompt_to_go_on(now)
-        placement.add_request(self.messages[skipped:], self.traces[skipped:], now)
+        placement.add_request(self.messages[skipped:], self.traces[skipped:], riders, now)
         placement.bookmark(self.bookmark)
         self.messages, self.traces = [], []  # a whole history may be among them
         return placement
@@ -66,7 +67,9 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
         request, messages = _without_question(request, messages, caller.purpose)
     traces = list(map(Trace.of, messages))
     if bookmark:
-        return Arrival(bookmark.session, request, bookmark.opening, messages, traces, bookmark)
+        named = bookmark.opening.names_our_tools or Opening.mention_tools(messages)
+        opening = replace(bookmark.opening, names_our_tools=named)
+        return Arrival(bookmark.session, request, opening, messages, traces, bookmark)
     if all(message.role == "system" for message in messages):
         live = registry.named(checkout, caller) if caller.purpose is Purpose.COMPACTION else None
         return Arrival(live, request, Opening.of([]), [], []) if live else None

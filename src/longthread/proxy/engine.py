@@ -1,5 +1,6 @@
 """The request path without its sockets: a request in, a view out, and the answer into the journal."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from longthread.kernel.alignment import Path
@@ -9,12 +10,15 @@ from longthread.proxy.arrival import Arrival, Incoming, arrive
 from longthread.proxy.caller import Purpose
 from longthread.proxy.compaction import write_summary
 from longthread.proxy.folding import Folder
+from longthread.proxy.live import LiveSession
 from longthread.proxy.placement import Placement
 from longthread.proxy.problems import Problems
 from longthread.proxy.registry import Registry
+from longthread.proxy.riders import Riders
 from longthread.proxy.room import Room, room_for
 from longthread.proxy.view import View, render, without_any_reasoning
 from longthread.settings.config import Config
+from longthread.settings.home import Home
 from longthread.store import providers, requests, views
 from longthread.store.database import Database
 from longthread.wire.answers import OwnAnswer, write_answer
@@ -49,8 +53,9 @@ class Turn:
 class Engine:
     """Safe to call from several threads. It raises nothing but `BadRequest`."""
 
-    def __init__(self, database: Database, config: Config) -> None:
-        self.database, self.config = database, config
+    def __init__(self, database: Database, config: Config, home: Home | None = None) -> None:
+        self.database, self.config, self._home = database, config, home
+        self.on_reply: Callable[[str], None] = lambda session_id: None
         self.problems = Problems(database)
         self._registry = Registry(database)
         self._limits = providers.load_limits(database)
@@ -98,6 +103,7 @@ class Engine:
             seen = request.as_seen(view.messages or [request.raw(0, len(request))])
             views.save_view(self.database, live.id, views.StoredView(request.dialect.name, seen))
             self.problems.save()
+            self.on_reply(live.id)
 
     def _arrive(self, incoming: Incoming, now: float) -> Arrival | None:
         if not (arrival := arrive(incoming, self._registry, now)):
@@ -119,19 +125,19 @@ class Engine:
             placement = Placement(live, request, Path(base=live.tip), arrival.opening)
             return self._summarise(turn, placement, room) if answers_itself and live.tip else turn
         newest = live.tree.newest
-        placement = arrival.place(now)
+        placement = arrival.place(self._riders(live, room, now), now)
         if answers_itself:
             return self._summarise(turn, placement, room)
         view = render(placement, live.fold_for(placement.path.head))
         with self.problems.survived("Messages are not being recorded or folded; the last view goes on.", live.id):
             live.save()
             is_new = purpose is Purpose.TURN and placement.path.head > newest
-            view = Folder(placement, room, view, now).fold_if_due(is_new=is_new)
+            view = self._folder(placement, room, view, now).fold_if_due(is_new=is_new)
         return replace(turn, body=view.body, managed=Managed(placement, room, view))
 
     def _summarise(self, turn: Turn, placement: Placement, room: Room) -> Turn:
         placement.live.save()
-        text = Folder(placement, room, View(b"", 0, 0), turn.started_at).summary()
+        text = self._folder(placement, room, View(b"", 0, 0), turn.started_at).summary()
         summary = write_summary(Marker(placement.live.id, placement.path.head), text, placement.request)
         return replace(turn, own_answer=write_answer(placement.request, summary))
 
@@ -140,6 +146,12 @@ class Engine:
         with placement.live.lock:
             placement.live.save()
             if isinstance(refusal, BrokenReasoning):
-                return Managed(placement, room, Folder(placement, room, view, now).drop_reasoning())
+                return Managed(placement, room, self._folder(placement, room, view, now).drop_reasoning())
             room = room.after(refusal, view, now)
-            return Managed(placement, room, Folder(placement, room, view, now).fold_after_refusal())
+            return Managed(placement, room, self._folder(placement, room, view, now).fold_after_refusal())
+
+    def _riders(self, live: LiveSession, room: Room, now: float) -> Riders:
+        return Riders(live, self._home, self.config.memory, self.problems, room.window, now)
+
+    def _folder(self, placement: Placement, room: Room, view: View, now: float) -> Folder:
+        return Folder(placement, room, view, now, self._riders(placement.live, room, now).briefing)

@@ -1,6 +1,7 @@
 """Deciding on a fold for one request, and making it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import takewhile
 
@@ -43,7 +44,8 @@ def cache_lost(last: RequestRecord | None, setup: int, room: Room, now: float) -
 class Folder:
     """Each method gives the view to send: the one it was given, or that of a fold which is safely stored."""
 
-    def __init__(self, placement: Placement, room: Room, view: View, now: float) -> None:
+    def __init__(self, placement: Placement, room: Room, view: View, now: float, briefing: Callable[[], str]) -> None:
+        self._briefing = briefing
         self._placement, self._room, self._view, self._now = placement, room, view, now
         self._live, self._head = placement.live, placement.path.head
         self._active = self._live.fold_for(self._head)
@@ -91,7 +93,9 @@ class Folder:
     def summary(self) -> str:
         """The whole branch, for an agent that is compacting. Nothing is stored: its next request makes the fold."""
         way_back = _WITH_A_SHELL.format(session=self._live.id)
-        return summarise_all(replace(self._situation(), way_back=way_back), replace(self._budget, refused=True))
+        return summarise_all(
+            replace(self._situation(), way_back=way_back, briefing=""), replace(self._budget, refused=True)
+        )
 
     def fold_after_refusal(self) -> View:
         return self._fold_if_smaller(Cause.OVERFLOW, replace(self._budget, refused=True))
@@ -147,6 +151,7 @@ class Folder:
             directory=live.session.directory,
             way_back=_WITH_TOOLS if self._placement.has_tools else _WITH_A_SHELL.format(session=live.id),
             summarised_up_to=opening.summarised_up_to,
+            briefing=self._briefing(),
             revision=live.revision,
             wishes=live.on_branch(self._head, live.wishes),
             summaries=live.on_branch(self._head, summaries),

@@ -34,7 +34,7 @@ class Opening:
             lead,
             [index for index, message in rest if message.role == "system"],
             [(index, part.text) for index, message in rest for part in message.parts if isinstance(part, Context)],
-            cls.mention_tools(opening),
+            cls.mention_tools(messages),
         )
 
     @staticmethod

@@ -10,7 +10,7 @@ from longthread.kernel.tree import Node
 from longthread.proxy.compaction import without_summary
 from longthread.proxy.live import Bookmark, LiveSession
 from longthread.proxy.opening import OUR_TOOLS, Opening
-from longthread.proxy.riders import write_riders
+from longthread.proxy.riders import Riders
 from longthread.store.journal import NewMessage
 from longthread.wire.request import Request
 
@@ -52,7 +52,7 @@ class Placement:
             self.live.add(NewMessage(node, dialect.name, now, dumps(item)))
         self.path.base = path.head
 
-    def add_request(self, messages: Sequence[Message], traces: Sequence[Trace], now: float) -> None:
+    def add_request(self, messages: Sequence[Message], traces: Sequence[Trace], riders: Riders, now: float) -> None:
         """These are the messages beyond the path so far."""
         offset, aligner = len(self.path), Aligner(self.live.tree, self.path)
         aligner.extend(traces)
@@ -62,11 +62,7 @@ class Placement:
             for index, node in aligner.added
             if index > answered and not node.aside and messages[index - offset].role == "user"
         ]
-        riders: dict[int, str] = {}
-        try:
-            riders = write_riders(self.live, unanswered, has_tools=self.has_tools)
-        finally:  # the tree has these nodes now, so the journal must get them too
-            self._add(aligner.added, riders, now)
+        self._add(aligner.added, riders.write(unanswered, has_tools=self.has_tools), now)
         self.live.tip = self.path.head
 
     def add_reply(self, items: list[JsonObject], now: float) -> None:

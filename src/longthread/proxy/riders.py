@@ -1,34 +1,80 @@
 """Text of ours that rides on a new message. It is stored with the message, and so is the same in every view."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from longthread.kernel.fold import Fold
 from longthread.kernel.head import render_pin
 from longthread.kernel.messages import Entry
 from longthread.kernel.refs import Span, ref_name
 from longthread.proxy.live import LiveSession
+from longthread.proxy.problems import Problems
+from longthread.recall.briefing import OPENING_TAG, briefing
+from longthread.recall.hints import hint, time_passed
+from longthread.search.hints import strong_matches
+from longthread.settings.config import MemorySettings
+from longthread.settings.home import Home
 
 _MESSAGES_BETWEEN_NUDGES = 150
 _WORTH_A_SUMMARY = 30  # messages
+_WINDOW_SHARE = 20  # a briefing takes at most this part of the window
 
 
-def write_riders(live: LiveSession, unanswered: list[Entry], *, has_tools: bool) -> dict[int, str]:
-    """Only messages that no reply follows yet can take one: a change before a reply breaks its signature."""
-    if not unanswered:
-        return {}
-    lines = {ref: [f"[longthread: ref {ref_name(ref)}]"] * has_tools for ref, _ in unanswered}
-    newest = unanswered[-1]
-    last = live.last_request(newest.ref)
-    new_pins = [wish for wish in live.wishes if wish.kind == "pin" and (not last or wish.at >= last.head)]
-    lines[newest.ref] += [render_pin(pin.text) for pin in live.on_branch(newest.ref, new_pins)]
-    if has_tools:
-        lines[newest.ref] += _nudge(live, newest)
-    return {ref: "\n".join(texts) for ref, texts in lines.items() if texts}
+@dataclass(frozen=True)
+class Riders:
+    live: LiveSession
+    home: Home | None  # without one there is no search index to take hints from
+    settings: MemorySettings
+    problems: Problems
+    window: int
+    now: float
 
+    def write(self, unanswered: list[Entry], *, has_tools: bool) -> dict[int, str]:
+        """Only messages that no reply follows yet can take one: a change before a reply breaks its signature."""
+        lines = {ref: [f"[longthread: ref {ref_name(ref)}]"] * has_tools for ref, _ in unanswered}
+        for newest in unanswered[-1:]:
+            with self.problems.survived("A message went without its pins, memories or hints.", self.live.id):
+                lines[newest.ref].extend(filter(None, self._for_newest(newest, has_tools=has_tools)))
+        return {ref: "\n".join(texts) for ref, texts in lines.items() if texts}
 
-def _nudge(live: LiveSession, newest: Entry) -> list[str]:
-    if newest.message.results or newest.ref - live.last_nudge < _MESSAGES_BETWEEN_NUDGES or live.is_paused:
-        return []
-    in_view = live.tree.branch(newest.ref, after=live.fold_for(newest.ref).fold.through)[:-1]
-    if len(in_view) < _WORTH_A_SUMMARY:
-        return []
-    live.last_nudge = newest.ref
-    span = Span(in_view[0], in_view[-1])
-    return [f"[longthread: if work in {span} is finished, ctx_compress can keep your own summary of it. Optional.]"]
+    def briefing(self, *, with_files: bool = False) -> str:
+        tokens = min(self.settings.opening_tokens, self.window // _WINDOW_SHARE)
+        with self.problems.survived("The project's memory could not be read.", self.live.id):
+            return briefing(self.live.database, self.live.checkout, self.settings, tokens, with_files=with_files)
+        return ""
+
+    def _for_newest(self, newest: Entry, *, has_tools: bool) -> Iterator[str]:
+        live = self.live
+        last = live.last_request(newest.ref)
+        new_pins = [wish for wish in live.wishes if wish.kind == "pin" and (not last or wish.at >= last.head)]
+        yield from (render_pin(pin.text) for pin in live.on_branch(newest.ref, new_pins))
+        if newest.message.results:
+            return
+        active = live.fold_for(newest.ref)
+        tail = live.tree.branch(newest.ref, after=active.fold.through)[:-1]
+        riders = live.riders(active)
+        in_view = "\n".join([*active.fold.past, *(riders[ref] for ref in tail if ref in riders)])
+        if not (active.fold.through or any(map(live.tree.is_reply, tail)) or OPENING_TAG in in_view):
+            in_view += (opening := self.briefing(with_files=True))
+            yield opening
+        if self.settings.time_gaps and last:
+            yield time_passed(self.now - last.created_at)
+        if self.settings.hints and newest.message.text:
+            yield self._hint(newest.message.text, active.fold, in_view)
+        if has_tools:
+            yield self._nudge(newest.ref, tail)
+
+    def _hint(self, text: str, fold: Fold, in_view: str) -> str:
+        live = self.live
+        past = []
+        if self.home and fold.through:
+            folded = set(live.tree.lineage(fold.through)) - {quote.ref for quote in fold.ledger.words}
+            past = strong_matches(self.home, live.session.project_id, live.id, text, folded, limit=2)
+        return hint(live.database, live.checkout, text, past, in_view)
+
+    def _nudge(self, ref: int, tail: list[int]) -> str:
+        if ref - self.live.last_nudge < _MESSAGES_BETWEEN_NUDGES or len(tail) < _WORTH_A_SUMMARY or self.live.is_paused:
+            return ""
+        self.live.last_nudge = ref
+        span = Span(tail[0], tail[-1])
+        return f"[longthread: if work in {span} is finished, ctx_compress can keep your own summary of it. Optional.]"

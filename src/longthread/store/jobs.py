@@ -1,6 +1,5 @@
 """The worker's durable queue. A job says what to bring up to date, so asking twice adds nothing."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, delete, func, insert, select, update
@@ -30,9 +29,9 @@ def enqueue(database: Database, kind: str, subject: str, due_at: float) -> bool:
     return True
 
 
-def claim(database: Database, kinds: Collection[str], now: float, lease: float) -> Job | None:
+def claim(database: Database, kind: str, now: float, lease: float) -> Job | None:
     """The job that has been due longest. If its worker dies, it is due again when the lease ends."""
-    due = select(jobs).where(jobs.c.kind.in_(kinds), jobs.c.due_at <= now).order_by(jobs.c.due_at).limit(1)
+    due = select(jobs).where(jobs.c.kind == kind, jobs.c.due_at <= now).order_by(jobs.c.due_at).limit(1)
     with database.write() as connection:
         if not (row := connection.execute(due).first()):
             return None
@@ -59,10 +58,9 @@ def list_jobs(database: Database) -> list[Job]:
         return [Job(*row) for row in connection.execute(select(jobs).order_by(jobs.c.due_at))]
 
 
-def next_due(database: Database) -> float | None:
+def due_kinds(database: Database, now: float) -> set[str]:
     with database.read() as connection:
-        due_at: float | None = connection.scalar(select(func.min(jobs.c.due_at)))
-    return due_at
+        return set(connection.scalars(select(jobs.c.kind).where(jobs.c.due_at <= now).distinct()))
 
 
 def _is(kind: str, subject: str) -> ColumnElement[bool]:

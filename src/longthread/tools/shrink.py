@@ -10,7 +10,7 @@ from longthread.kernel.budget import MOST_SUMMARY_TOKENS
 from longthread.kernel.messages import part_tokens
 from longthread.kernel.refs import BlockRef, Span, parse_ref, ref_name
 from longthread.kernel.steps import steps_of
-from longthread.kernel.tail import PROTECTED_RESULTS
+from longthread.kernel.tail import protected_start
 from longthread.kernel.text import count_tokens
 from longthread.recall.branch import Branch
 from longthread.recall.status import counted, is_paused
@@ -83,9 +83,8 @@ def _older_part(branch: Branch, text: str) -> tuple[Span, str]:
 def protected_from(branch: Branch) -> int:
     """Where the replies with the last few tool results begin; without any, where the last reply does."""
     recent = list(steps_of(branch.entries(branch.within(Span(branch.fold.through + 1, branch.head))[-_RECENT:])))
-    results = [step.ref for step in recent for _ in step.message.results][-PROTECTED_RESULTS:]
-    oldest = results[0] if results else branch.head
-    return max((step.ref for step in recent if step.opens_reply and step.ref <= oldest), default=oldest)
+    start = protected_start(recent)
+    return recent[start].ref if start < len(recent) else branch.head
 
 
 def _whole_blocks(branch: Branch, span: Span) -> Span:

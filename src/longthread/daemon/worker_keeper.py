@@ -1,0 +1,57 @@
+"""Starting the worker process whenever the queue has something due."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from longthread.proxy.engine import Engine
+from longthread.settings.home import Home
+from longthread.store import jobs
+
+_SETTLE_SECONDS = 5  # a burst of requests makes one job
+_CHECK_SECONDS = 60  # for jobs that a command has queued, or that are due by the clock
+
+
+class WorkerKeeper:
+    def __init__(self, home: Home, engine: Engine) -> None:
+        self._home, self._engine = home, engine
+        self._loop, self._woken = asyncio.get_running_loop(), asyncio.Event()
+        self._changed: set[str] = set()
+        self._worker: subprocess.Popen[bytes] | None = None
+        engine.on_reply = self._note
+
+    async def run(self) -> None:
+        """Until it is cancelled, which also ends the worker."""
+        try:
+            while True:
+                await asyncio.sleep(_SETTLE_SECONDS)
+                self._woken.clear()
+                await asyncio.to_thread(self._hand_over)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._woken.wait(), _CHECK_SECONDS)
+        finally:
+            self._queue_changed()
+            if self._worker:
+                self._worker.kill()
+                self._worker.communicate()
+
+    def _note(self, session_id: str) -> None:
+        if session_id not in self._changed and not self._loop.is_closed():
+            self._changed.add(session_id)
+            self._loop.call_soon_threadsafe(self._woken.set)
+
+    def _queue_changed(self) -> None:
+        with self._engine.problems.survived("Background work could not be queued."):
+            while self._changed:
+                jobs.enqueue(self._engine.database, "session", self._changed.pop(), time.time())
+
+    def _hand_over(self) -> None:
+        self._queue_changed()
+        with self._engine.problems.survived("The worker could not be started."):
+            is_running = self._worker and self._worker.poll() is None
+            if not is_running and jobs.due_kinds(self._engine.database, time.time()):
+                home = self._home
+                command = [sys.executable, "-P", "-m", "longthread.worker", str(home.config_file), str(home.data)]
+                self._worker = subprocess.Popen(command, stdin=subprocess.PIPE, cwd=home.data)

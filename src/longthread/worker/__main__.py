@@ -1,0 +1,33 @@
+import logging
+import os
+import sys
+import threading
+from pathlib import Path
+
+from filelock import FileLock
+
+from longthread.settings.home import Home
+from longthread.store.database import Database
+from longthread.worker.handlers import HANDLERS
+from longthread.worker.loop import work_until_idle
+
+_IDLE_SECONDS = 120
+
+
+def _end_with_the_daemon() -> None:
+    """It holds the other end of our input. Every job is safe to kill, so there is nothing to tidy."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+def main(config_file: str, data: str) -> None:
+    home = Home(Path(config_file), Path(data))
+    logging.basicConfig(format="%(asctime)s %(levelname)s worker: %(message)s")
+    threading.Thread(target=_end_with_the_daemon, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(15)
+    with FileLock(home.data / "worker.lock", mode=0o600), Database(home.database) as database:
+        work_until_idle(home, database, HANDLERS, _IDLE_SECONDS)
+
+
+main(*sys.argv[1:])
