@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test test-agents lint
+.PHONY: bench-search setup demo test test-agents lint
 
 setup: $(READY)
 
@@ -20,6 +20,9 @@ test: $(READY)
 test-agents: $(READY)
 	tests/agents/install.sh
 	$(BIN)/pytest -m agents -n 2
+
+bench-search: $(READY)
+	$(BIN)/python benchmarks/search.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
