@@ -1,6 +1,7 @@
 """For each agent: how to run it as a bare model, around our proxy, and how to read its events."""
 
 import json
+import subprocess
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +13,17 @@ from longthread.models.endpoints import Endpoint
 from longthread.models.meter import Tab
 
 _SYSTEM = "You work unattended for a program. Follow the instructions at the top of the message exactly."
-_CODEX_TOOLS = ("shell_tool", "unified_exec", "multi_agent", "apps", "plugins", "hooks", "image_generation")
+_CODEX_TOOLS = (
+    *("shell_tool", "unified_exec", "multi_agent", "apps", "plugins", "hooks", "goals", "sleep_tool", "view_image"),
+    *("image_generation", "browser_use", "computer_use", "tool_suggest"),
+)
+_CODEX_MODEL_TOOLS: JsonObject = {
+    "tool_mode": None,
+    "multi_agent_version": None,
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+}
 
 
 @dataclass
@@ -30,24 +41,31 @@ class Reply:
         tab.dollars = float(dollars) if isinstance(dollars, int | float) and dollars >= 0 else None
 
 
+class Start(NamedTuple):
+    endpoint: Endpoint
+    environment: dict[str, str]  # a recipe may add to it
+    output_limit: int
+    scratch: Path
+
+
 class Recipe(NamedTuple):
-    prepare: Callable[[Endpoint, dict[str, str], int], list[str]]  # adds to the environment, and gives the arguments
+    prepare: Callable[[Start], list[str]]  # gives the arguments
     read: Callable[[JsonObject, Reply], None]
     streams: bool  # if not, its silence means nothing, and only the deadline holds
 
 
-def _claude(endpoint: Endpoint, environment: dict[str, str], output_limit: int) -> list[str]:
-    settings = _file(environment, "CLAUDE_CONFIG_DIR", ".claude", "settings.json")
+def _claude(start: Start) -> list[str]:
+    settings = _file(start.environment, "CLAUDE_CONFIG_DIR", ".claude", "settings.json")
     in_file = as_object(as_object(json.loads(settings or "{}")).get("env"))
-    variables = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(output_limit), "CLAUDE_CODE_MAX_RETRIES": "2"}
+    variables = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(start.output_limit), "CLAUDE_CODE_MAX_RETRIES": "2"}
     if url := as_text(in_file.get("ANTHROPIC_BASE_URL")):
-        variables["ANTHROPIC_BASE_URL"] = endpoint.bypass(url)
-    effort = "low" if endpoint.effort in ("none", "minimal") else endpoint.effort
+        variables["ANTHROPIC_BASE_URL"] = start.endpoint.bypass(url)
+    effort = "low" if start.endpoint.effort in ("none", "minimal") else start.endpoint.effort
     return [
         *("--print", "--safe-mode", "--tools=", "--strict-mcp-config", "--no-session-persistence"),
         *("--output-format=stream-json", "--verbose", "--include-partial-messages"),
         *("--system-prompt", _SYSTEM, "--settings", json.dumps({"env": variables})),
-        *_options({"--model": endpoint.model, "--effort": effort}),
+        *_options({"--model": start.endpoint.model, "--effort": effort}),
     ]
 
 
@@ -64,23 +82,34 @@ def _read_claude(event: JsonObject, reply: Reply) -> None:
         reply.error = reply.text or str(event.get("subtype"))
 
 
-def _codex(endpoint: Endpoint, environment: dict[str, str], output_limit: int) -> list[str]:
-    config = tomllib.loads(_file(environment, "CODEX_HOME", ".codex", "config.toml"))
+def _codex(start: Start) -> list[str]:
+    config = tomllib.loads(_file(start.environment, "CODEX_HOME", ".codex", "config.toml"))
     overrides: JsonObject = {"web_search": "disabled", "project_doc_max_bytes": 0, "notify": []}
+    overrides["model_catalog_json"] = str(_codex_catalog(start))
+    overrides["tools.experimental_request_user_input.enabled"] = False
     overrides |= {f"features.{name}": False for name in _CODEX_TOOLS}
     overrides |= {f"mcp_servers.{name}.enabled": False for name in as_object(config.get("mcp_servers"))}
     providers = as_object(config.get("model_providers"))
     urls = {f"model_providers.{name}.base_url": as_object(each).get("base_url") for name, each in providers.items()}
     for key, url in {**urls, "openai_base_url": config.get("openai_base_url")}.items():
-        if isinstance(url, str) and (direct := endpoint.bypass(url)) != url:
+        if isinstance(url, str) and (direct := start.endpoint.bypass(url)) != url:
             overrides[key] = direct
-    if endpoint.effort:
-        overrides["model_reasoning_effort"] = endpoint.effort
+    if start.endpoint.effort:
+        overrides["model_reasoning_effort"] = start.endpoint.effort
     return [
         *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"),
         *(word for key, value in overrides.items() for word in ("-c", f"{key}={json.dumps(value)}")),
-        *_options({"--model": endpoint.model}),
+        *_options({"--model": start.endpoint.model}),
     ]
+
+
+def _codex_catalog(start: Start) -> Path:
+    """Codex takes most of its tools from its catalog of models, and has no switch for those. So it gets a copy."""
+    command = ["codex", "debug", "models", "--bundled"]
+    listed = subprocess.check_output(command, env=start.environment, stderr=subprocess.DEVNULL, timeout=30)
+    models = [model | _CODEX_MODEL_TOOLS for model in as_objects(as_object(json.loads(listed)).get("models"))]
+    (path := start.scratch / "models.json").write_text(json.dumps({"models": models}))
+    return path
 
 
 def _read_codex(event: JsonObject, reply: Reply) -> None:
@@ -88,20 +117,20 @@ def _read_codex(event: JsonObject, reply: Reply) -> None:
     if kind == "item.completed" and item.get("type") == "agent_message":
         reply.text = as_text(item.get("text"))
     elif kind == "turn.completed":
-        read = as_count(usage.get("cached_input_tokens"))
-        reply.count(as_count(usage.get("input_tokens")) - read, read, 0, usage.get("output_tokens"))
+        read, written = as_count(usage.get("cached_input_tokens")), as_count(usage.get("cache_write_input_tokens"))
+        reply.count(as_count(usage.get("input_tokens")) - read - written, read, written, usage.get("output_tokens"))
         reply.complete = True
     elif kind == "turn.failed":
         reply.error = as_text(as_object(event.get("error")).get("message"))
 
 
-def _opencode(endpoint: Endpoint, environment: dict[str, str], output_limit: int) -> list[str]:
+def _opencode(start: Start) -> list[str]:
     agent = {"mode": "primary", "prompt": _SYSTEM, "permission": {"*": "deny"}}
-    environment["OPENCODE_CONFIG_CONTENT"] = json.dumps({"agent": {"longthread": agent}, "share": "disabled"})
+    start.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps({"agent": {"longthread": agent}, "share": "disabled"})
     # Our plugin is what leads to the proxy, and pure mode loads none. With a title, it asks no model for one.
     return [
         *("run", "--pure", "--format", "json", "--agent", "longthread", "--title", "longthread background work"),
-        *_options({"--model": endpoint.model, "--variant": endpoint.effort}),
+        *_options({"--model": start.endpoint.model, "--variant": start.endpoint.effort}),
     ]
 
 
@@ -122,13 +151,13 @@ def _read_opencode(event: JsonObject, reply: Reply) -> None:
         reply.error = as_text(as_object(error.get("data")).get("message")) or str(error.get("name"))
 
 
-def _pi(endpoint: Endpoint, environment: dict[str, str], output_limit: int) -> list[str]:
-    effort = {"none": "off", "max": "xhigh"}.get(endpoint.effort or "", endpoint.effort)
+def _pi(start: Start) -> list[str]:
+    effort = {"none": "off", "max": "xhigh"}.get(start.endpoint.effort or "", start.endpoint.effort)
     # Our extension is what leads to the proxy.
     return [
         *("--print", "--mode", "json", "--no-session", "--no-tools", "--no-extensions", "--no-skills"),
         *("--no-context-files", "--no-prompt-templates", "--system-prompt", _SYSTEM),
-        *_options({"--model": endpoint.model, "--thinking": effort}),
+        *_options({"--model": start.endpoint.model, "--thinking": effort}),
     ]
 
 

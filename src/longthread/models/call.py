@@ -1,9 +1,9 @@
 """One call: a conversation that goes on until its check passes."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from time import monotonic, sleep
 
 from pydantic_ai.messages import ModelResponse
 
@@ -112,15 +112,15 @@ class Call:
             except ProviderError as failure:
                 wait = backoff if failure.retry_after is None else failure.retry_after
                 # A long wait is a silence like any other, and the next model may be ready now.
-                patience = min(self._limits.deadline - time.monotonic(), max(self._limits.idle_timeout, backoff))
+                patience = min(self._limits.deadline - monotonic(), max(self._limits.idle_timeout, backoff))
                 if not failure.transient or wait > patience:
                     raise
-                time.sleep(wait)
+                sleep(wait)
         return self._request_once(endpoint)
 
     def _request_once(self, endpoint: Endpoint) -> ModelResponse:
         limits = self._limits
-        if time.monotonic() >= limits.deadline:
+        if monotonic() >= limits.deadline:
             raise _timeout(endpoint)
         usual = min(_OUTPUT_TOKENS_WITH_EFFORT if endpoint.effort else _OUTPUT_TOKENS, limits.window // 4)
         size = self._conversation.tokens, limits.output_tokens or usual
@@ -132,7 +132,7 @@ class Call:
         """The only two clocks on a request: the deadline, and the silence since the last sign of life."""
         send, limits = headless.send if endpoint.agent else hosted.send, self._limits
         try:
-            async with asyncio.timeout(limits.deadline - time.monotonic()), asyncio.timeout(None) as silence:
+            async with asyncio.timeout(limits.deadline - monotonic()), asyncio.timeout(None) as silence:
 
                 def alive() -> None:
                     if not silence.expired():

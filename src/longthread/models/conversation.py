@@ -49,7 +49,7 @@ class Conversation:
 
     def _add(self, part: UserPromptPart | ToolReturnPart) -> None:
         parts = self.messages.pop().parts if self.messages and isinstance(self.messages[-1], ModelRequest) else ()
-        self.messages.append(ModelRequest([*parts, part], instructions=self.instructions or None))  # type: ignore[list-item]
+        self.messages.append(ModelRequest([*parts, part], instructions=self.instructions or None))
 
 
 def written_tokens(response: ModelResponse) -> int:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from pydantic_ai.messages import ModelResponse
 
 from longthread.jsontext import as_object, loads
 from longthread.kernel.text import count_tokens, one_line
-from longthread.models.agent_recipes import RECIPES, Recipe, Reply
+from longthread.models.agent_recipes import RECIPES, Recipe, Reply, Start
 from longthread.models.conversation import Conversation
 from longthread.models.endpoints import Endpoint
 from longthread.models.failures import NotConfigured, ProviderError
@@ -31,6 +32,7 @@ async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: 
     recipe, reply = RECIPES[endpoint.agent], Reply(tab)
     with (
         tempfile.TemporaryDirectory(prefix="longthread-") as folder,
+        tempfile.TemporaryDirectory(prefix="longthread-") as scratch,
         tempfile.TemporaryFile() as prompt,
         tempfile.TemporaryFile() as errors,
     ):
@@ -38,7 +40,7 @@ async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: 
         prompt.seek(0)
         try:
             environment = _environment(endpoint, Path(folder))
-            arguments = recipe.prepare(endpoint, environment, tab.output_limit)
+            arguments = recipe.prepare(Start(endpoint, environment, tab.output_limit, Path(scratch)))
             process = await asyncio.create_subprocess_exec(
                 *(endpoint.agent, *arguments),
                 cwd=folder,
@@ -49,7 +51,7 @@ async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: 
                 start_new_session=True,
                 limit=_LONGEST_LINE,
             )
-        except (OSError, ValueError) as fault:
+        except (OSError, ValueError, subprocess.SubprocessError) as fault:
             tab.input = 0
             raise NotConfigured(f"{endpoint.name} cannot start: {fault}. Check that it runs by itself.") from None
         try:

@@ -32,15 +32,17 @@ async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: 
 
     stream: StreamedResponse | None = None
     try:
-        async with httpx2.AsyncClient(timeout=_NEVER, event_hooks={"request": [sent]}) as client:
-            async with model_request_stream(
+        async with (
+            httpx2.AsyncClient(timeout=_NEVER, event_hooks={"request": [sent]}) as client,
+            model_request_stream(
                 _MODELS[endpoint.kind](endpoint, client),
                 conversation.messages,
                 model_settings=_settings(endpoint, conversation, tab),
                 model_request_parameters=ModelRequestParameters(function_tools=conversation.tools),
                 instrument=False,
-            ) as stream:
-                response = await _read(stream, tab, alive)
+            ) as stream,
+        ):
+            response = await _read(stream, tab, alive)
     except Exception as fault:  # a server can send anything, and the SDKs then raise anything
         if stream is None:
             tab.input = 0
@@ -122,7 +124,11 @@ def _openai(endpoint: Endpoint, client: httpx2.AsyncClient) -> Model:
         return OpenAIResponsesModel(endpoint.model, provider=provider)
     # OpenAI's own reasoning models take only the newer name of the output limit; many other servers only the older.
     newer = endpoint.model.startswith(("gpt-", "o1", "o3", "o4")) and not endpoint.model.startswith("gpt-oss")
-    profile = OpenAIModelProfile(openai_chat_supports_max_completion_tokens=newer)
+    profile = OpenAIModelProfile(
+        openai_chat_supports_max_completion_tokens=newer, openai_chat_streaming_requires_finish_reason=True
+    )
+    if not newer:
+        profile["supports_thinking"] = True  # or the user's `effort` would be dropped for a model that is not known
     return OpenAIChatModel(endpoint.model, provider=provider, profile=profile)
 
 

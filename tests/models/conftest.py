@@ -1,0 +1,50 @@
+from functools import partial
+
+import pytest
+from support.scripted_model import ScriptedModel
+
+from longthread.models import open_run
+from longthread.store.database import Database
+
+
+@pytest.fixture(autouse=True)
+def _no_real_provider(monkeypatch):
+    for vendor in ("ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE", "GOOGLE_GEMINI"):
+        monkeypatch.delenv(f"{vendor}_API_KEY", raising=False)
+        monkeypatch.delenv(f"{vendor}_BASE_URL", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The waits before retries, which are noted in place of being taken."""
+    taken = []
+    monkeypatch.setattr("longthread.models.call.sleep", taken.append)
+    return taken
+
+
+@pytest.fixture
+def database(home):
+    with Database(home.database) as database:
+        yield database
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as model:
+        yield model
+
+
+@pytest.fixture
+def start(home, database):
+    return partial(open_run, home, database, "dreamer", "curate")
+
+
+@pytest.fixture
+def ask(start):
+    """One call in a run of its own."""
+
+    def ask(prompt="Say it.", **options):
+        with start() as run:
+            return run.ask("Be brief.", prompt, **options)
+
+    return ask
