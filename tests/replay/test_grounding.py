@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from longthread.replay.grounding import is_grounded
@@ -6,6 +8,7 @@ from longthread.simulator import Call, Reply, Result
 FIRST, SECOND = 'name = load("the first line")', 'name = load("the second line")'
 READ = Result("c1", f"{FIRST}\n{SECOND}")
 WRITE = Call("write", {"path": "a.py", "content": FIRST})
+PATCH = f"*** Begin Patch\n*** Update File: a.py\n@@\n-{FIRST}\n+pass\n*** End Patch"
 
 
 @pytest.mark.parametrize(
@@ -21,8 +24,24 @@ WRITE = Call("write", {"path": "a.py", "content": FIRST})
     ],
 )
 def test_an_edit_is_judged_by_the_lines_that_the_agent_had_seen(old_text, view, history, expected):
-    for arguments in ({"oldText": old_text}, {"edits": [{"oldText": old_text}]}):
-        assert is_grounded(Call("edit", arguments), view, history) is expected
+    change = {"oldText": old_text, "newText": ""}
+    for arguments in (change, {"edits": [change]}):
+        assert is_grounded(Call("edit", {"path": "a.py", **arguments}), view, history) is expected
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        Call("apply_patch", PATCH),
+        Call("apply_patch", {"patchText": PATCH}),
+        Call("exec", f"text(await tools.apply_patch({json.dumps(PATCH)}))"),
+        Call("exec_command", {"cmd": f"apply_patch <<'EOF'\n{PATCH}\nEOF"}),
+    ],
+    ids=["custom", "function", "script", "shell"],
+)
+def test_patches_count(call):
+    assert is_grounded(call, FIRST, [READ]) is True
+    assert is_grounded(call, SECOND, [READ]) is False
 
 
 def test_other_calls_do_not_count():

@@ -3,13 +3,17 @@ from pathlib import Path
 
 import pytest
 
-from longthread.agents.transcripts import read_transcript
-from longthread.agents.transcripts.transcript import NO_RESULT
+from longthread.agents import transcripts
+from longthread.agents.transcripts.transcript import NO_RESULT, with_safe_ids
 from longthread.errors import UserError
 from longthread.simulator import Call, Image, Reply, Result, User
 
 WHEN = "2026-01-01T00:00:00.000Z"
 HEADER = {"type": "session", "version": 3, "id": "s", "timestamp": WHEN, "cwd": "/project"}
+
+
+def read_transcript(path):
+    return transcripts.read(*transcripts.sources_at(path))
 
 
 def message(role, content="", *, tree=None, **fields):
@@ -90,8 +94,8 @@ def test_damaged_lines_are_reported_and_the_branch_goes_on(read):
 
 
 def test_call_ids_become_unique_and_portable(read):
-    round_trip = [message("assistant", [call("c|1")]), message("toolResult", "text", toolCallId="c|1")]
-    results = [turn for turn in turns(read(*round_trip * 2)) if isinstance(turn, Result)]
+    round_trip = [message("assistant", [call("c:1|item")]), message("toolResult", "text", toolCallId="c:1|item")]
+    results = [turn for _, turn in with_safe_ids(read(*round_trip * 2).events) if isinstance(turn, Result)]
     assert results == [Result("c_1", "text"), Result("c_1_1", "text")]
 
 

@@ -1,6 +1,7 @@
 """The command line. Commands parse, call and print; they import what they call when they run."""
 
 from importlib import import_module
+from keyword import iskeyword
 
 import click
 
@@ -11,17 +12,24 @@ _COMMANDS = {
     "install": "install",
     "uninstall": "install",
     "status": "status",
+    "search": "search",
+    "index": "search",
     "sessions": "journal",
     "expand": "journal",
     "export": "journal",
+    "import": "importing",
+    "forget": "forget",
     "view": "controls",
     "fold": "controls",
     "pin": "controls",
     "unpin": "controls",
     "pause": "controls",
     "resume": "controls",
+    "memory": "memory",
+    "note": "notes",
     "mcp": "tools",
     "tool": "tools",
+    "runs": "runs",
     "url": "daemon",
     "serve": "daemon",
     "stop": "daemon",
@@ -37,7 +45,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"longthread.cli.{_COMMANDS[cmd_name]}"), cmd_name)
+        function = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = getattr(import_module(f"longthread.cli.{_COMMANDS[cmd_name]}"), function)
         return command
 
     def invoke(self, ctx: click.Context) -> object:

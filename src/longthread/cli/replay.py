@@ -27,16 +27,18 @@ _MOST_WARNINGS = 10
 def replay(transcript: Path, page: Path | None, as_json: bool, window: int | None, dialect: str) -> None:
     """See what a past session would have cost through longthread.
 
-    TRANSCRIPT is a Pi session file, from ~/.pi/agent/sessions. It is replayed offline against a simulated provider.
+    TRANSCRIPT is a session of Claude Code, Codex, OpenCode or Pi; `longthread import --dry-run` lists this project's.
+    It is replayed offline against a simulated provider.
     """
-    from longthread.agents.transcripts import read_transcript
+    from longthread.agents.transcripts import read, sources_at
     from longthread.replay.compare import compare
     from longthread.replay.page import render_page
     from longthread.replay.terminal import progress_bar, show
     from longthread.settings.config import ModelSettings
 
-    recorded = read_transcript(transcript)
-    if page and page.exists() and page.samefile(transcript):
+    source = sources_at(transcript)[-1]
+    recorded = read(source)
+    if page and page.exists() and page.samefile(source.path):
         raise UserError("--html names the transcript itself. Give the page another name.")
     for line, reason in recorded.problems[:_MOST_WARNINGS]:
         click.echo(harmless(f"Skipped line {line}: {reason}."), err=True)

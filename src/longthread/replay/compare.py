@@ -5,8 +5,9 @@ from collections.abc import Callable
 from itertools import count, pairwise
 
 from longthread.agents.transcripts import Transcript
+from longthread.agents.transcripts.transcript import with_safe_ids
 from longthread.errors import UserError
-from longthread.proxy.catalog import model_facts
+from longthread.models.catalog import model_facts
 from longthread.replay.compaction import Compactor
 from longthread.replay.comparison import Comparison
 from longthread.replay.player import Player
@@ -22,7 +23,8 @@ def compare(
     settings: ModelSettings,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Comparison:
-    times = [time for time, turn in transcript.events if isinstance(turn, Reply)]
+    events = with_safe_ids(transcript.events)
+    times = [time for time, turn in events if isinstance(turn, Reply)]
     if not times:
         raise UserError("The transcript holds no finished reply, so there is nothing to replay. Pick a longer session.")
     name = re.sub(r"[^\w./:@-]", "_", transcript.model[:100]) or "unknown-model"
@@ -34,9 +36,9 @@ def compare(
         on_progress(next(done), 2 * len(times))
 
     own, ours = Player(name, model, dialect), Player(name, model, dialect)
-    own.play(transcript.events, tick, Compactor(own.client, own.playback, model, transcript.summaries))
+    own.play(events, tick, Compactor(own.client, own.playback, model, transcript.summaries))
     with proxied(ours, config):
-        ours.play(transcript.events, tick)
+        ours.play(events, tick)
     idle_gaps = sum(later - earlier >= model.cache_ttl for earlier, later in pairwise(times))
     return Comparison(name, model, dialect, own.run, ours.run, idle_gaps)
 

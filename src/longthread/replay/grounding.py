@@ -1,18 +1,20 @@
 """Grounding: when the agent made an edit, could it still see the lines that it changed?"""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from longthread.kernel import messages
+from longthread.kernel.actions import Edit, Patch
+from longthread.kernel.tool_calls import understand
 from longthread.simulator import Call, Reply, Turn
 
 MIN_LINE = 20  # shorter lines, such as a lone brace, are found in any view by chance
-_OLD_TEXT_KEYS = ("oldText", "old_string", "oldString")
+_WORKED = "Script completed\nWall time 0 seconds\nOutput:\n"  # how Codex says so; for other tools any plain text does
 
 
 def is_grounded(call: Call, view: str, history: Sequence[Turn]) -> bool | None:
     """Whether `view` holds every target line that the agent had been shown. None if the call has no such line."""
-    targets = {line.strip() for text in _old_texts(call.input) for line in text.splitlines()}
+    targets = {line.strip() for text in _old_texts(call) for line in text.splitlines()}
     in_view = {line: _holds(view, line) for line in targets if len(line) >= MIN_LINE}
     # Only a line that is missing needs a search of the whole history, and few are.
     if any(not found and _was_shown(line, history) for line, found in in_view.items()):
@@ -20,13 +22,11 @@ def is_grounded(call: Call, view: str, history: Sequence[Turn]) -> bool | None:
     return True if any(in_view.values()) else None
 
 
-def _old_texts(value: Any) -> Iterator[str]:
-    if isinstance(value, list):
-        for item in value:
-            yield from _old_texts(item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from [item] if key in _OLD_TEXT_KEYS and isinstance(item, str) else _old_texts(item)
+def _old_texts(call: Call) -> list[str]:
+    """What the call meant to replace. An edit counts whether or not it then worked."""
+    actions = understand(messages.Call(call.id, call.name, call.input), messages.Result(call.id, _WORKED))
+    hunks = [hunk for action in actions if isinstance(action, Patch) for hunk in action.hunks]
+    return [action.old for action in actions if isinstance(action, Edit)] + ["\n".join(hunk.old) for hunk in hunks]
 
 
 def _holds(text: str, line: str) -> bool:

@@ -1,35 +1,67 @@
 """Agents' own transcripts, read as dialect-neutral turns. A new agent is one module and one line in `READERS`."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
-from longthread.agents.transcripts import pi
-from longthread.agents.transcripts.jsonl import Line, read_lines
-from longthread.agents.transcripts.transcript import Event, Problem, Transcript, as_sent
+from longthread.agents.transcripts import claude, codex, opencode, pi
+from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, paired
 from longthread.errors import UserError
 
-__all__ = ["READERS", "Event", "Problem", "Transcript", "read_transcript"]
+__all__ = [
+    "READERS",
+    "Event",
+    "Problem",
+    "Source",
+    "Transcript",
+    "files_in",
+    "read",
+    "sources_at",
+    "sources_in",
+]
+
+_SUFFIXES = (".jsonl", ".jsonl.zst", ".db")
 
 
 class Reader(Protocol):
-    WHERE: str  # where the agent keeps its transcripts
+    def places(self) -> Iterable[Path]:
+        """The files or folders in which the agent keeps its transcripts."""
 
-    def recognises(self, lines: list[Line]) -> bool: ...
+    def sources(self, path: Path) -> list[Source]:
+        """The sessions in a file, oldest first; none if it is not this agent's. It reads little of the file."""
 
-    def read(self, lines: list[Line]) -> Transcript: ...
-
-
-READERS: dict[str, Reader] = {"Pi": pi}
+    def read(self, source: Source) -> Transcript: ...
 
 
-def read_transcript(path: Path) -> Transcript:
-    """The conversation in `path`, as a history that a provider would accept."""
-    lines, problems = read_lines(path)
-    reader = next((reader for reader in READERS.values() if reader.recognises(lines)), None)
-    if reader is None:
-        places = "; ".join(f"{agent} keeps its own in {reader.WHERE}" for agent, reader in READERS.items())
-        raise UserError(f"{path} is not a transcript of a known agent. {places}.")
-    transcript = reader.read(lines)
-    transcript.events = as_sent(transcript.events)
-    transcript.problems = sorted(problems + transcript.problems)
+READERS: dict[str, Reader] = {"opencode": opencode, "claude": claude, "codex": codex, "pi": pi}
+
+
+def files_in(place: Path) -> list[Path]:
+    """The files that may be transcripts."""
+    found = place.rglob("*") if place.is_dir() else [place]
+    return sorted(path for path in found if path.name.endswith(_SUFFIXES) and path.is_file())
+
+
+def sources_in(path: Path) -> list[Source]:
+    return next(filter(None, (reader.sources(path) for reader in READERS.values())), [])
+
+
+def sources_at(address: Path) -> list[Source]:
+    """The sessions at an address that the user gave: a file, or `FILE#SESSION` for one session of a database."""
+    name, _, session = str(address).rpartition("#")
+    if name and not address.exists() and Path(name).is_file():
+        if not (found := [source for source in sources_at(Path(name)) if source.id == session]):
+            raise UserError(f"{name} holds no session {session!r}. `longthread import --dry-run` lists its sessions.")
+    elif not (found := sources_in(address)):
+        raise UserError(
+            f"{address} is not a transcript of a known agent (Claude Code, Codex, OpenCode or Pi). "
+            "`longthread import --dry-run` lists the transcripts of this project."
+        )
+    return found
+
+
+def read(source: Source) -> Transcript:
+    transcript = READERS[source.agent].read(source)
+    transcript.events = paired(transcript.events)
+    transcript.problems.sort()
     return transcript

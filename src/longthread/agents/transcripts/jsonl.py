@@ -1,37 +1,80 @@
 """Files of one JSON object a line, as they are after a crash or a trip through an editor."""
 
 import codecs
-import json
+import io
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from longthread.agents.transcripts.transcript import Problem
+import zstandard
+
+from longthread.agents.transcripts.transcript import Problem, Source
 from longthread.errors import UserError
+from longthread.jsontext import JsonObject, loads
+
+_OPENING_LINES = 200
 
 
 class Line(NamedTuple):
     number: int
-    entry: dict[str, Any]
+    entry: JsonObject
 
 
 def read_lines(path: Path) -> tuple[list[Line], list[Problem]]:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Give the path of a transcript file.") from error
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", errors="replace").encode()
-    lines, problems = [], []
-    # Split bytes, not text: `str.splitlines` also breaks at U+2028, which JSON allows inside a string.
-    for number, raw in enumerate(data.removeprefix(codecs.BOM_UTF8).splitlines(), 1):
+    lines = list(_parsed(path))
+    return [line for line in lines if isinstance(line, Line)], [line for line in lines if isinstance(line, Problem)]
+
+
+def find_entry(path: Path, wanted: Callable[[JsonObject], object]) -> JsonObject:
+    """The first such entry near the top of the file, or an empty one."""
+    opening = islice(_parsed(path), _OPENING_LINES)
+    return next((line.entry for line in opening if isinstance(line, Line) and wanted(line.entry)), {})
+
+
+def file_source(agent: str, path: Path, session: str, directory: str) -> Source:
+    status = path.stat()
+    return Source(agent, path, session, directory, version=f"{status.st_size}:{status.st_mtime_ns}")
+
+
+def current_branch(lines: list[Line], id_key: str, parent_of: Callable[[JsonObject], object]) -> list[Line]:
+    """The path from the root to the newest entry, which is where the agent would resume. A root's parent is None."""
+    position: dict[str, int] = {}
+    parents = []
+    for index, (_, entry) in enumerate(lines):
+        parent = parent_of(entry)
+        # In a file without links, or where the parent's line is damaged, an entry follows the one above it.
+        parents.append(-1 if parent is None else position.get(str(parent), index - 1))
+        position[str(entry.get(id_key))] = index
+    branch, index = [], len(lines) - 1
+    while index >= 0:
+        branch.append(lines[index])
+        index = parents[index]
+    return branch[::-1]
+
+
+def _parsed(path: Path) -> Iterator[Line | Problem]:
+    for number, raw in enumerate(_raw_lines(path), 1):
         if not raw.strip():
             continue
         try:
-            entry = json.loads(raw)
+            entry = loads(raw)
         except (ValueError, RecursionError):
             entry = None
-        if isinstance(entry, dict):
-            lines.append(Line(number, entry))
-        else:
-            problems.append(Problem(number, "not a JSON object in UTF-8"))
-    return lines, problems
+        yield Line(number, entry) if isinstance(entry, dict) else Problem(number, "not a JSON object in UTF-8")
+
+
+def _raw_lines(path: Path) -> Iterator[bytes]:
+    try:
+        with path.open("rb") as file:
+            chunks: Iterable[bytes] = file
+            if file.peek().startswith(zstandard.FRAME_HEADER):  # Codex compresses old sessions
+                chunks = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
+            elif file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+                chunks = [file.read().decode("utf-16", errors="replace").encode()]
+            # Split bytes, not text: `str.splitlines` also breaks at U+2028, which JSON allows inside a string.
+            for chunk in chunks:
+                yield from chunk.removeprefix(codecs.BOM_UTF8).splitlines()
+    except (OSError, zstandard.ZstdError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UserError(f"Cannot read {path}: {cause}. Give the path of a transcript file.") from error

@@ -1,17 +1,22 @@
 """Pi's session files: a header, then entries that form a list (version 1) or a tree (later versions)."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from longthread.agents.transcripts.jsonl import Line
-from longthread.agents.transcripts.transcript import Event, Problem, Transcript
+from longthread.agents.transcripts.jsonl import current_branch, file_source, find_entry, read_lines
+from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, folder
+from longthread.jsontext import as_object, as_text
 from longthread.simulator.turns import Call, Image, Reply, Result, Turn, User
 
-WHERE = "~/.pi/agent/sessions"
-
-_ROLES = ("user", "assistant", "toolResult")
+_DIALECTS = {
+    "openai-completions": "chat",
+    "openai-responses": "responses",
+    "openai-codex-responses": "responses",
+    "azure-openai-responses": "responses",
+}
 
 
 class _Block(msgspec.Struct, rename="camel"):
@@ -30,6 +35,7 @@ class _Message(msgspec.Struct, rename="camel"):
     content: str | list[_Block] = ""
     timestamp: float | None = None  # milliseconds
     model: str = ""
+    api: str = ""
     stop_reason: str = ""
     tool_call_id: str = ""
     is_error: bool = False
@@ -46,22 +52,23 @@ class _Entry(msgspec.Struct):
     content: str | list[_Block] = ""
 
 
-def recognises(lines: list[Line]) -> bool:
+def places() -> list[Path]:
+    return [folder("PI_CODING_AGENT_SESSION_DIR", folder("PI_CODING_AGENT_DIR", "~/.pi/agent") / "sessions")]
+
+
+def sources(path: Path) -> list[Source]:
     """By the header, or by a message if the header is damaged."""
-    return any(
-        (entry.get("type") == "session" and "cwd" in entry)
-        or (
-            entry.get("type") == "message"
-            and isinstance(entry.get("message"), dict)
-            and entry["message"].get("role") in _ROLES
-        )
-        for _, entry in lines
-    )
+    if header := find_entry(path, lambda entry: entry.get("type") == "session" and "cwd" in entry):
+        return [file_source("pi", path, as_text(header.get("id")) or path.stem, as_text(header["cwd"]))]
+    if find_entry(path, lambda entry: entry.get("type") == "message" and "role" in as_object(entry.get("message"))):
+        return [file_source("pi", path, path.stem.rpartition("_")[2], "")]
+    return []
 
 
-def read(lines: list[Line]) -> Transcript:
-    transcript = Transcript()
-    for number, raw in _current_branch(lines):
+def read(source: Source) -> Transcript:
+    lines, problems = read_lines(source.path)
+    transcript = Transcript(problems=problems)
+    for number, raw in current_branch(lines, "id", lambda entry: entry.get("parentId", "")):
         if raw.get("type") not in ("message", "custom_message", "branch_summary", "compaction"):
             continue  # bookkeeping that the model never sees
         try:
@@ -69,22 +76,6 @@ def read(lines: list[Line]) -> Transcript:
         except ValueError as error:
             transcript.problems.append(Problem(number, str(error)))
     return transcript
-
-
-def _current_branch(lines: list[Line]) -> list[Line]:
-    """The path from the root to the newest entry, which is where Pi would resume."""
-    position: dict[str, int] = {}
-    parents = []
-    for index, (_, entry) in enumerate(lines):
-        parent = entry.get("parentId", "")
-        # In version 1, or where the parent's line is damaged, an entry follows the one above it.
-        parents.append(-1 if parent is None else position.get(str(parent), index - 1))
-        position[str(entry.get("id"))] = index
-    branch, index = [], len(lines) - 1
-    while index >= 0:
-        branch.append(lines[index])
-        index = parents[index]
-    return branch[::-1]
 
 
 def _add(transcript: Transcript, entry: _Entry) -> None:
@@ -98,6 +89,8 @@ def _add(transcript: Transcript, entry: _Entry) -> None:
         time = message.timestamp / 1000 if message.timestamp else entry.timestamp.timestamp()
         transcript.events.append(Event(time, turn))
         transcript.model = message.model or transcript.model
+        if message.api:
+            transcript.dialect = _DIALECTS.get(message.api, "anthropic")
 
 
 def _turn(message: _Message) -> Turn | None:
@@ -106,13 +99,18 @@ def _turn(message: _Message) -> Turn | None:
     images = tuple(Image(block.data, block.mime_type) for block in blocks if block.type == "image")
     match message.role:
         case "assistant" if message.stop_reason not in ("aborted", "error"):  # Pi never sends those back
-            calls = tuple(Call(block.name, block.arguments, block.id) for block in blocks if block.type == "toolCall")
+            calls = tuple(Call(b.name, b.arguments, _call_id(b.id)) for b in blocks if b.type == "toolCall")
             reasoning = "\n".join(block.thinking for block in blocks if block.thinking)
             return Reply(text, calls, reasoning) if text.strip() or calls else None
         case "toolResult":
-            return Result(message.tool_call_id, text, images, message.is_error)
+            return Result(_call_id(message.tool_call_id), text, images, message.is_error)
         case "bashExecution" if not message.exclude_from_context:
             return User(f"$ {message.command}\n{message.output}")
         case "user" | "custom" | "hookMessage" if text.strip() or images:
             return User(text, images)
     return None
+
+
+def _call_id(stored: str) -> str:
+    """For the Responses API, Pi stores the id of the item after that of the call."""
+    return stored.partition("|")[0]

@@ -1,23 +1,43 @@
 """What every reader produces."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
-from longthread.simulator.turns import Reply, Result, Turn
+from longthread.simulator.turns import Image, Reply, Result, Turn
 
 NO_RESULT = "The transcript holds no result for this call."
 
+_DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,(.+)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A session in an agent's own files."""
+
+    agent: str
+    path: Path
+    id: str  # as the agent sends it in its requests' headers
+    directory: str  # empty if the line that named it is damaged
+    version: str  # changes when the session does
+    shares_file: bool = False
+
+    @property
+    def address(self) -> str:
+        return f"{self.path}#{self.id}" if self.shares_file else str(self.path)
+
 
 class Event(NamedTuple):
-    time: float  # seconds since the epoch; for a reply, when it was asked for
+    time: float  # seconds since the epoch; for a reply, as near as is known to when it was asked for
     turn: Turn
 
 
 class Problem(NamedTuple):
-    """A line that was skipped, and why."""
+    """A line that was skipped, and why. In a database, the line is the row's id."""
 
     line: int
     reason: str
@@ -26,39 +46,64 @@ class Problem(NamedTuple):
 @dataclass
 class Transcript:
     model: str = ""
+    dialect: str = "anthropic"  # in which the agent sent it
+    joins_user_turns: bool = False  # whether it sent results and user turns that follow each other as one message
     events: list[Event] = field(default_factory=list)  # the whole conversation, as if it had never been compacted
     summaries: list[str] = field(default_factory=list)  # what the agent wrote each time that it compacted
     problems: list[Problem] = field(default_factory=list)
 
 
-def as_sent(events: list[Event]) -> list[Event]:
+def folder(variable: str, default: str | Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
+def images_at(urls: list[str]) -> tuple[Image, ...]:
+    return tuple(Image(found[2], found[1]) for url in urls if (found := _DATA_URL.match(url)))
+
+
+def paired(events: list[Event]) -> list[Event]:
     """Mend a history as agents do before they send it.
 
-    Each call gets an id that is unique and that every provider accepts, and one result straight after it. Results
-    whose call is gone are dropped.
+    Each call gets one result straight after its reply. Results whose call is gone are dropped.
     """
-    taken: set[str] = set()
     mended = []
-    for index, (time, turn) in enumerate(events):
-        if isinstance(turn, Reply):
-            found = dict(_results_after(events, index))
-            calls = tuple(replace(call, id=_fresh_id(call.id, taken)) for call in turn.calls)
-            mended.append(Event(time, replace(turn, calls=calls)))
-            for old, new in zip(turn.calls, calls, strict=True):
-                result = found.get(old.id) or Result(old.id, NO_RESULT, is_error=True)
-                mended.append(Event(time, replace(result, call_id=new.id)))
-        elif not isinstance(turn, Result):
-            mended.append(Event(time, turn))
+    for index, event in enumerate(events):
+        if not isinstance(event.turn, Result):
+            mended.append(event)
+        if isinstance(event.turn, Reply):
+            waiting = [call.id for call in event.turn.calls]
+            for time, result in _results_after(events, index):
+                if result.call_id in waiting:
+                    waiting.remove(result.call_id)
+                    mended.append(Event(time, result))
+            mended += [Event(mended[-1].time, Result(call_id, NO_RESULT, is_error=True)) for call_id in waiting]
     return mended
 
 
-def _results_after(events: list[Event], index: int) -> Iterator[tuple[str, Result]]:
+def with_safe_ids(events: list[Event]) -> list[Event]:
+    """A paired history in which each call has an id that is unique and that every provider accepts."""
+    taken: set[str] = set()
+    renamed: dict[str, list[str]] = {}
+    safe = []
+    for time, turn in events:
+        if isinstance(turn, Reply):
+            calls = tuple(replace(call, id=_fresh_id(call.id, taken)) for call in turn.calls)
+            for old, new in zip(turn.calls, calls, strict=True):
+                renamed.setdefault(old.id, []).append(new.id)
+            turn = replace(turn, calls=calls)
+        elif isinstance(turn, Result):
+            turn = replace(turn, call_id=renamed[turn.call_id].pop(0))
+        safe.append(Event(time, turn))
+    return safe
+
+
+def _results_after(events: list[Event], index: int) -> Iterator[tuple[float, Result]]:
     for later in range(index + 1, len(events)):
-        turn = events[later].turn
+        time, turn = events[later]
         if isinstance(turn, Reply):
             return
         if isinstance(turn, Result):
-            yield turn.call_id, turn
+            yield time, turn
 
 
 def _fresh_id(call_id: str, taken: set[str]) -> str:

@@ -1,0 +1,1 @@
+"""Bringing the sessions in agents' own files into the journal."""

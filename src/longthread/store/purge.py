@@ -1,0 +1,114 @@
+"""Deleting sessions with all that rests on them, and getting their text out of the files."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, select
+from sqlalchemy.exc import OperationalError
+
+from longthread.store import memories
+from longthread.store.database import Database
+from longthread.store.packing import unpack_value
+from longthread.store.schema import blocks, checkouts, folds, messages, metadata, sessions, summaries
+from longthread.store.schema.imports import forgotten
+from longthread.store.schema.memory import memories as memory_rows
+from longthread.store.schema.memory import notes, project_marks
+from longthread.store.schema.work import jobs
+from longthread.store.sessions import Session
+
+_COUNTED = (messages, folds, blocks, summaries, notes)
+_FINDS_THE_PROJECT = (checkouts, project_marks)  # these stay, so that base URLs go on working
+
+
+@dataclass
+class Removed:
+    sessions: int = 0
+    messages: int = 0
+    folds: int = 0
+    blocks: int = 0
+    summaries: int = 0
+    memories: int = 0
+    notes: int = 0
+
+
+def related_sessions(database: Database, session: Session) -> list[Session]:
+    """Its forks, its parent and its subagents, which hold copies of its messages or of words from them."""
+    theirs, ours = messages.alias(), select(messages.c.identity).filter_by(session_id=session.id, reply=True)
+    shares_a_reply = exists().where(theirs.c.session_id == sessions.c.id, theirs.c.identity.in_(ours))
+    related = (sessions.c.forked_from == session.id) | ((sessions.c.root == session.root) & shares_a_reply)
+    if session.hint:
+        related |= (sessions.c.hint == session.hint) | sessions.c.hint.startswith(f"{session.hint}/", autoescape=True)
+    query = select(sessions).where(sessions.c.project_id == session.project_id, sessions.c.id != session.id, related)
+    with database.read() as connection:
+        return [Session(*row) for row in connection.execute(query.order_by(sessions.c.created_at))]
+
+
+def purge_session(database: Database, session_id: str) -> Removed:
+    with database.write() as connection:
+        return _purge(connection, sessions.c.id == session_id)
+
+
+def purge_project(database: Database, project_id: int) -> Removed:
+    with database.write() as connection:
+        removed = _purge(connection, sessions.c.project_id == project_id)
+        removed.notes += _count(connection, notes, notes.c.project_id == project_id)
+        alive = (memory_rows.c.project_id == project_id) & (memory_rows.c.status != "deleted")
+        removed.memories += _count(connection, memory_rows, alive)
+        for table in reversed(metadata.sorted_tables):
+            if "project_id" in table.c and table not in _FINDS_THE_PROJECT:
+                connection.execute(delete(table).where(table.c.project_id == project_id))
+    return removed
+
+
+def scrub(database: Database) -> bool:
+    """False if deleted text may be left in the files, because the store is busy or its disk is full.
+
+    `secure_delete` wipes only what is deleted now. Copies that earlier writes left in free space need the rebuild.
+    """
+    with database.read() as connection:
+        try:
+            connection.exec_driver_sql("VACUUM")
+            rebuilt = True
+        except OperationalError:
+            rebuilt = False
+        busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+    return rebuilt and not busy
+
+
+def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
+    connection.exec_driver_sql("PRAGMA secure_delete = ON")
+    ids = select(sessions.c.id).where(which)
+    doomed = set(connection.scalars(ids))
+    counts = {table.name: _count(connection, table, table.c.session_id.in_(ids)) for table in _COUNTED}
+    removed = Removed(sessions=len(doomed), memories=_purge_memories(connection, doomed), **counts)
+    unlisted = sessions.c.hint != "", sessions.c.hint.not_in(select(forgotten.c.hint))
+    connection.execute(
+        insert(forgotten).from_select(["hint"], select(sessions.c.hint).where(which, *unlisted).distinct())
+    )
+    connection.execute(delete(jobs).where(jobs.c.subject.in_(ids)))
+    connection.execute(delete(sessions).where(which))  # the rest goes by its foreign keys
+    return removed
+
+
+def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
+    """A memory that has another source, or that was first written without one, only loses these sources."""
+    removed = 0
+    for memory_id, packed in connection.execute(select(memory_rows.c.id, memory_rows.c.sources)).all():
+        sources = unpack_value(packed, tuple[memories.Source, ...])
+        others = tuple(source for source in sources if source.session not in doomed)
+        if others == sources or not (memory := memories.find_memory(connection, memory_id)):
+            continue
+        history = memories.list_changes(connection, memory_id=memory_id)
+        if others or (history and not history[0].after.sources):
+            memories.write(
+                connection, replace(memory, sources=others), memories.Cause("user", "a source was forgotten")
+            )
+        else:
+            connection.execute(delete(memory_rows).where(memory_rows.c.id == memory_id))
+            removed += memory.status != "deleted"
+    return removed
+
+
+def _count(connection: Connection, table: Table, which: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).select_from(table).where(which)).scalar_one()
