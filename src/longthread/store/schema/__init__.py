@@ -1,6 +1,6 @@
 """The tables as they are now. A change needs a migration; a test compares the two."""
 
-from longthread.store.schema import imports, memory, work
+from longthread.store.schema import imports, memory, runs, work
 from longthread.store.schema.base import metadata
 from longthread.store.schema.journal import (
     blocks,
@@ -30,6 +30,7 @@ __all__ = [
     "problems",
     "projects",
     "requests",
+    "runs",
     "sessions",
     "summaries",
     "upstreams",
