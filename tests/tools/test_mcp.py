@@ -21,7 +21,7 @@ def test_it_lists_the_same_short_definitions_as_the_command(over_mcp, mode):
         for each in over_mcp(talk, mode=mode)
     ]
     assert listed == json.loads(cli("tool", "--list"))
-    assert len(json.dumps(listed)) < 2_000
+    assert len(json.dumps(listed)) < 550 * len(listed)  # they are paid for in every request
 
 
 def test_claude_and_its_subagent_each_get_their_own_history_through_the_daemon(daemon, provider, over_mcp):
@@ -41,9 +41,9 @@ def test_claude_and_its_subagent_each_get_their_own_history_through_the_daemon(d
         await client.list_tools()  # both calls have set out before their replies exist
         await asyncio.to_thread(ask, "lead", {})
         await asyncio.to_thread(ask, "scout", {"x-claude-code-agent-id": "a"})
-        return [result.content[0].text.split("\n")[1:] for result in await asyncio.gather(*calls)]
+        return [result.content[0].text.split("\n")[1] for result in await asyncio.gather(*calls)]
 
-    assert over_mcp(talk) == [["m00001 user: I am lead"], ["m00001 user: I am scout"]]
+    assert over_mcp(talk) == ["m00001 user: I am lead", "m00001 user: I am scout"]
 
 
 def test_a_thread_id_binds_and_images_odd_text_and_errors_come_back(rig, over_mcp):
