@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from support.daemon import cli
 
 from longthread.kernel.text import encode
-from longthread.recall import scan
 from longthread.recall.query import Query
 from longthread.simulator import Call, Reply, Result, User, conversation
 from longthread.tools.expand import PAGE_BYTES, PAGE_LINES, pages
@@ -86,7 +85,7 @@ def test_search_finds_words_and_exact_text(rig, tool, dialect):
     for query in ("keyerror: 'user_id'", "auth/sess", "ser_i", "(a+b)*[", "连接失败"):
         assert tool("ctx_search", query=query).split("\n")[1].startswith(f"{ref} tool: …")
     for query in ("session.py had a KeyError?", "失败的数据库"):
-        assert tool("ctx_search", query=query).split("\n")[1].startswith(f"{ref} tool (by words): ")
+        assert tool("ctx_search", query=query).split("\n")[1].startswith(f"{ref} tool: ")
 
 
 @given(st.text(min_size=1).filter(str.strip))
@@ -100,13 +99,6 @@ def test_search_skips_its_own_echoes_and_hides_secrets(rig, tool):
     echoes = [*ran("needle a", "a", "ctx_search", {"query": "needle"}), *ran("needle b", "b", "exec", script)]
     rig.play(rig.client("responses", "main"), [User("needle DB_PASSWORD=hunter22"), *echoes, Reply("So.")])
     assert tool("ctx_search", query="needle").split("\n")[1:] == ["m00001 user: needle DB_PASSWORD=[redacted]"]
-
-
-def test_a_search_that_stops_early_says_how_to_go_on(rig, tool, monkeypatch):
-    rig.play(rig.client(hint="main"), [User("needle"), Reply("Yes.")])
-    monkeypatch.setattr(scan, "MOST_BYTES", 1)
-    assert 'before="m00002"' in tool("ctx_search", query="needle")
-    assert "m00001 user: needle" in tool("ctx_search", query="needle", before="m00002")
 
 
 def test_a_summary_waits_for_a_fold_and_spares_the_tail(rig, tool, dialect):

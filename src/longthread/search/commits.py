@@ -1,7 +1,7 @@
 """Following the commits on the local branches of a project's checkouts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import xxhash
@@ -15,13 +15,14 @@ from longthread.search.items import Item, cut
 _MOST_COMMITS = 20_000  # the newest of each checkout
 _COMMITS_A_STEP = 100
 _MOST_FILES = 300
+_LATEST_TIME = 2**32  # git takes dates that Python cannot print
 _SECONDS = 20
 _LOG = ("log", "--no-walk", "--no-show-signature", "--no-renames", "--name-only", "--root", "--encoding=UTF-8", "-z")
 _FORMAT = "--format=%x00%x00%H%x00%at%x00%an%x00%B"
 _RECORD = re.compile(r"\0\0(?=[0-9a-f]{40,64}\0\d*\0)")
 
 
-def follow_commits(index: Index, roots: Sequence[Path]) -> Iterator[None]:
+def follow_commits(index: Index, roots: Sequence[Path], belongs: Callable[[Path], bool]) -> Iterator[None]:
     """Yields before each step of work. While no checkout can be read, what is indexed stays."""
     tips = {root: heads for root in roots if (heads := git(root, "show-ref", "--head", "--heads", timeout=_SECONDS))}
     stamp = xxhash.xxh3_64_hexdigest(encode(repr(sorted(set(tips.values())))))
@@ -29,14 +30,14 @@ def follow_commits(index: Index, roots: Sequence[Path]) -> Iterator[None]:
         return
     yield
     reachable: dict[Path, list[str]] = {}
-    for root in tips:
+    for root in filter(belongs, tips):
         listing = ("rev-list", f"--max-count={_MOST_COMMITS}", "--ignore-missing", "--branches", "HEAD", "--")
         if (hashes := git(root, *listing, timeout=_SECONDS)) is None:
             return
         reachable[root] = hashes.split()
     with transaction(index):
         indexed = set(items.versions(index, "commit"))
-        items.remove(index, "commit", indexed.difference(*reachable.values()))
+        items.remove(index, "commit", indexed.difference(*reachable.values()) if reachable else ())
         set_state(index, "tips", "")
     for root, every in reachable.items():
         missing = [name for name in every if name not in indexed]
@@ -72,4 +73,4 @@ def _item(record: str) -> Item:
     files = [path for each in paths[:_MOST_FILES] if (path := each.strip("\n"))]
     # With its hash in the text, a commit is found by that too.
     passages = cut(f"{message.strip()}\n({name[:12]}) {' '.join(files[:10])}", prose=True)
-    return Item("commit", name, author, float(time or 0), passages, files=files)
+    return Item("commit", name, author, min(int(time or 0), _LATEST_TIME), passages, files=files)

@@ -18,6 +18,7 @@ class Filters:
     since: float | None = None
     until: float | None = None
     file: str = ""  # a path, or the end of one, or a folder
+    caller: str = ""  # the session that asks. It narrows nothing, but its own history wins a close call
 
 
 def parse_time(text: str, *, end_of_day: bool = False) -> float | None:

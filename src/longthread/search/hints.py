@@ -34,7 +34,7 @@ def strong_matches(
     """The best first. Nothing if the index is missing, busy, damaged or too slow."""
     deadline = time.monotonic() + seconds
     try:
-        with closing(connect(index_path(home, project_id), wait=0)) as index:
+        with closing(connect(index_path(home, project_id), wait=0, mode="ro")) as index:
             index.set_progress_handler(lambda: time.monotonic() > deadline, 100)
             with transaction(index, write=False):
                 return _matches(index, session_id, read_terms(text), refs, limit) if is_current(index) else []

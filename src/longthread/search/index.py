@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from filelock import FileLock
 
@@ -45,9 +45,9 @@ def with_index(path: Path, work: Callable[[Index], _Result]) -> _Result:
         raise UserError(f"Cannot use the search index {path}: {fault}. Check its disk and try again.") from None
 
 
-def connect(path: Path, wait: float) -> Index:
-    """It never creates the file."""
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", uri=True, timeout=wait, isolation_level=None)
+def connect(path: Path, wait: float, mode: Literal["ro", "rw"] = "rw") -> Index:
+    """It never creates the file. One that only reads is also never left to checkpoint the log when it closes."""
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=wait, isolation_level=None)
 
 
 def is_current(index: Index) -> bool:

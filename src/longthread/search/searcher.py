@@ -19,6 +19,7 @@ from longthread.search.items import Kind
 from longthread.search.matching import with_substring
 from longthread.search.model import Model, load_model
 from longthread.search.ranking import best_first, score
+from longthread.search.sessions import indexed_extent
 from longthread.search.snippets import snippet
 from longthread.search.terms import Terms, read_terms
 from longthread.search.upkeep import run_steps, text_steps
@@ -34,6 +35,7 @@ CATCH_UP_SECONDS = 0.5
 
 _SNIPPET, _WHOLE_PASSAGE = 320, 1_000  # characters
 _SPARE_PASSAGES = 500  # beyond the limit, since one long message can hold hundreds
+_OWN_SESSION = 1.1
 _MOST_MENTIONS = 2_000
 _NOTABLE_BACKLOG = 100  # passages
 _LONGEST_EMBEDDED = 2_000  # characters
@@ -56,6 +58,7 @@ class Hit:
 class Results(NamedTuple):
     hits: list[Hit]
     notices: list[str]  # what keeps this search from being as good as it could be
+    indexed: int  # the last of the caller's refs that it covered
 
 
 def search(
@@ -78,7 +81,10 @@ def search(
             comparable = model if terms.words and model and get_state(index, "model") == model.name else None
             vector = comparable.embed(storable(query[:_LONGEST_EMBEDDED])) if comparable else None
             scores = score(index, catalog, terms, vector) * _allowed(index, catalog.places, filters)
-            return Results(_hits(index, catalog.places, scores, terms, limit, accept), notices + delays)
+            if filters.caller:
+                scores[catalog.places.owners == catalog.places.sessions.get(filters.caller, -1)] *= _OWN_SESSION
+            hits = _hits(index, catalog.places, scores, terms, limit, accept)
+            return Results(hits, notices + delays, indexed_extent(index, filters.caller).message)
 
     found = with_index(path, work)
     return found._replace(hits=list(map(partial(_with_doubt, database, checkout), found.hits)))

@@ -20,12 +20,15 @@ def follow_sessions(index: Index, database: Database, project_id: int) -> Iterat
     # In this order, so that a session which another process indexes in between is not taken for a deleted one.
     indexed = {session: Extent(*extent) for session, *extent in index.execute("SELECT * FROM sessions")}
     stored = session_extents(database, project_id)
-    for gone in indexed.keys() - stored.keys():
-        with transaction(index):
-            items.remove_session(index, gone)
+    for session_id, extent in list(indexed.items()):
+        # The index is ahead after the store was restored from a backup. The lost refs will name other messages.
+        if session_id not in stored or _is_behind(stored[session_id], extent):
+            with transaction(index):
+                items.remove_session(index, session_id)
+            del indexed[session_id]
     for session_id, goal in stored.items():
         done: Extent | None = indexed.get(session_id, Extent())
-        while done is not None and any(have < want for have, want in zip(done, goal, strict=True)):
+        while done is not None and _is_behind(done, goal):
             yield
             done = _step(index, database, session_id, done, goal)
 
@@ -33,6 +36,10 @@ def follow_sessions(index: Index, database: Database, project_id: int) -> Iterat
 def indexed_extent(index: Index, session_id: str) -> Extent:
     query = "SELECT message, block, revision FROM sessions WHERE id = ?"
     return Extent(*next(index.execute(query, (session_id,)), ()))
+
+
+def _is_behind(extent: Extent, other: Extent) -> bool:
+    return any(ours < theirs for ours, theirs in zip(extent, other, strict=True))
 
 
 def _step(index: Index, database: Database, session_id: str, done: Extent, goal: Extent) -> Extent | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from longthread.repository.git import find_root
 from longthread.search.commits import drop_commits, follow_commits
-from longthread.search.index import Index, index_path, with_index
+from longthread.search.index import Index, get_state, index_path, set_state, with_index
 from longthread.search.knowledge import follow_knowledge
 from longthread.search.model import load_model
 from longthread.search.sessions import follow_sessions
@@ -14,7 +14,8 @@ from longthread.search.vectors import count_waiting, embed_waiting
 from longthread.settings.config import SearchSettings, load_config
 from longthread.settings.home import Home
 from longthread.store.database import Database
-from longthread.store.extents import checkout_paths, project_exists
+from longthread.store.extents import checkout_paths, project_key
+from longthread.store.projects import register_checkout
 
 
 def catch_up(home: Home, database: Database, project_id: int, seconds: float) -> bool:
@@ -26,7 +27,7 @@ def catch_up(home: Home, database: Database, project_id: int, seconds: float) ->
         yield from text_steps(index, database, project_id, settings)
         yield from vector_steps(index, settings)
 
-    if not project_exists(database, project_id):
+    if not project_key(database, project_id):
         return False
     return with_index(index_path(home, project_id), lambda index: run_steps(steps(index), deadline))
 
@@ -37,12 +38,21 @@ def run_steps(steps: Iterator[object], deadline: float) -> bool:
 
 
 def text_steps(index: Index, database: Database, project_id: int, settings: SearchSettings) -> Iterator[None]:
+
+    def belongs(root: Path) -> bool:
+        """Another repository may have taken the folder since it was last used."""
+        return register_checkout(database, root).project_id == project_id
+
     follow_knowledge(index, database, project_id)
+    # An index can outlive its store. All else is compared with the store, but commits might never be.
+    if get_state(index, "project") != (key := project_key(database, project_id)):
+        drop_commits(index)
+        set_state(index, "project", key)
     if not settings.commits:
         drop_commits(index)
     yield from follow_sessions(index, database, project_id)
     if settings.commits:
-        yield from follow_commits(index, _roots(database, project_id))
+        yield from follow_commits(index, _roots(database, project_id), belongs)
 
 
 def vector_steps(index: Index, settings: SearchSettings) -> Iterator[int]:

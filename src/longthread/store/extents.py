@@ -51,6 +51,7 @@ def checkout_paths(database: Database, project_id: int) -> list[str]:
         return list(connection.scalars(select(checkouts.c.path).where(checkouts.c.project_id == project_id)))
 
 
-def project_exists(database: Database, project_id: int) -> bool:
+def project_key(database: Database, project_id: int) -> str:
+    """Unlike its id, it never passes to another project. Empty if the project is gone."""
     with database.read() as connection:
-        return connection.scalar(select(projects.c.id).where(projects.c.id == project_id)) is not None
+        return connection.scalar(select(projects.c.key).where(projects.c.id == project_id)) or ""
