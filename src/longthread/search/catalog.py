@@ -44,8 +44,8 @@ class Places:
         return np.isin(self.ids, np.fromstring(ids or "", np.int64, sep=","))
 
     def holding(self, passages: list[int]) -> Positions:
-        wanted = np.zeros(max(self.passage_bound, max(passages, default=0) + 1), bool)
-        wanted[passages] = True
+        wanted = np.zeros(self.passage_bound, bool)
+        wanted[np.array(passages, np.intp)] = True
         return np.flatnonzero(wanted[self.passages])
 
     def around(self, positions: Positions) -> list[Positions]:
@@ -74,6 +74,7 @@ class Vectors:
         self._norms = np.empty(0, np.float32)
         self._sum: Scores | float = 0.0
         self._newest = 0
+        self._shared = np.empty(0, np.float32)  # each vector's product with the mean
 
     def refresh(self, index: Index) -> None:
         cursor = index.execute("SELECT id, passage, vector FROM vectors WHERE id > ? ORDER BY id", (self._newest,))
@@ -91,10 +92,15 @@ class Vectors:
     def compare(self, query: Scores) -> tuple[Scores, Scores]:
         """Each vector's cosine with the query, and its likeness once what all the texts share is taken out of both."""
         mean = np.asarray(self._sum / (len(self.passages) + _DAMPING), np.float32)
-        products = [(floats @ query, floats @ mean) for floats in (each.astype(np.float32) for each in self._blocks)]
-        cosines, shared = np.concatenate(products, axis=1) / self._norms
+        if len(self._shared) != len(self.passages):
+            self._shared = self._products(mean)
+        cosines, shared = self._products(query), self._shared
         lengths = np.sqrt(np.maximum(1 - 2 * shared + mean @ mean, 1e-6))
         return cosines, (cosines - shared - mean @ query + mean @ mean) / lengths
+
+    def _products(self, vector: Scores) -> Scores:
+        products: Scores = np.concatenate([block.astype(np.float32) @ vector for block in self._blocks]) / self._norms
+        return products
 
 
 class Catalog:

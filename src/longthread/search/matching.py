@@ -2,6 +2,8 @@
 
 import re
 
+import msgspec
+
 from longthread.search.index import Index
 
 _MOST_TRIGRAMS = 12
@@ -26,7 +28,7 @@ def with_substring(index: Index, literal: str, most: int) -> list[int]:
 def _ids(index: Index, query: str, *values: object) -> list[int]:
     # One string is several times quicker to hand over than a row for each id.
     (joined,) = index.execute(f"SELECT group_concat(rowid) FROM ({query})", values).fetchone()
-    return list(map(int, joined.split(","))) if joined else []
+    return msgspec.json.decode(f"[{joined or ''}]", type=list[int])
 
 
 def _quoted(term: str) -> str:

@@ -17,7 +17,7 @@ _LITERALS = 1.0  # for holding all the names and quotes in the query
 _WHOLE = 3.0  # for holding the whole query; nothing that does not can outrank that
 
 _RELATED = 0.25  # the cosine from which a text is a hit without any word in common
-_WORD_BUDGET = 120_000  # passages, shared between the query's words
+_WORD_BUDGET = 60_000  # passages, shared between the query's words
 _MOST_READ = 1_000  # passages checked for one substring
 
 
@@ -29,7 +29,7 @@ def score(index: Index, catalog: Catalog, terms: Terms, vector: Scores | None) -
     if vector is not None and len(catalog.vectors.passages):
         by_meaning, related = _by_meaning(catalog, vector)
         # A text with no vector is taken to mean half of what its words say.
-        own = np.add(by_words, np.where(np.isnan(by_meaning), by_words / 2, by_meaning), dtype=np.float32) / 2
+        own = ((by_words + np.where(np.isnan(by_meaning), by_words / 2, by_meaning)) / 2).astype(np.float32)
         matched |= related
     exact = _by_exact_text(index, places, terms)
     hits = np.flatnonzero(matched | (exact > 0))

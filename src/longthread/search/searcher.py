@@ -131,7 +131,8 @@ def _allowed(index: Index, places: Places, filters: Filters) -> Mask:
     if path := storable(filters.file).replace("\\", "/").removeprefix("./").strip("/")[:1_000]:
         # With every separator made a slash, one test finds a whole path, its end and a folder in it.
         bounded = r"'/' || replace(replace(files, char(10), '/'), '\', '/') || '/'"
-        named = places.where(index, f"files != '' AND instr({bounded}, ?)", f"/{path}/")
+        name = path.rpartition("/")[2]  # the quick test goes first
+        named = places.where(index, f"files != '' AND instr(files, ?) AND instr({bounded}, ?)", name, f"/{path}/")
         if len(path) >= 3:
             named[places.holding(with_substring(index, path, _MOST_MENTIONS))] = True
         allowed &= named

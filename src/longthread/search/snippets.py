@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 from longthread.search.terms import Terms
 
 _ACCENTED = re.compile(r"[\u00c0-\u024f\u1e00-\u1eff]")
 _LEAD = 60  # characters before the first match
+_PLACES_TRIED = 5  # for each term
 _STEM = 5  # the index matched by stem, so a word is looked for by its start
 
 
@@ -17,12 +19,8 @@ def snippet(text: str, terms: Terms, length: int) -> str:
         return line
     needles = [(literal, 3) for literal in (terms.whole, *terms.literals) if literal]
     needles += [(word.replace(" ", "")[:_STEM], 1) for word in terms.words]
-    plain = _without_accents(line)
-    found = [
-        (match.start(), needle, weight)
-        for needle, weight in needles
-        for match in list(re.finditer(re.escape(_without_accents(needle)), plain, re.IGNORECASE))[:5]
-    ]
+    plain = _folded(line)
+    found = [(at, needle, weight) for needle, weight in needles for at in _positions(plain, _folded(needle))]
 
     def worth(first: int) -> int:
         return sum({needle: weight for at, needle, weight in found if first <= at < first + length - _LEAD}.values())
@@ -34,6 +32,14 @@ def snippet(text: str, terms: Terms, length: int) -> str:
     return "…" * bool(start) + line[start : start + length].strip() + "…" * (start + length < len(line))
 
 
-def _without_accents(text: str) -> str:
-    """Of the same length, so that a position in it holds for the text."""
-    return _ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text)
+def _positions(text: str, needle: str) -> Iterator[int]:
+    at = -1
+    for _ in range(_PLACES_TRIED):
+        if (at := text.find(needle, at + 1)) < 0:
+            return
+        yield at
+
+
+def _folded(text: str) -> str:
+    """Without case and accents, but of the same length, so that a position in it holds for the text."""
+    return _ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text).lower()
