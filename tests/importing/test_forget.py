@@ -2,7 +2,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from sqlalchemy import func, select
+from sqlalchemy import MetaData, func, select
 from support.daemon import cli, exported
 
 from longthread.cli import main
@@ -14,7 +14,6 @@ from longthread.store.database import Database
 from longthread.store.memories import Cause, Source, list_memories
 from longthread.store.notes import list_open_notes, save_note
 from longthread.store.projects import register_checkout
-from longthread.store.schema import metadata
 from longthread.store.wishes import add_summary
 
 SECRET = "zqxjkvbwplum"
@@ -72,6 +71,7 @@ def test_a_folded_session_leaves_no_row_and_the_daemon_starts_afresh(daemon, hom
     (session,) = json.loads(cli("sessions", "--json"))
     assert " block" in cli("forget", session["id"], "--yes")
     with database.read() as connection:
+        (metadata := MetaData()).reflect(connection)
         tables = [table for table in metadata.sorted_tables if "session_id" in table.c]
         assert not any(connection.scalar(select(func.count()).select_from(table)) for table in tables)
     assert files_holding(home, SECRET) == set()
@@ -79,7 +79,7 @@ def test_a_folded_session_leaves_no_row_and_the_daemon_starts_afresh(daemon, hom
     client.turns = [User("Another start"), Reply("Yes")]
     client.send(User("Go on"))
     daemon.stop()
-    assert len(exported()) == 4
+    assert [message["role"] for message in exported()] == ["system", *["user", "assistant"] * 2]
 
 
 def test_a_daemon_that_holds_the_session_lets_go_of_it(daemon):

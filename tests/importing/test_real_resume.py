@@ -29,5 +29,8 @@ def test_an_imported_session_goes_on_through_the_proxy(name, tmp_path):
         assert [session["id"] for session in sandbox.sessions()] == [outcome["session"]]
         lines = [json.loads(line) for line in sandbox.longthread("export", outcome["session"]).splitlines()]
         (thanks,) = [line for line in lines if "Thank you." in json.dumps(line["message"])]
-        assert thanks["parent"] == lines[outcome["added"] - 1]["ref"]
+        parents, branch = {line["ref"]: line["parent"] for line in lines}, [thanks["ref"]]
+        while parents[branch[0]]:
+            branch.insert(0, parents[branch[0]])
+        assert branch[: outcome["added"]] == [line["ref"] for line in lines[: outcome["added"]]]
         assert [each["status"] for each in json.loads(sandbox.longthread("import", "--json"))] == ["proxied"]

@@ -9,7 +9,12 @@ from longthread.kernel.tool_calls import understand
 from longthread.simulator import Call, Reply, Turn
 
 MIN_LINE = 20  # shorter lines, such as a lone brace, are found in any view by chance
-_WORKED = "Script completed\nWall time 0 seconds\nOutput:\n"  # how Codex says so; for other tools any plain text does
+# A call is understood together with its result. These are the ways in which tools say that it worked.
+_SUCCESSES = (
+    "Success",
+    "Exit code: 0\nOutput:\nSuccess",
+    'Script completed\nWall time 0 seconds\nOutput:\n{"exit_code":0,"output":"Success"}',
+)
 
 
 def is_grounded(call: Call, view: str, history: Sequence[Turn]) -> bool | None:
@@ -24,7 +29,8 @@ def is_grounded(call: Call, view: str, history: Sequence[Turn]) -> bool | None:
 
 def _old_texts(call: Call) -> list[str]:
     """What the call meant to replace. An edit counts whether or not it then worked."""
-    actions = understand(messages.Call(call.id, call.name, call.input), messages.Result(call.id, _WORKED))
+    asked = messages.Call(call.id, call.name, call.input)
+    actions = [action for success in _SUCCESSES for action in understand(asked, messages.Result(call.id, success))]
     hunks = [hunk for action in actions if isinstance(action, Patch) for hunk in action.hunks]
     return [action.old for action in actions if isinstance(action, Edit)] + ["\n".join(hunk.old) for hunk in hunks]
 

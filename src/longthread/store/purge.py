@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from longthread.store import memories
 from longthread.store.database import Database
 from longthread.store.packing import unpack_value
-from longthread.store.schema import blocks, checkouts, folds, messages, metadata, sessions, summaries
+from longthread.store.schema import blocks, checkouts, folds, messages, projects, sessions, summaries
 from longthread.store.schema.imports import forgotten
 from longthread.store.schema.memory import memories as memory_rows
 from longthread.store.schema.memory import notes, project_marks
@@ -18,7 +18,6 @@ from longthread.store.schema.work import jobs
 from longthread.store.sessions import Session
 
 _COUNTED = (messages, folds, blocks, summaries, notes)
-_FINDS_THE_PROJECT = (checkouts, project_marks)  # these stay, so that base URLs go on working
 
 
 @dataclass
@@ -55,9 +54,7 @@ def purge_project(database: Database, project_id: int) -> Removed:
         removed.notes += _count(connection, notes, notes.c.project_id == project_id)
         alive = (memory_rows.c.project_id == project_id) & (memory_rows.c.status != "deleted")
         removed.memories += _count(connection, memory_rows, alive)
-        for table in reversed(metadata.sorted_tables):
-            if "project_id" in table.c and table not in _FINDS_THE_PROJECT:
-                connection.execute(delete(table).where(table.c.project_id == project_id))
+        _empty_project(connection, project_id)
     return removed
 
 
@@ -89,6 +86,16 @@ def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
     connection.execute(delete(jobs).where(jobs.c.subject.in_(ids)))
     connection.execute(delete(sessions).where(which))  # the rest goes by its foreign keys
     return removed
+
+
+def _empty_project(connection: Connection, project_id: int) -> None:
+    """Its foreign keys take all that it owns. What finds the project is put back, so that base URLs go on working."""
+    keys = projects.c.id, checkouts.c.project_id, project_marks.c.project_id
+    kept = {key.table: connection.execute(select(key.table).where(key == project_id)).all() for key in keys}
+    connection.execute(delete(projects).where(projects.c.id == project_id))
+    for table, rows in kept.items():
+        for row in rows:
+            connection.execute(insert(table).values(row._asdict()))
 
 
 def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
