@@ -6,6 +6,7 @@ from longthread.errors import UserError
 from longthread.jsontext import JsonObject
 from longthread.store.database import Database
 from longthread.tools.binding import Invocation, bind
+from longthread.tools.brief import BRIEF
 from longthread.tools.expand import EXPAND
 from longthread.tools.memory import MEMORY, NOTE
 from longthread.tools.search import SEARCH
@@ -13,7 +14,7 @@ from longthread.tools.shrink import COMPRESS, REDUCE
 from longthread.tools.status import STATUS
 from longthread.tools.tool import Output, Tool
 
-TOOLS: tuple[Tool[Any], ...] = (EXPAND, SEARCH, COMPRESS, REDUCE, STATUS, MEMORY, NOTE)
+TOOLS: tuple[Tool[Any], ...] = (EXPAND, SEARCH, BRIEF, COMPRESS, REDUCE, STATUS, MEMORY, NOTE)
 
 
 def definitions() -> list[JsonObject]:
