@@ -175,3 +175,14 @@ def test_a_resumed_session_goes_on_and_is_the_daemons_from_then(daemon, pi_sessi
     assert changes() == [("proxied", 0)]
     daemon.stop()
     assert [message["role"] for message in exported()] == ["user", "assistant"] * 2
+
+
+def test_a_daemon_that_holds_a_session_sees_what_is_added(daemon, pi_session):
+    pi_session("s", "a", "b")
+    (imported,) = run()
+    client(daemon, "fork", "a", "b").send(User("x"))  # the daemon loads a fork's parent
+    pi_session("s", "a", "b", "c", "d")
+    assert changes() == [("grown", 2)]
+    client(daemon, "s", "a", "b", "c", "d").send(User("e"))
+    daemon.stop()
+    assert len(cli("export", imported["session"]).splitlines()) == 6

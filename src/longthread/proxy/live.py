@@ -99,6 +99,8 @@ class LiveSession:
         if revision is not None and revision != self.revision:
             self.wishes, self.revision = wishes.list_wishes(self.database, self.id), revision
             self._active.next_head_tokens = 0
+            if (newest := journal.newest_ref(self.database, self.id)) > self.tree.newest:  # `import` has added to it
+                self.tree, self.tip = journal.load_tree(self.database, self.id), newest
         return revision is not None
 
     @property
