@@ -1,6 +1,6 @@
 """The tables as they are now. A change needs a migration; a test compares the two."""
 
-from longthread.store.schema import imports, memory, runs, work
+from longthread.store.schema import historian, imports, memory, runs, work
 from longthread.store.schema.base import metadata
 from longthread.store.schema.journal import (
     blocks,
@@ -22,6 +22,7 @@ __all__ = [
     "blocks",
     "checkouts",
     "folds",
+    "historian",
     "imports",
     "limits",
     "memory",
