@@ -9,8 +9,8 @@ _QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PRO
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
-def git(directory: Path, *arguments: str, timeout: float = 60) -> str | None:
-    """The output less its last newline, or None if git is missing, fails or takes too long."""
+def git(directory: Path, *arguments: str, timeout: float = 60, whole: bool = False) -> str | None:
+    """The output less its last newline unless `whole`, or None if git is missing, fails or takes too long."""
     if timeout <= 0:
         return None
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS} | _QUIET
@@ -21,7 +21,7 @@ def git(directory: Path, *arguments: str, timeout: float = 60) -> str | None:
         )
     except (OSError, ValueError, subprocess.SubprocessError):
         return None
-    return os.fsdecode(done.stdout.removesuffix(b"\n"))
+    return os.fsdecode(done.stdout if whole else done.stdout.removesuffix(b"\n"))
 
 
 def find_root(directory: Path) -> Path | None:

@@ -62,6 +62,15 @@ class Overrides(ModelChoice, frozen=True):
             raise ValueError("each fallback must name a model")
 
 
+class DreamerOverrides(Overrides, frozen=True):
+    enabled: bool | None = None  # for the schedule; `longthread dream TASK` runs either way
+    batch_floor: _Seconds | None = None
+
+
+class TaskOverrides(DreamerOverrides, frozen=True):
+    schedule: str | None = None
+
+
 @dataclass(frozen=True)
 class Plan:
     """What holds for one task, after all overrides."""
@@ -81,8 +90,8 @@ class BackgroundSettings(Overrides, frozen=True):
     daily_tokens: Annotated[int, Meta(ge=0, le=10**12)] = 5_000_000
     historian: Overrides = Overrides()
     sidekick: Overrides = Overrides()
-    dreamer: Overrides = Overrides()
-    tasks: dict[str, Overrides] = {}
+    dreamer: DreamerOverrides = DreamerOverrides()
+    tasks: dict[str, TaskOverrides] = {}
 
     def plan(self, role: Role, task: str = "") -> Plan:
         first, idle_timeout, (timeout, budget) = ModelChoice(), _IDLE_TIMEOUT, _TIMEOUT_AND_BUDGET[role]

@@ -77,6 +77,7 @@ class Change(Struct, frozen=True):
 class ChangedMeanwhile(UserError):
     def __init__(self, memory_id: int) -> None:
         super().__init__(f"Memory {memory_id} was changed meanwhile, and is left as it is. Look at it and try again.")
+        self.memory_id = memory_id
 
 
 def write(connection: Connection, wanted: Memory, cause: Cause) -> Memory:

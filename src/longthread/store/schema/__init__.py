@@ -1,6 +1,6 @@
 """The tables as they are now. A change needs a migration; a test compares the two."""
 
-from longthread.store.schema import historian, imports, memory, runs, work
+from longthread.store.schema import dreams, historian, imports, memory, runs, work
 from longthread.store.schema.base import metadata
 from longthread.store.schema.journal import (
     blocks,
@@ -21,6 +21,7 @@ from longthread.store.schema.journal import (
 __all__ = [
     "blocks",
     "checkouts",
+    "dreams",
     "folds",
     "historian",
     "imports",

@@ -1,0 +1,1 @@
+"""One module and one prompt for each task."""
