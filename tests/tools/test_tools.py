@@ -10,6 +10,7 @@ from support.daemon import cli
 from longthread.kernel.text import encode
 from longthread.recall.query import Query
 from longthread.simulator import Call, Reply, Result, User, conversation
+from longthread.store.projects import register_checkout
 from longthread.tools.expand import PAGE_BYTES, PAGE_LINES, pages
 
 MORE = [User("More."), Reply("Done.")]
@@ -136,3 +137,16 @@ def test_reduced_output_leaves_at_the_next_fold(rig, tool):
     fold(rig, client)
     assert "a line nobody needs" not in rig.last.text
     assert tool("ctx_expand", ref="m3") == "a line nobody needs"
+
+
+def test_another_session_opens_only_within_the_project(rig, tool, tmp_path):
+    earlier = rig.play(rig.client(hint="earlier"), [User("Go."), Reply("Abandoned.")])
+    rig.play(earlier.fork(1), [Reply("Kept.")])
+    neighbour = rig.sessions()[0].id
+    rig.play(rig.client(hint="main"), MORE)
+    assert tool("ctx_expand", ref="m2", session=neighbour) == "Abandoned."
+
+    (tmp_path / "elsewhere").mkdir()
+    rig.checkout = register_checkout(rig.database, tmp_path / "elsewhere")
+    rig.play(rig.client(hint="stranger"), MORE)
+    assert "has no session" in tool("ctx_expand", ref="m1", session=rig.sessions()[0].id, status=1)

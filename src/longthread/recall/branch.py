@@ -16,7 +16,8 @@ from longthread.kernel.tree import ROOT, Tree
 from longthread.kernel.wishes import Wish, WishKind
 from longthread.store import folds, journal
 from longthread.store.database import Database
-from longthread.store.sessions import Session
+from longthread.store.projects import is_unknown_project
+from longthread.store.sessions import Session, get_session
 from longthread.store.wishes import list_wishes
 from longthread.wire import DIALECTS
 
@@ -30,6 +31,14 @@ class Branch:
     @classmethod
     def used_last(cls, database: Database, session: Session) -> Self:
         return cls(database, session, session.tip or journal.newest_ref(database, session.id))
+
+    def sibling(self, name: str) -> Session:
+        """A session of the same project. Those whose folder is unknown share a project in name only."""
+        other = get_session(self.database, name)
+        shared = other.project_id == self.session.project_id and not is_unknown_project(self.database, other.project_id)
+        if not shared and other.id != self.session.id:
+            raise UserError(f"This project has no session {name[:40]!r}.")
+        return other
 
     @cached_property
     def _tree(self) -> Tree:

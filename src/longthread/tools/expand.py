@@ -15,6 +15,8 @@ from longthread.recall.images import Image, images_in
 from longthread.recall.originals import expand_on
 from longthread.recall.status import counted
 from longthread.store import journal
+from longthread.store.folds import find_block
+from longthread.store.sessions import Session
 from longthread.tools.tool import Arguments, Output, Tool
 
 # Codex cuts output at about 40 KB, after JSON escaping. OpenCode and Pi cut at 50 KB or 2,000 lines.
@@ -24,10 +26,13 @@ PAGE_BYTES, PAGE_LINES, PAGE_IMAGES = 16_000, 1_500, 4
 class ExpandArguments(Arguments):
     ref: Annotated[str, Meta(description="m42, m42-m50 or b3")]
     page: Annotated[int, Meta(ge=1)] = 1
+    session: Annotated[str, Meta(description="If it is another one")] = ""
 
 
 def _expand(branch: Branch, arguments: ExpandArguments) -> Output:
     target = parse_ref(arguments.ref)
+    if arguments.session:
+        branch = _branch_with(target, branch, branch.sibling(arguments.session))
     texts = pages(expand_on(branch, target))
     sheets = zip_longest(texts, _image_pages(branch, target))
     number = 0
@@ -37,6 +42,17 @@ def _expand(branch: Branch, arguments: ExpandArguments) -> Output:
                 text = f"{text or ''}\n[longthread: {target} goes on in page {number + 1}]"
             return Output(text or f"[longthread: page {number} of {target} has no text]", images or ())
     raise UserError(f"{target} has only {counted(number, 'page')}.")
+
+
+def _branch_with(target: Span | BlockRef, own: Branch, session: Session) -> Branch:
+    """Search finds what is on any branch of another session, so any of them can be opened."""
+    if session.id == own.session.id:
+        return own
+    latest = Branch.used_last(own.database, session)
+    span = find_block(own.database, session.id, target.number) if isinstance(target, BlockRef) else target
+    if span is None or span.last in latest or not 0 < span.last <= journal.newest_ref(own.database, session.id):
+        return latest
+    return Branch(own.database, session, span.last)
 
 
 def pages(pieces: Iterable[str]) -> Iterator[str]:
