@@ -12,6 +12,7 @@ from longthread.cli.tools import read_json_object
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
+    from longthread.historian.backlog import Backlog
     from longthread.recall.status import SessionStatus
 
 _FOLDS_SHOWN = 10
@@ -62,26 +63,40 @@ def _line(name: str | None) -> str:
 def _print_report(session: str | None, as_json: bool) -> None:
     from longthread.cli.workspace import open_workspace
     from longthread.daemon.control import describe
+    from longthread.historian.backlog import backlog_of
     from longthread.recall.branch import Branch
     from longthread.recall.status import session_status
     from longthread.store.problems import Problem, list_problems
+    from longthread.store.runs import latest_failures
     from longthread.tools.controls import list_pins
 
     with open_workspace() as workspace:
         daemon = describe(workspace.home)
         chosen = workspace.session(session) if session else next(iter(workspace.sessions()), None)
         figures = session_status(workspace.database, chosen) if chosen else None
-        pins = list_pins(Branch.used_last(workspace.database, chosen)) if chosen else []
+        branch = Branch.used_last(workspace.database, chosen) if chosen else None
+        pins = list_pins(branch) if branch else []
         problems = list_problems(workspace.database, since=time.time() - _PROBLEM_SECONDS)
+        try:
+            backlog = backlog_of(workspace.home, branch) if branch else None
+        except UserError as fault:  # a broken config must not hide the rest
+            backlog = None
+            problems.append(Problem(None, time.time(), str(fault)))
+        project_id = chosen.project_id if chosen else workspace.checkout.project_id
+        problems += [
+            Problem(run.session_id, run.started_at, f"The {run.role} failed ({run.outcome}): {run.cause}")
+            for run in latest_failures(workspace.database, project_id).values()
+            if run.started_at > time.time() - _PROBLEM_SECONDS
+        ]
     problems += [Problem(**problem) for problem in daemon.pop("problems")] if daemon else []
     if as_json:
-        shown = asdict(figures) | {"pins": pins} if figures else None
+        shown = asdict(figures) | {"pins": pins, "historian": backlog} if figures else None
         print_json({"daemon": daemon, "session": shown, "problems": [problem._asdict() for problem in problems]})
         return
     running = f"running on port {workspace.home.last_port()} (pid {daemon['pid']})" if daemon else "not running"
     click.echo(f"The daemon is {running}.")
     if figures:
-        _print_session(figures)
+        _print_session(figures, backlog)
         print_pins(pins, indent="  ")
     else:
         click.echo("This project has no sessions yet.")
@@ -89,7 +104,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
         click.secho(f"Problem at {local_time(problem.created_at)}: {harmless(text)}", fg="red")
 
 
-def _print_session(figures: "SessionStatus") -> None:
+def _print_session(figures: "SessionStatus", backlog: "Backlog | None") -> None:
     click.echo(f"Session {figures.id}: {harmless(figures.title)}")
     rows = [("Journal", f"{figures.messages:,} messages, {figures.requests:,} requests")]
     if figures.view_tokens and figures.window:
@@ -106,6 +121,11 @@ def _print_session(figures: "SessionStatus") -> None:
                 f"{figures.net_saving:.0%}{dollars} of input cost, against an estimate of the agent's own compaction",
             )
         )
+    if figures.background_tokens:
+        cost = f" (${figures.background_dollars:,.2f})" if figures.background_dollars else ""
+        rows.append(("Background", f"{figures.background_tokens:,} tokens{cost}, taken off the saving"))
+    if backlog:
+        rows.append(("Historian", backlog.describe()))
     if figures.paused:
         rows.append(("Paused", "only the window can demand a fold; `longthread resume` ends this"))
     print_table([*rows, ("Folds", len(figures.folds))], indent="  ")

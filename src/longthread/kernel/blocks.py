@@ -52,6 +52,11 @@ class Block(Struct, frozen=True):
     def span(self) -> Span:
         return Span(self.first, self.last)
 
+    def with_latest(self, summaries: Iterable[Summary]) -> "Block":
+        """A stored block never changes, so a summary that came after it has to be looked up."""
+        found = [summary for summary in summaries if summary.span == self.span]
+        return replace(self, summary=max(filter(None, [self.summary, *found]), key=lambda s: s.rank, default=None))
+
     def tokens(self) -> int:
         if self.summary:
             return _FRAME_TOKENS + count_tokens(self.summary.text)
@@ -99,10 +104,18 @@ class Shelf:
         if not inside:
             return
         only = self.blocks[inside[0]] if len(inside) == 1 else None
-        if only and only.summary and only.summary.number >= summary.number:
+        if only and only.summary and only.summary.rank >= summary.rank:
+            return
+        group = [self.blocks[at] for at in inside]
+        authors = {block.summary.author for block in group if block.summary}
+        if summary.author == "historian" and authors - {"historian"}:
             return
         if only:
             self.blocks[inside[0]] = self._make(only.tier, only.span, only.notes, only.children)
+        elif summary.author == "historian" and not any(block.children or block.summary for block in group):
+            # Folds cut this span in pieces. Joining them again is no reason to rise a tier.
+            notes = [note for block in group for note in block.notes]
+            self.blocks[inside[0] : inside[-1] + 1] = [self._make(1, Span(group[0].first, group[-1].last), notes, [])]
         else:
             self._merge(inside[0], inside[-1] + 1)
         self.blocks[inside[0]] = self.made[-1] = replace(self.made[-1], summary=summary)

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from longthread.kernel.refs import Span
+
 WishKind = Literal["fold", "pause", "pin", "reduce"]
 Author = Literal["agent", "historian", "user"]
 
@@ -28,3 +30,12 @@ class Summary(Struct, frozen=True):
     first: int
     last: int
     text: str
+
+    @property
+    def span(self) -> Span:
+        return Span(self.first, self.last)
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        """Of two for one span, the newer stands. The historian's never displaces another author's."""
+        return self.author != "historian", self.number

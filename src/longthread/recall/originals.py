@@ -12,6 +12,7 @@ from longthread.kernel.refs import BlockRef, Span, parse_ref, ref_name
 from longthread.recall.branch import Branch, message_of, speaker
 from longthread.store import folds, journal
 from longthread.store.database import Database
+from longthread.store.wishes import list_summaries
 
 
 def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
@@ -58,7 +59,9 @@ def _find_block(database: Database, session_id: str, target: BlockRef) -> Block:
 def _open_block(database: Database, session_id: str, block: Block) -> Iterator[str]:
     if block.children:
         children = (folds.find_block(database, session_id, number) for number in block.children)
-        return (render_block(child) + "\n" for child in children if child)
+        # One that is tied to a later message may belong to another branch.
+        late = [summary for summary in list_summaries(database, session_id) if summary.at == summary.last]
+        return (render_block(child.with_latest(late)) + "\n" for child in children if child)
     return _listing(database, session_id, journal.load_tree(database, session_id).branch(block.last, block.first - 1))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from longthread.kernel.refs import ref_name
-from longthread.store import folds, journal, requests
+from longthread.store import folds, journal, requests, runs
 from longthread.store.database import Database
 from longthread.store.sessions import Session
 from longthread.store.wishes import list_wishes
@@ -44,6 +44,8 @@ class SessionStatus:
     cache_hit_rate: float | None
     input_cost: float  # this and the next are in uncached input tokens
     baseline_cost: float
+    background_tokens: int
+    background_dollars: float
     net_saving: float | None  # as a share of the baseline; negative while a fold has not paid for itself
     net_saving_dollars: float | None
     folds: list[FoldSummary]
@@ -66,6 +68,11 @@ def summarise(database: Database, session: Session) -> SessionSummary:
 def session_status(database: Database, session: Session) -> SessionStatus:
     totals = requests.request_totals(database, session.id)
     last = next(iter(requests.recent_requests(database, session.id, 1)), None)
+    spend = runs.session_spend(database, session.id)
+    price = last.dollars_per_token if last else None
+    # Where a price is not known, a background token counts as much as one of the agent's, so that it is never free.
+    background = spend.dollars / price if spend.dollars and price else spend.tokens
+    dollars = spend.dollars or background * (price or 0)
     return SessionStatus(
         id=session.id,
         title=session.title,
@@ -78,8 +85,10 @@ def session_status(database: Database, session: Session) -> SessionStatus:
         cache_hit_rate=totals.measured_read / totals.measured_input if totals.measured_input else None,
         input_cost=totals.cost,
         baseline_cost=totals.baseline_cost,
-        net_saving=1 - totals.cost / totals.baseline_cost if totals.baseline_cost else None,
-        net_saving_dollars=totals.dollars_saved,
+        background_tokens=spend.tokens,
+        background_dollars=spend.dollars,
+        net_saving=1 - (totals.cost + background) / totals.baseline_cost if totals.baseline_cost else None,
+        net_saving_dollars=None if totals.dollars_saved is None else totals.dollars_saved - dollars,
         folds=list(map(_summarise_fold, folds.list_folds(database, session.id))),
         paused=is_paused(database, session),
     )

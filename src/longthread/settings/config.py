@@ -67,6 +67,10 @@ class SearchSettings(Struct, forbid_unknown_fields=True, frozen=True):
             raise ValueError('model must be a Hugging Face name, the full path of a folder, or "" for none')
 
 
+class SummarySettings(Struct, forbid_unknown_fields=True, frozen=True):
+    guidance: Annotated[str, Meta(max_length=2_000)] = ""
+
+
 class Config(Struct, forbid_unknown_fields=True, frozen=True):
     port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
     max_body_mib: Annotated[int, Meta(ge=1, le=4_096)] = 256
@@ -75,6 +79,7 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
     memory: MemorySettings = MemorySettings()
     search: SearchSettings = SearchSettings()
     background: BackgroundSettings = BackgroundSettings()
+    summaries: SummarySettings = SummarySettings()
 
     def __post_init__(self) -> None:
         for name in self.providers:

@@ -55,6 +55,12 @@ def find_block(database: Database, session_id: str, number: int) -> Block | None
     return None if body is None else unpack_value(body, Block)
 
 
+def list_blocks(database: Database, session_id: str) -> list[Block]:
+    query = select(blocks.c.body).where(blocks.c.session_id == session_id).order_by(blocks.c.number)
+    with database.read() as connection:
+        return [unpack_value(body, Block) for body in connection.scalars(query)]
+
+
 def newest_block(database: Database, session_id: str) -> int:
     with database.read() as connection:
         return connection.scalar(select(func.max(blocks.c.number)).where(blocks.c.session_id == session_id)) or 0

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, insert, or_, select, update
 
+from longthread.kernel.refs import Span
 from longthread.kernel.wishes import Author, Summary, Wish, WishKind
 from longthread.store.database import Database
 from longthread.store.packing import pack_value, unpack_value
@@ -23,7 +24,8 @@ def revision(database: Database, session_id: str) -> int | None:
 def add_wish(
     database: Database, session_id: str, kind: WishKind, at: int, *, first: int = 0, last: int = 0, text: str = ""
 ) -> int:
-    return _add(database, wishes, session_id, kind=kind, at=at, first=first, last=last, text=pack_value(text))
+    with database.write() as connection:
+        return _add(connection, wishes, session_id, kind=kind, at=at, first=first, last=last, text=pack_value(text))
 
 
 def remove_wishes(database: Database, session_id: str, numbers: Collection[int]) -> None:
@@ -40,7 +42,12 @@ def list_wishes(database: Database, session_id: str) -> list[Wish]:
 
 
 def add_summary(database: Database, session_id: str, author: Author, at: int, first: int, last: int, text: str) -> int:
-    return _add(database, summaries, session_id, author=author, at=at, first=first, last=last, text=pack_value(text))
+    with database.write() as connection:
+        return insert_summary(connection, session_id, author, at, Span(first, last), text)
+
+
+def insert_summary(connection: Connection, session_id: str, author: Author, at: int, span: Span, text: str) -> int:
+    return _add(connection, summaries, session_id, author=author, at=at, text=pack_value(text), **span._asdict())
 
 
 def list_summaries(
@@ -57,10 +64,9 @@ def _unpacked(row: Sequence[Any]) -> list[Any]:
     return [*row[:-1], unpack_value(row[-1], str)]
 
 
-def _add(database: Database, table: Table, session_id: str, **values: Any) -> int:
-    with database.write() as connection:
-        number = _revise(connection, session_id)
-        connection.execute(insert(table).values(session_id=session_id, number=number, **values))
+def _add(connection: Connection, table: Table, session_id: str, **values: Any) -> int:
+    number = _revise(connection, session_id)
+    connection.execute(insert(table).values(session_id=session_id, number=number, **values))
     return number
 
 

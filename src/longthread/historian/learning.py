@@ -1,0 +1,64 @@
+"""Committing a summary together with what was learned from its span."""
+
+from contextlib import suppress
+
+from longthread.errors import UserError
+from longthread.historian.proposals import Proposal
+from longthread.historian.writing import Written
+from longthread.kernel.refs import Span
+from longthread.kernel.wishes import Summary
+from longthread.memory.adding import add_memories
+from longthread.memory.draft import Draft
+from longthread.redaction import redact
+from longthread.store import historian as progress
+from longthread.store.database import Database
+from longthread.store.memories import Cause, Source
+from longthread.store.observations import add_observation
+from longthread.store.packing import pack_value, unpack_value
+from longthread.store.projects import checkout_of
+from longthread.store.sessions import Session
+from longthread.store.wishes import insert_summary
+
+
+def commit(
+    database: Database, session: Session, span: Span, written: Written, run_id: int
+) -> tuple[Summary, int] | None:
+    """The summary and the number of observations, or None if another process has done the span meanwhile."""
+    drafts, observed = [], 0
+    with database.write() as connection:
+        if progress.summarised_since(connection, session.id, span, session.revision):
+            return None
+        number = insert_summary(connection, session.id, "historian", span.last, span, written.summary)
+        progress.clear_failures(connection, session.id, span)
+        for proposal in written.proposals if session.directory else ():  # without a folder there is no project
+            if proposal.kind == "habit" or proposal.kind == "question":
+                add_observation(connection, proposal.kind, session.id, proposal.source, redact(proposal.text))
+                observed += 1
+            else:
+                drafts.append(_draft(session, proposal))
+        if drafts:
+            proposals = progress.Proposals(number, f"historian-{run_id}", pack_value(drafts))
+            progress.add_proposals(connection, session.id, proposals)
+    return Summary(number, "historian", span.last, span.first, span.last, written.summary), observed
+
+
+def deliver_memories(database: Database, session: Session) -> int:
+    """Gives how many are new. Anchoring reads files, so it is kept out of the commit; to repeat it changes nothing."""
+    checkout, added = checkout_of(session.project_id, session.directory), 0
+    for proposals in progress.list_proposals(database, session.id):
+        for draft in unpack_value(proposals.body, list[Draft]):
+            with suppress(UserError):  # memory has rules of its own, and one refusal must not cost the rest
+                (result,) = add_memories(database, checkout, [draft], Cause("historian", run=proposals.run))
+                added += result.outcome == "added"
+        progress.remove_proposals(database, session.id, proposals.summary)
+    return added
+
+
+def _draft(session: Session, proposal: Proposal) -> Draft:
+    return Draft(
+        redact(proposal.text),
+        category="rules" if proposal.kind in ("rule", "preference") else proposal.kind,
+        importance=proposal.importance,
+        scope="user" if proposal.kind == "preference" else None,
+        sources=(Source(session.id, proposal.source),),
+    )
