@@ -8,7 +8,17 @@ from typing import Any
 from longthread.dreamer.reading import Reader
 from longthread.dreamer.task import Item, Task
 from longthread.kernel.text import count_tokens
-from longthread.models import Malformed, ModelFailure, ProviderError, Run, Silent, Timeout
+from longthread.models import (
+    DailyCap,
+    Malformed,
+    ModelFailure,
+    NotConfigured,
+    OverBudget,
+    ProviderError,
+    Run,
+    Silent,
+    Timeout,
+)
 from longthread.store import dreams
 from longthread.store.dreams import Mark
 
@@ -39,7 +49,8 @@ class Batches:
             failure = self._send(batch)
             undecided = list(self._task.open.values())
             again = undecided if len(batch) > 1 else []
-            waiting = [item for item in waiting if item not in batch] + again
+            sent = set(batch)
+            waiting = [item for item in waiting if item not in sent] + again
             cause = str(failure or cause)
             done = sum(item.key in self._task.decided for item in items)
             self._progress(f"{done:,} of {len(items):,} decided by the model." + (f" {failure}" if failure else ""))
@@ -47,7 +58,7 @@ class Batches:
             stalls = stalls + 1 if stalled else 0
             if stalls >= _MOST_STALLS:
                 return f"Stopped after {stalls} timeouts in a row without progress. {cause}"
-            if failure and not _may_be_the_items_fault(failure):
+            if isinstance(failure, DailyCap | NotConfigured | OverBudget):
                 return cause
             if waiting and not (self._run.can_continue and self._run.seconds_left >= self._floor):
                 return f"{cause} The next run goes on from here." if failure else self._spent()
@@ -62,12 +73,13 @@ class Batches:
         return mark if mark.stamp == item.stamp else Mark()
 
     def _size(self) -> int:
-        """Planned to take the floor, or half of the time left if that is less."""
-        seconds = min(self._floor, self._run.seconds_left / 2)
-        return max(min(int(seconds / self._pace) if self._pace else _FIRST_SIZE, self._task.largest_batch), 1)
+        """As many items as take the floor's time."""
+        return max(min(round(self._floor / self._pace) if self._pace else _FIRST_SIZE, self._task.largest_batch), 1)
 
     def _next(self, waiting: Sequence[Item[Any]]) -> list[Item[Any]]:
         first, size = self._mark(waiting[0]), self._size()
+        # There must be time for twice the plan, so the last batch of a run is smaller.
+        size = max(round(size * min(self._run.seconds_left / (2 * self._floor), 1)), 1)
         if first.failures:
             size = max(min(size, first.company // 2), 1)
         peers = [item for item in waiting if self._mark(item).failures == first.failures]
@@ -96,28 +108,26 @@ class Batches:
             )
         except ModelFailure as fault:
             failure = fault
-        self._learn(len(batch), before - run.seconds_left, failure)
+        self._learn(batch, before - run.seconds_left, failure)
         return failure
 
-    def _learn(self, size: int, seconds: float, failure: ModelFailure | None) -> None:
-        task, project_id = self._task, self._task.checkout.project_id
+    def _learn(self, batch: Sequence[Item[Any]], seconds: float, failure: ModelFailure | None) -> None:
+        task, project_id, size = self._task, self._task.checkout.project_id, len(batch)
         decided = size - len(task.open)
-        if task.open and isinstance(failure, Timeout | Silent):
-            halved = self._floor / max(size // 2, 1)
-            self._pace = max(halved, seconds / decided if decided else 0)
-        elif decided:
-            # A batch at most doubles, since a few quick items say little about the rest.
-            self._pace = max(seconds / decided, (self._pace or self._floor / _FIRST_SIZE) / 2, self._least_pace())
+        if not (task.open and isinstance(failure, Timeout | Silent)):
+            if decided:  # a batch at most doubles, since a few quick items say little about the rest
+                self._pace = max(seconds / decided, self._floor / (2 * self._size()))
+        elif not self._mark(batch[0]).failures:  # items that have failed before say nothing about the model
+            self._pace = max(self._floor / max(size // 2, 1), seconds / decided if decided else 0)
         with task.database.write() as connection:
             dreams.update_task(connection, project_id, task.name, pace=self._pace, model=self._model)
-            for item in task.open.values() if failure and _may_be_the_items_fault(failure) else ():
+            for item in task.open.values() if _may_be_their_fault(failure, decided) else ():
                 task.marks[item.key] = Mark(item.stamp, time.time(), self._mark(item).failures + 1, size)
                 dreams.save_mark(connection, project_id, task.name, item.key, task.marks[item.key])
                 self.failed.add(item.key)
 
-    def _least_pace(self) -> float:
-        return self._floor / (2 * self._task.largest_batch)
 
-
-def _may_be_the_items_fault(failure: ModelFailure) -> bool:
+def _may_be_their_fault(failure: ModelFailure | None, decided: int) -> bool:
+    if isinstance(failure, OverBudget):
+        return not decided
     return isinstance(failure, Timeout | Silent | Malformed | ProviderError)
