@@ -117,6 +117,17 @@ def test_reasoning_cannot_be_put_back(thinker):
         thinker.send(User("four"), later, User("five"))
 
 
+def test_a_caller_may_have_invalid_reasoning_dropped_instead(thinker):
+    thinker.turns[2] = User("Edited")
+    thinker.turns.append(User("four"))
+    thinker.extra = {"thinking": {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}}
+    provider, beta = Provider(), {"anthropic-beta": "other,thinking-binding-controls-2026-08-01"}
+    assert provider.handle("/v1/messages", thinker.body()).status == 400
+    assert provider.handle("/v1/messages", thinker.body(), beta).status == 200
+    request = provider.records[-1].request
+    assert (request.dropped_reasoning, [part.kind for part in request.parts].count("reasoning")) == (2, 1)
+
+
 def test_a_reasoning_item_needs_what_followed_it_and_its_content():
     user, answer = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}
     reasoning = {"type": "reasoning", "id": "rs_1", "summary": []}

@@ -138,6 +138,8 @@ class Provider:
             raise Refusal(f"{error.args[0]}: Field required") from error
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise Refusal(f"The request body is not valid: {error}") from error
+        if request.needs_beta not in record.headers.get("anthropic-beta", ""):
+            raise Refusal(f"This request needs the header `anthropic-beta: {request.needs_beta}`.")
         request.path, request.headers = record.path, record.headers
         return request
 

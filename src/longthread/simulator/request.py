@@ -44,6 +44,8 @@ class Request:
     tools: list[str]  # names of the tools on offer
     path: str = ""
     headers: Mapping[str, str] = field(default_factory=dict)  # names in lower case
+    needs_beta: str = ""  # which the `anthropic-beta` header must then name
+    dropped_reasoning: int = 0  # invalid blocks that were taken out of `parts`, as the caller preferred to a refusal
 
     @property
     def model(self) -> str:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from longthread.simulator.billing import Model, Usage
@@ -16,6 +17,7 @@ CACHES_BY_MARKS = True
 MAX_MARKS = 4
 _CALL_ID = re.compile(r"[a-zA-Z0-9_-]+")
 _BILLING_HEADER = "x-anthropic-billing-header:"
+_BINDING_BETA = "thinking-binding-controls-2026-08-01"
 _ERROR_TYPES = {404: "not_found_error", 413: "request_too_large", 500: "api_error"}
 
 
@@ -40,8 +42,15 @@ def parse(body: Json, model: Model) -> Request:
         raise Refusal(f"A maximum of {MAX_MARKS} blocks with cache_control may be provided. Found {marks}.")
     parts[-1].mark = parts[-1].mark or _mark(body)
     request = Request("anthropic", body, parts, tool_names(tools))
-    if model.binds_reasoning:
-        _check_signatures(request)
+    binding = (body.get("thinking") or {}).get("block_binding") or {}
+    if model.binds_reasoning and (invalid := _first_invalid(request)):
+        if binding.get("prefix_mismatch_behavior") != "drop_block":
+            raise Refusal(
+                f"messages.{invalid.source[0]}: Invalid `signature` in `thinking` block. "
+                "The block is bound to a different conversation."
+            )
+        request = _without_reasoning_from(invalid, request)
+    request.needs_beta = _BINDING_BETA if binding else ""
     return request
 
 
@@ -146,16 +155,20 @@ def _signature(part: Part) -> tuple[str, str]:
     return seal, follows
 
 
-def _check_signatures(request: Request) -> None:
+def _first_invalid(request: Request) -> Part | None:
     for part, prefix, previous in _bindings(request):
-        if part is None:
-            return
-        seal, follows = _signature(part)
-        if seal != _seal(prefix, part.text) or previous not in ("", follows):
-            raise Refusal(
-                f"messages.{part.source[0]}: Invalid `signature` in `thinking` block. "
-                "The block is bound to a different conversation."
-            )
+        if part:
+            seal, follows = _signature(part)
+            if seal != _seal(prefix, part.text) or previous not in ("", follows):
+                return part
+    return None
+
+
+def _without_reasoning_from(invalid: Part, request: Request) -> Request:
+    """One invalid block voids every later one."""
+    start = request.parts.index(invalid)
+    parts = [part for at, part in enumerate(request.parts) if at < start or part.kind != "reasoning"]
+    return replace(request, parts=parts, dropped_reasoning=len(request.parts) - len(parts))
 
 
 def sign(request: Request, reasoning: str) -> str:
