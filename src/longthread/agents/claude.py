@@ -7,6 +7,7 @@ The `env` of a settings file outranks the process's environment, so our variable
 import hashlib
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from longthread.agents import claude_extras
@@ -29,18 +30,7 @@ def launch(invocation: Invocation) -> Launch:
     given, arguments = take_option(invocation.arguments, "--settings")
     settings = _given_settings(given[-1], invocation.directory) if given else {}
     effective = {**invocation.environment, **_variables_from_files(invocation), **table_at(settings, "env")}
-    _check_routable(effective)
-
-    upstream = str(effective.get(BASE_URL) or ANTHROPIC)
-    variables = {
-        BASE_URL: invocation.url_for(upstream),
-        "DISABLE_AUTO_COMPACT": "1",
-        # Labels each request as main, subagent, compaction or auxiliary.
-        "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
-    }
-    if upstream.rstrip("/") == ANTHROPIC and "ENABLE_TOOL_SEARCH" not in effective:
-        variables["ENABLE_TOOL_SEARCH"] = "true"  # Some versions switch it off behind any other base URL.
-
+    variables = proxy_variables(effective, invocation.url_for)
     settings = _with_extras(settings, invocation) | {"env": {**table_at(settings, "env"), **variables}}
     files = {
         "settings.json": json.dumps(settings),
@@ -52,6 +42,21 @@ def launch(invocation: Invocation) -> Launch:
     options = ["--settings", str(folder / "settings.json"), f"--mcp-config={folder / 'mcp.json'}"]
     options.append(f"--plugin-dir={folder / 'plugin'}")
     return Launch([*options, *arguments], variables, {folder / name: text for name, text in files.items()})
+
+
+def proxy_variables(effective: Table, url_for: Callable[[str], str]) -> dict[str, str]:
+    """What to add to the variables that Claude Code would otherwise have."""
+    _check_routable(effective)
+    upstream = str(effective.get(BASE_URL) or ANTHROPIC)
+    variables = {
+        BASE_URL: url_for(upstream),
+        "DISABLE_AUTO_COMPACT": "1",
+        # Labels each request as main, subagent, compaction or auxiliary.
+        "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
+    }
+    if upstream.rstrip("/") == ANTHROPIC and "ENABLE_TOOL_SEARCH" not in effective:
+        variables["ENABLE_TOOL_SEARCH"] = "true"  # Some versions switch it off behind any other base URL.
+    return variables
 
 
 def _with_extras(settings: Table, invocation: Invocation) -> Table:

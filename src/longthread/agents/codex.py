@@ -6,9 +6,10 @@ A provider of our own would be simpler, but Codex records the provider in each s
 import json
 import subprocess
 import tomllib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from longthread.agents.config_files import Table, read_toml, table_at
+from longthread.agents.config_files import Table, merge, read_toml, table_at
 from longthread.agents.launch import Invocation, Launch
 from longthread.agents.options import take_option
 from longthread.agents.wiring import SERVER, Wiring
@@ -33,7 +34,7 @@ def launch(invocation: Invocation) -> Launch:
             "Define a provider with a base_url in Codex's config.toml and choose it with model_provider."
         )
 
-    url = invocation.url_for(str(upstream or _default_upstream(invocation)))
+    url = invocation.url_for(str(upstream or default_upstream(invocation.program, invocation.environment, arguments)))
     # The last override of a key wins, so the user's move ahead of ours.
     ours = [f"{key}={_as_toml(url)}", f"mcp_servers.{SERVER}={_as_toml(mcp_server(invocation.wiring))}"]
     options = [word for override in (*overrides, *ours) for word in ("-c", override)]
@@ -58,7 +59,7 @@ def _effective_config(invocation: Invocation, overrides: list[str]) -> Table:
     files = [SYSTEM_CONFIG, home / "config.toml", *(home / f"{name}.config.toml" for name in profiles[-1:])]
     config: Table = {}
     for layer in (*map(read_toml, files), *map(_parse_override, overrides)):
-        config = _merge(config, layer)
+        config = merge(config, layer)
     return config
 
 
@@ -75,20 +76,11 @@ def _parse_override(override: str) -> Table:
     return {outermost: value}
 
 
-def _merge(below: Table, above: Table) -> Table:
-    return below | {
-        key: _merge(table_at(below, key), value) if isinstance(value, dict) else value for key, value in above.items()
-    }
-
-
-def _default_upstream(invocation: Invocation) -> str:
+def default_upstream(program: str, environment: Mapping[str, str], arguments: Sequence[str] = ()) -> str:
     """An API key and a ChatGPT login have different hosts. Ask Codex, since its login may be in the keyring."""
-    if invocation.environment.get("CODEX_API_KEY") and {"exec", "e"} & set(invocation.arguments):
+    if environment.get("CODEX_API_KEY") and {"exec", "e"} & set(arguments):
         return OPENAI  # Only `codex exec` reads this variable.
     status = subprocess.run(
-        [invocation.program, "login", "status"],
-        env=invocation.environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
+        [program, "login", "status"], env=environment, stdin=subprocess.DEVNULL, capture_output=True
     )
     return OPENAI if b"using an API key" in status.stdout + status.stderr else CHATGPT

@@ -51,3 +51,10 @@ def _parse(loads: Callable[[str], object], text: str, source: str) -> Table:
     if not isinstance(table, dict):
         raise UserError(f"{source} must hold a JSON object. Correct it and run again.")
     return table
+
+
+def merge(below: Table, above: Table) -> Table:
+    """Table by table, with the values of `above` winning."""
+    return below | {
+        key: merge(table_at(below, key), value) if isinstance(value, dict) else value for key, value in above.items()
+    }

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longthread.agents import claude, claude_extras, codex
-from longthread.agents.config_files import Table, read_toml, table_at
+from longthread.agents.config_files import Table, merge, read_toml, table_at
 from longthread.agents.install.changes import Setting, Wanted
-from longthread.agents.launch import SCRIPTS, Invocation
+from longthread.agents.launch import SCRIPTS
 from longthread.agents.wiring import SERVER, Wiring
 from longthread.errors import UserError
 
@@ -43,16 +43,7 @@ def _folder(environment: Environment, variable: str, default: str) -> Path:
 def _claude(site: Site) -> Plan:
     path, wiring = site.folder / "settings.json", site.wiring
     own = site.read(path)
-    effective = {**site.environment, **table_at(own, "env")}
-    claude._check_routable(effective)
-    upstream = str(effective.get(claude.BASE_URL) or claude.ANTHROPIC)
-    variables = {
-        claude.BASE_URL: site.url_for(upstream),
-        "DISABLE_AUTO_COMPACT": "1",
-        "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
-    }
-    if upstream.rstrip("/") == claude.ANTHROPIC and "ENABLE_TOOL_SEARCH" not in effective:
-        variables["ENABLE_TOOL_SEARCH"] = "true"
+    variables = claude.proxy_variables({**site.environment, **table_at(own, "env")}, site.url_for)
     plugin = claude_extras.plugin_files(wiring)
     hooks = json.loads(plugin["hooks/hooks.json"])["hooks"]
     hooks["SessionStart"] = [{"hooks": [{"type": "command", "command": wiring.shell_line(_WAKE)}]}]
@@ -73,7 +64,7 @@ def _claude(site: Site) -> Plan:
 
 def _codex(site: Site) -> Plan:
     path = site.folder / "config.toml"
-    config = codex._merge(read_toml(codex.SYSTEM_CONFIG), site.read(path))
+    config = merge(read_toml(codex.SYSTEM_CONFIG), site.read(path))
     provider = str(config.get("model_provider", "openai"))
     keys = ["openai_base_url"] if provider == "openai" else ["model_providers", provider, "base_url"]
     if provider != "openai" and not table_at(config, *keys[:-1]):
@@ -86,9 +77,7 @@ def _codex(site: Site) -> Plan:
 
 def _codex_default_upstream(site: Site) -> str:
     if program := shutil.which("codex", path=site.environment.get("PATH")):
-        return codex._default_upstream(
-            Invocation(program, (), site.environment, site.folder, site.url_for, (), site.folder)
-        )
+        return codex.default_upstream(program, site.environment)
     # An IDE brings its own copy of Codex.
     return codex.OPENAI if site.read(site.folder / "auth.json").get("OPENAI_API_KEY") else codex.CHATGPT
 
