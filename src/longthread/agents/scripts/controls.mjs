@@ -33,6 +33,15 @@ export async function statusLine({ session, cwd }) {
   return (await run([...command, "status", "--line", `--session=${session}`], "", { cwd })).trim();
 }
 
+/** False for a session that longthread has not seen. */
+export async function isPaused({ session, cwd }) {
+  if (!command) return false;
+  return run([...command, "status", "--json", `--session=${session}`], "", { cwd }).then(
+    (report) => JSON.parse(report).session.paused,
+    () => false,
+  );
+}
+
 function run([program, ...options], input = "", settings = {}) {
   return new Promise((resolve, reject) => {
     const child = execFile(program, options, { ...settings, maxBuffer: Infinity }, (error, stdout, stderr) =>

@@ -1,12 +1,13 @@
 // The extension that `longthread run pi` loads. Pi's requests name neither their session nor their purpose.
 
-import { SLASH_COMMANDS, answerSlashCommand, callTool, listTools, statusLine } from "./controls.mjs";
+import { SLASH_COMMANDS, answerSlashCommand, callTool, isPaused, listTools, statusLine } from "./controls.mjs";
 import { REQUEST_CLASS, SESSION, reroute } from "./reroute.mjs";
 
 export default async function longthread(pi) {
   labelRequests(pi);
   await addTools(pi);
   addCommands(pi);
+  keepNoTailWhenLeaving(pi);
 }
 
 const caller = (context) => ({ session: context.sessionManager.getSessionId(), cwd: context.cwd });
@@ -40,6 +41,23 @@ function addCommands(pi) {
     statusLine(caller(context))
       .then((line) => context.ui.setStatus("longthread", line))
       .catch(() => {});
+  });
+}
+
+// To compact while paused is the way to leave the proxy. Pi would keep its recent messages behind the summary, with
+// reasoning that is signed against our view, and the provider would then refuse every request.
+function keepNoTailWhenLeaving(pi) {
+  pi.on("session_before_compact", async ({ preparation, branchEntries }, context) => {
+    if (!(await isPaused(caller(context)))) return;
+    const tail = branchEntries.slice(branchEntries.findIndex(({ id }) => id === preparation.firstKeptEntryId));
+    const { messagesToSummarize, turnPrefixMessages } = preparation;
+    pi.appendEntry("longthread-compaction"); // Pi must keep some entry, and this kind never reaches the model.
+    Object.assign(preparation, {
+      messagesToSummarize: [...messagesToSummarize, ...turnPrefixMessages, ...tail.flatMap(({ message }) => message ?? [])],
+      turnPrefixMessages: [],
+      isSplitTurn: false,
+      firstKeptEntryId: context.sessionManager.getLeafId(),
+    });
   });
 }
 
