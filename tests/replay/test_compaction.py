@@ -25,7 +25,7 @@ def test_it_compacts_at_the_window_less_the_reserve_and_pays_for_the_summary():
     assert [cut.request for cut in run.cuts] == [22]  # 21 results are the first to pass 183,616 tokens
     assert run.steps[21].tokens == pytest.approx(2 * 9_000 + 1_000, abs=200)
     summary_call = run.tokens - sum(step.tokens for step in run.steps)
-    assert summary_call == pytest.approx(19 * 500, abs=100)
+    assert summary_call == pytest.approx(19 * 503, abs=100)  # 2,000 characters and the names of two speakers
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

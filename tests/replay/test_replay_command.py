@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from longthread.cli import main
 from longthread.proxy.folding import Folder
-from longthread.simulator import DIALECTS, Call, Reply, Result, User, conversation
+from longthread.simulator import DIALECTS, Call, Reply, Result, Server, User, conversation
 
 SHORT = [User("Hello"), Reply("Hi")]
 
@@ -107,3 +107,37 @@ def test_bad_input(replay, turns, options, message):
     assert result.exit_code == 1
     assert message in result.stderr
     assert "Hello" in Path("session.jsonl").read_text()
+
+
+def test_the_historian_is_counted_and_its_summaries_are_in_the_views(replay, home_elsewhere, provider, monkeypatch):
+    home_elsewhere.write_text(
+        '[background]\nmodel = "openai:mine"\nkey_env = "UNSET"\ndaily_tokens = 0\n'
+        "[models.mine]\ninput_price = 2\noutput = 4\n"
+    )
+    options = conversation(7, 40), "--json", "--window", "24000"
+    with Server(provider) as company_proxy:
+        monkeypatch.setenv("HTTP_PROXY", company_proxy.url)
+        plain, report = (json.loads(replay(*options, *more).stdout) for more in ([], ["--historian"]))
+    assert not provider.records
+
+    work, ours = report["historian"], report["longthread"]
+    assert (plain["historian"], work["model"], ours["problems"], ours["refused"]) == (None, "mine", [], 0)
+    assert work["summaries"] > 3
+    assert work["cost"] == pytest.approx((2 * work["input_tokens"] + 8 * work["output_tokens"]) / 1e6)
+    assert report["input_cost_ratio"] == (ours["input_cost"] + work["cost"]) / report["own_compaction"]["input_cost"]
+    assert ours["tokens"] != plain["longthread"]["tokens"]
+    assert list(home_elsewhere.parent.iterdir()) == [home_elsewhere]
+
+
+def test_the_simulated_historian_is_labelled_and_needs_a_price(replay, home_elsewhere):
+    output = " ".join(replay(SHORT, "--historian").stdout.split())
+    assert "Historian (simulated)" in output
+    assert "simulated too, and priced as claude-haiku-4-5" in output
+    assert "No price is known for 'nonesuch'" in replay(SHORT, "--historian-model", "openai:nonesuch").stderr
+
+
+@pytest.fixture
+def home_elsewhere(replay, tmp_path_factory, monkeypatch):
+    """The user's config file."""
+    monkeypatch.setenv("LONGTHREAD_HOME", str(folder := tmp_path_factory.mktemp("user")))
+    return folder / "config.toml"

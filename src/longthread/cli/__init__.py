@@ -26,6 +26,8 @@ _COMMANDS = {
     "unpin": "controls",
     "pause": "controls",
     "resume": "controls",
+    "blocks": "blocks",
+    "rebuild": "blocks",
     "memory": "memory",
     "note": "notes",
     "mcp": "tools",
@@ -36,6 +38,7 @@ _COMMANDS = {
     "serve": "daemon",
     "stop": "daemon",
     "replay": "replay",
+    "eval": "evaluate",
     "demo": "demo",
 }
 

@@ -1,11 +1,16 @@
 """`longthread replay`"""
 
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from longthread.cli.output import harmless, json_option, print_json
 from longthread.errors import UserError
+
+if TYPE_CHECKING:
+    from longthread.agents.transcripts import Transcript
 
 _MOST_WARNINGS = 10
 
@@ -24,7 +29,17 @@ _MOST_WARNINGS = 10
     show_default=True,
     help="The API to simulate.",
 )
-def replay(transcript: Path, page: Path | None, as_json: bool, window: int | None, dialect: str) -> None:
+@click.option("--historian", "with_historian", is_flag=True, help="Count the historian too, on a simulated model.")
+@click.option("--historian-model", metavar="ID", help="Likewise, priced as this model and not your background model.")
+def replay(
+    transcript: Path,
+    page: Path | None,
+    as_json: bool,
+    window: int | None,
+    dialect: str,
+    with_historian: bool,
+    historian_model: str | None,
+) -> None:
     """See what a past session would have cost through longthread.
 
     TRANSCRIPT is a session of Claude Code, Codex, OpenCode or Pi; `longthread import --dry-run` lists this project's.
@@ -32,27 +47,34 @@ def replay(transcript: Path, page: Path | None, as_json: bool, window: int | Non
     """
     from longthread.agents.transcripts import read, sources_at
     from longthread.replay.compare import compare
+    from longthread.replay.historian import simulated_historian
     from longthread.replay.page import render_page
     from longthread.replay.terminal import progress_bar, show
     from longthread.settings.config import ModelSettings
+    from longthread.settings.home import Home
 
     source = sources_at(transcript)[-1]
     recorded = read(source)
     if page and page.exists() and page.samefile(source.path):
         raise UserError("--html names the transcript itself. Give the page another name.")
-    for line, reason in recorded.problems[:_MOST_WARNINGS]:
-        click.echo(harmless(f"Skipped line {line}: {reason}."), err=True)
-    if len(recorded.problems) > _MOST_WARNINGS:
-        click.echo(f"Skipped {len(recorded.problems):,} damaged lines in all.", err=True)
+    warn_of_damage(recorded)
 
-    with progress_bar("Replaying") as on_progress:
-        comparison = compare(recorded, dialect, ModelSettings(window=window), on_progress)
+    simulation = simulated_historian(Home.find(), historian_model) if with_historian or historian_model else None
+    with simulation or nullcontext() as historian, progress_bar("Replaying") as on_progress:
+        comparison = compare(recorded, dialect, ModelSettings(window=window), on_progress, historian=historian)
     if as_json:
         print_json(comparison.as_json() | {"skipped_lines": [problem.line for problem in recorded.problems]})
     else:
         show(comparison)
     if page:
         _write(page, render_page(comparison, harmless(transcript.name)))
+
+
+def warn_of_damage(recorded: "Transcript") -> None:
+    for line, reason in recorded.problems[:_MOST_WARNINGS]:
+        click.echo(harmless(f"Skipped line {line}: {reason}."), err=True)
+    if len(recorded.problems) > _MOST_WARNINGS:
+        click.echo(f"Skipped {len(recorded.problems):,} damaged lines in all.", err=True)
 
 
 def _write(page: Path, html: str) -> None:

@@ -10,6 +10,7 @@ from longthread.errors import UserError
 from longthread.models.catalog import model_facts
 from longthread.replay.compaction import Compactor
 from longthread.replay.comparison import Comparison
+from longthread.replay.historian import Historian
 from longthread.replay.player import Player
 from longthread.replay.proxied import proxied
 from longthread.settings.config import Config, ModelSettings
@@ -22,7 +23,11 @@ def compare(
     dialect: str,
     settings: ModelSettings,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    historian: Historian | None = None,
+    summarise: Callable[[str], str] | None = None,
 ) -> Comparison:
+    """`summarise` writes the agent's summaries, which are otherwise filler."""
     events = with_safe_ids(transcript.events)
     times = [time for time, turn in events if isinstance(turn, Reply)]
     if not times:
@@ -36,9 +41,12 @@ def compare(
         on_progress(next(done), 2 * len(times))
 
     own, ours = Player(name, model, dialect), Player(name, model, dialect)
-    own.play(events, tick, Compactor(own.client, own.playback, model, transcript.summaries))
-    with proxied(ours, config):
+    own.play(events, tick, Compactor(own.client, own.playback, model, transcript.summaries, summarise))
+    with proxied(ours, config, historian):
         ours.play(events, tick)
+    if historian:
+        ours.run.historian = historian.work
+        ours.run.problems += sorted(historian.failures)
     idle_gaps = sum(later - earlier >= model.cache_ttl for earlier, later in pairwise(times))
     return Comparison(name, model, dialect, own.run, ours.run, idle_gaps)
 

@@ -1,16 +1,18 @@
 """Two passes over one conversation, side by side, as rows of text and as JSON."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from longthread.replay.run import Run
+from longthread.replay.run import Background, Run
 from longthread.simulator import Model
 
 OWN, OURS = "Own compaction", "longthread"
+_HISTORIAN = "Historian (simulated)"
 
 _ROWS: dict[str, Callable[[Run], str]] = {
     "Input cost": lambda run: f"${run.input_cost:,.2f}",
+    _HISTORIAN: lambda run: f"${run.historian_cost:,.2f}" if run.historian else "-",
     "Cost with output": lambda run: f"${run.cost:,.2f}",
     "Grounding": lambda run: f"{run.grounding:.3f} ({run.grounded_edits} of {run.edits})" if run.edits else "no edits",
     "Mean context": lambda run: f"{run.mean_tokens:,}",
@@ -32,20 +34,22 @@ class Comparison:
 
     @property
     def cost_ratio(self) -> float | None:
-        """None where it would mislead: a refused request costs nothing."""
+        """Of input, with all the historian's cost. None where it would mislead: a refused request costs nothing."""
         if self.own.refused or self.ours.refused or not self.own.input_cost:
             return None
-        return self.ours.input_cost / self.own.input_cost
+        return (self.ours.input_cost + self.ours.historian_cost) / self.own.input_cost
 
     def headline(self) -> str:
         if self.cost_ratio is None:
             return "The costs do not compare: some requests were refused, and those cost nothing."
         percent = round(100 * (self.cost_ratio - 1))
         change = f"{abs(percent)}% {'more' if percent > 0 else 'less'} than" if percent else "the same as"
-        return f"With longthread, input costs {change} with the agent's own compaction."
+        what = "input and the historian together cost" if self.ours.historian else "input costs"
+        return f"With longthread, {what} {change} with the agent's own compaction."
 
     def rows(self) -> list[tuple[str, str, str]]:
-        return [(label, show(self.own), show(self.ours)) for label, show in _ROWS.items()]
+        shown = (row for row in _ROWS.items() if self.ours.historian or row[0] != _HISTORIAN)
+        return [(label, show(self.own), show(self.ours)) for label, show in shown]
 
     def notes(self) -> list[str]:
         """What the figures rest on."""
@@ -64,6 +68,7 @@ class Comparison:
             f"${model.input_price:g} a million in, cache reads at {model.cache_read:g}x and writes at "
             f"{model.cache_write:g}x. A token is {model.bytes_per_token:g} bytes.",
             expiry,
+            *([_historian_note(self.ours.historian)] if self.ours.historian else []),
             *(f"longthread had a problem: {problem}" for problem in self.ours.problems),
         ]
 
@@ -78,7 +83,16 @@ class Comparison:
             "input_cost_ratio": self.cost_ratio,
             "own_compaction": _run_json(self.own),
             "longthread": _run_json(self.ours),
+            "historian": self.ours.historian and asdict(self.ours.historian),
         }
+
+
+def _historian_note(work: Background) -> str:
+    return (
+        f"The historian's model is simulated too, and priced as {work.model}. Its summaries are filler of the greatest "
+        f"length asked for, and none needs a repair. Summaries: {work.summaries:,}, for {work.input_tokens:,} "
+        f"tokens in and {work.output_tokens:,} out."
+    )
 
 
 def _run_json(run: Run) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """The real engine between a player's client and its provider, with no sockets."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from longthread.historian.backlog import QUIET_SECONDS
 from longthread.proxy.engine import Engine, Incoming
 from longthread.replay.player import Player
 from longthread.settings.config import Config
@@ -16,28 +17,32 @@ from longthread.wire import DIALECTS
 from longthread.wire.answers import read_answer
 from longthread.wire.refusals import read_refusal
 
+Worker = Callable[[Database, str, float], None]  # gets the session and the time, between requests
+
 
 @contextmanager
-def proxied(player: Player, config: Config) -> Iterator[None]:
+def proxied(player: Player, config: Config, worker: Worker | None = None) -> Iterator[None]:
     """Send the player's requests through an engine whose store lasts only as long as this block."""
     with TemporaryDirectory(prefix="longthread-replay-") as folder, Database(Path(folder, "replay.db")) as database:
         engine = Engine(database, config)
-        player.client.target = _Relay(engine, player, Path(folder))
+        player.client.target = relay = _Relay(engine, player, Path(folder), worker)
         yield
+        relay.let_work(player.clock.now + QUIET_SECONDS)  # the end of a session is summarised, and paid for, too
         engine.problems.save()
-        player.run.problems = sorted({problem.text for problem in list_problems(database, since=0)})
+        player.run.problems += sorted({problem.text for problem in list_problems(database, since=0)})
 
 
 class _Relay:
-    def __init__(self, engine: Engine, player: Player, folder: Path) -> None:
-        self._engine, self._player = engine, player
+    def __init__(self, engine: Engine, player: Player, folder: Path, worker: Worker | None) -> None:
+        self._engine, self._player, self._worker = engine, player, worker
         self._checkout = register_checkout(engine.database, folder)
         self._dialect = DIALECTS[player.client.dialect]
         self._upstream = player.provider.transport(player.client.dialect)
-        self._fold = 0
+        self._fold, self._session_id = 0, ""
 
     def __call__(self, body: bytes) -> tuple[int, bytes]:
         engine, now = self._engine, self._player.clock.now
+        self.let_work(now)
         turn = engine.prepare(Incoming(self._dialect, body, self._checkout, "simulator"), now)
         status, answer = self._upstream(turn.body)
         while (
@@ -50,4 +55,10 @@ class _Relay:
         if turn.managed and turn.managed.view.fold > self._fold:
             self._fold = turn.managed.view.fold
             self._player.run.note_cut(list_folds(engine.database, turn.managed.placement.live.id)[-1].cause)
+        if turn.managed:
+            self._session_id = turn.managed.placement.live.id
         return status, answer
+
+    def let_work(self, now: float) -> None:
+        if self._worker and self._session_id:
+            self._worker(self._engine.database, self._session_id, now)

@@ -21,6 +21,17 @@ class Cut(NamedTuple):
 
 
 @dataclass
+class Background:
+    """What the historian did and cost."""
+
+    model: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+    summaries: int = 0
+
+
+@dataclass
 class Run:
     steps: list[Step] = field(default_factory=list)
     cuts: list[Cut] = field(default_factory=list)
@@ -32,10 +43,16 @@ class Run:
     grounded_edits: int = 0
     refused: int = 0  # requests whose refusal reached the agent
     problems: list[str] = field(default_factory=list)  # longthread's own failures, which it survived
+    historian: Background | None = None
+    context: str = ""  # all that the model could read in the last request
 
     @property
     def cost(self) -> float:
-        return self.input_cost + self.output_cost
+        return self.input_cost + self.output_cost + self.historian_cost
+
+    @property
+    def historian_cost(self) -> float:
+        return self.historian.cost if self.historian else 0.0
 
     @property
     def grounding(self) -> float | None:
@@ -66,8 +83,9 @@ class Run:
         last = provider.records[-1]
         self.refused += not last.accepted
         self.steps.append(Step(last.usage.tokens, self.input_cost))
+        self.context = last.text if last.accepted else ""
         for call in reply.calls:
-            grounded = is_grounded(call, last.text if last.accepted else "", history)
+            grounded = is_grounded(call, self.context, history)
             self.edits += grounded is not None
             self.grounded_edits += grounded is True
         provider.records.clear()
