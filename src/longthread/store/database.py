@@ -56,7 +56,7 @@ class Database:
             yield connection
 
     def _migrate(self) -> None:
-        revisions = sorted(file.name.split("_")[0] for file in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+        revisions = known_revisions()
         with self.read() as connection:
             versioned = inspect(connection).has_table("alembic_version")
             current = connection.scalar(text("SELECT version_num FROM alembic_version")) if versioned else None
@@ -73,6 +73,11 @@ class Database:
         config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         with self.write() as config.attributes["connection"]:
             command.upgrade(config, "head")
+
+
+def known_revisions() -> list[str]:
+    """Oldest first."""
+    return sorted(file.name.split("_")[0] for file in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, select, update
 from sqlalchemy.exc import OperationalError
 
 from longthread.store import memories
@@ -58,6 +58,17 @@ def purge_project(database: Database, project_id: int) -> Removed:
     return removed
 
 
+def expire_session(database: Database, session: Session) -> bool:
+    """Unlike a purge, it leaves memories and notes. False if the session has been used since it was read."""
+    unused = (sessions.c.id == session.id) & (sessions.c.updated_at == session.updated_at)
+    with database.write() as connection:
+        if not _count(connection, sessions, unused):
+            return False
+        connection.execute(update(notes).where(notes.c.session_id == session.id).values(session_id=None))
+        _delete_sessions(connection, unused)
+    return True
+
+
 def scrub(database: Database) -> bool:
     """False if deleted text may be left in the files, because the store is busy or its disk is full.
 
@@ -74,18 +85,23 @@ def scrub(database: Database) -> bool:
 
 
 def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
-    connection.exec_driver_sql("PRAGMA secure_delete = ON")
     ids = select(sessions.c.id).where(which)
     doomed = set(connection.scalars(ids))
     counts = {table.name: _count(connection, table, table.c.session_id.in_(ids)) for table in _COUNTED}
     removed = Removed(sessions=len(doomed), memories=_purge_memories(connection, doomed), **counts)
+    _delete_sessions(connection, which)
+    return removed
+
+
+def _delete_sessions(connection: Connection, which: ColumnElement[bool]) -> None:
+    connection.exec_driver_sql("PRAGMA secure_delete = ON")
+    ids = select(sessions.c.id).where(which)
     unlisted = sessions.c.hint != "", sessions.c.hint.not_in(select(forgotten.c.hint))
     connection.execute(
         insert(forgotten).from_select(["hint"], select(sessions.c.hint).where(which, *unlisted).distinct())
     )
     connection.execute(delete(jobs).where(jobs.c.subject.in_(ids)))
     connection.execute(delete(sessions).where(which))  # the rest goes by its foreign keys
-    return removed
 
 
 def _empty_project(connection: Connection, project_id: int) -> None:

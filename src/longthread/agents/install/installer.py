@@ -38,6 +38,11 @@ class Installer:
     def is_installed(self) -> bool:
         return self._receipt_file.exists()
 
+    def stale_files(self) -> list[Path]:
+        """Those that lack something which `install` would put there now."""
+        plan = self._plan(self._site)
+        return [path for path, wanted in plan.items() if not changes.is_in_force(path, _read(path), wanted)]
+
     def install(self) -> list[Path]:
         """Gives the files that have changed. An earlier install is brought up to date."""
         plan, texts, files = self._plan(self._site), self._undone(), {}

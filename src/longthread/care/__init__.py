@@ -1,0 +1,1 @@
+"""Care of the data: backups, retention and metrics."""

@@ -1,0 +1,44 @@
+"""How much of the store is in use, and by which session."""
+
+from collections import Counter
+
+from sqlalchemy import ColumnElement, LargeBinary, Table, func, literal, select
+
+from longthread.store.database import Database
+from longthread.store.schema.base import metadata
+from longthread.store.schema.memory import memories, memory_changes
+
+_COLUMN_BYTES = 12  # about what a short value takes, with its share of the indexes
+
+
+def used_bytes(database: Database) -> int:
+    """Free pages do not count: they are filled before the file grows."""
+    return _bytes_of_pages(database, "(SELECT * FROM pragma_page_count) - (SELECT * FROM pragma_freelist_count)")
+
+
+def session_bytes(database: Database) -> dict[str, int]:
+    """An estimate: the pages in use, shared out by the length of each session's rows."""
+    weights = Counter[str]()
+    with database.read() as connection:
+        for table in metadata.tables.values():
+            if "session_id" in table.c:
+                owner = table.c.session_id
+                for session_id, weight in connection.execute(select(owner, _weight(table)).group_by(owner)):
+                    weights[session_id or ""] += weight
+        weights[""] += sum(connection.scalar(select(_weight(table))) or 0 for table in (memories, memory_changes))
+    when_empty = _bytes_of_pages(database, "SELECT count(*) FROM sqlite_master")
+    scale = (used_bytes(database) - when_empty) / max(weights.total(), 1)
+    return {session_id: round(weight * scale) for session_id, weight in weights.items() if session_id}
+
+
+def _weight(table: Table) -> ColumnElement[int]:
+    size: ColumnElement[int] = literal(_COLUMN_BYTES * len(table.c))
+    for column in table.c:
+        if isinstance(column.type, LargeBinary):  # SQLite knows the length of a blob without reading it
+            size += func.coalesce(func.length(column), 0)
+    return func.sum(size)
+
+
+def _bytes_of_pages(database: Database, pages: str) -> int:
+    with database.read() as connection:
+        return int(connection.exec_driver_sql(f"SELECT ({pages}) * page_size FROM pragma_page_size").scalar_one())
