@@ -1,7 +1,6 @@
 """`longthread run`: start a coding agent with its model calls going through the proxy."""
 
 import os
-import shutil
 import signal
 import sys
 from collections.abc import Mapping
@@ -27,19 +26,19 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
 
     ARGUMENTS go to the agent. The daemon starts if needed, and the agent's own config is left as it is.
     """
+    from longthread.agents.discovery import find_program
     from longthread.daemon.control import ensure_running
     from longthread.settings.home import Home, write_private
 
-    program = shutil.which(agent)
-    if program is None:
-        raise UserError(f"`{agent}` is not on your PATH. Install it with `npm install -g {AGENTS[agent].npm_package}`.")
+    found = find_program(agent, os.environ)
+    program, environment = str(found.path), found.environment(os.environ)
     home, directory = Home.find(), Path.cwd()
     ensure_running(home)
     launch = AGENTS[agent].launch(
         Invocation(
             program=program,
             arguments=arguments,
-            environment=os.environ,
+            environment=environment,
             directory=directory,
             url_for=partial(proxy_url, directory),
             url_command=(*URL_COMMAND, str(directory)),
@@ -49,7 +48,7 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     for path, text in launch.files.items():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_private(path, text)
-    _become([program, *launch.arguments], {**os.environ, **_proxy_exemption(os.environ), **launch.variables})
+    _become([program, *launch.arguments], {**environment, **_proxy_exemption(os.environ), **launch.variables})
 
 
 def proxy_url(directory: Path, upstream: str) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from longthread.settings.keys import about
 from longthread.settings.urls import check_url
 
 Role = Literal["historian", "sidekick", "dreamer"]
@@ -18,10 +19,13 @@ _MODEL = re.compile(rf"(?:{'|'.join(_PROVIDERS)}):[^\s-]\S*|agent:(?:{'|'.join(_
 
 
 class ModelChoice(Struct, forbid_unknown_fields=True, frozen=True):
-    model: str | None = None
-    url: str | None = None
-    key_env: str | None = None
-    effort: Effort | None = None
+    model: Annotated[
+        str | None,
+        about("`anthropic:ID`, `openai:ID`, `openai-chat:ID`, `google:ID`, `agent:NAME` or `agent:NAME:ID`."),
+    ] = None
+    url: Annotated[str | None, about("The base URL, if it is not the vendor's.")] = None
+    key_env: Annotated[str | None, about("The name of the environment variable that holds the key.")] = None
+    effort: Annotated[Effort | None, about("How much the model reasons. Without it, the model's own default.")] = None
 
     def __post_init__(self) -> None:
         if self.model is not None and not (_MODEL.fullmatch(self.model) and self.model.isprintable()):
@@ -51,10 +55,20 @@ class ModelChoice(Struct, forbid_unknown_fields=True, frozen=True):
 
 
 class Overrides(ModelChoice, frozen=True):
-    fallbacks: tuple[str | ModelChoice, ...] | None = None
-    idle_timeout: _Seconds | None = None
-    timeout: _Seconds | None = None
-    token_budget: Annotated[int, Meta(ge=1_000, le=1_000_000_000)] | None = None
+    fallbacks: Annotated[
+        tuple[str | ModelChoice, ...] | None,
+        about("Models to try next, in order: names, or tables of model, url, key_env and effort."),
+    ] = None
+    idle_timeout: Annotated[
+        _Seconds | None, about("Seconds without output after which a model gives way. Without it, 90.")
+    ] = None
+    timeout: Annotated[
+        _Seconds | None, about("Seconds for a run. Without it: historian 600, sidekick 60, dreamer 1,200.")
+    ] = None
+    token_budget: Annotated[
+        Annotated[int, Meta(ge=1_000, le=1_000_000_000)] | None,
+        about("Tokens for a run. Without it: historian 400,000, sidekick 150,000, dreamer 1,000,000."),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,12 +77,14 @@ class Overrides(ModelChoice, frozen=True):
 
 
 class DreamerOverrides(Overrides, frozen=True):
-    enabled: bool | None = None  # for the schedule; `longthread dream TASK` runs either way
-    batch_floor: _Seconds | None = None
+    enabled: Annotated[
+        bool | None, about("Whether it runs by the schedule. `longthread dream TASK` runs either way.")
+    ] = None
+    batch_floor: Annotated[_Seconds | None, about("The least seconds that a batch is given. Without it, 240.")] = None
 
 
 class TaskOverrides(DreamerOverrides, frozen=True):
-    schedule: str | None = None
+    schedule: Annotated[str | None, about("When the task runs: a cron expression, by the local clock.")] = None
 
 
 @dataclass(frozen=True)
@@ -86,12 +102,16 @@ _TIMEOUT_AND_BUDGET = {"historian": (600.0, 400_000), "sidekick": (60.0, 150_000
 
 
 class BackgroundSettings(Overrides, frozen=True):
-    daily_dollars: Annotated[float, Meta(ge=0, le=1e6)] = 2.0
-    daily_tokens: Annotated[int, Meta(ge=0, le=10**12)] = 5_000_000
-    historian: Overrides = Overrides()
-    sidekick: Overrides = Overrides()
-    dreamer: DreamerOverrides = DreamerOverrides()
-    tasks: dict[str, TaskOverrides] = {}
+    daily_dollars: Annotated[
+        float, Meta(ge=0, le=1e6), about("The cap in dollars for all runs of a day, in all projects.")
+    ] = 2.0
+    daily_tokens: Annotated[
+        int, Meta(ge=0, le=10**12), about("The cap in tokens for all runs of a day, in all projects.")
+    ] = 5_000_000
+    historian: Annotated[Overrides, about("Overrides for summaries.")] = Overrides()
+    sidekick: Annotated[Overrides, about("Overrides for briefings.")] = Overrides()
+    dreamer: Annotated[DreamerOverrides, about("Overrides for memory upkeep.")] = DreamerOverrides()
+    tasks: Annotated[dict[str, TaskOverrides], about("Overrides for one task of the dreamer, by its name.")] = {}
 
     def plan(self, role: Role, task: str = "") -> Plan:
         first, idle_timeout, (timeout, budget) = ModelChoice(), _IDLE_TIMEOUT, _TIMEOUT_AND_BUDGET[role]

@@ -1,17 +1,22 @@
-"""config.toml. Every key is listed in docs/configuration.md."""
+"""config.toml. Every key has a description, from which the schema and the reference are made."""
 
 import math
+import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
 from longthread.errors import UserError
+from longthread.settings import environment
 from longthread.settings.background import BackgroundSettings
+from longthread.settings.keys import Key, Table, about, place, with_values
 from longthread.settings.urls import check_url
+from longthread.settings.validation import BadKey, check
 
 BUILT_IN_PROVIDERS = {
     "anthropic": "https://api.anthropic.com",
@@ -23,23 +28,30 @@ BUILT_IN_PROVIDERS = {
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 _Price = Annotated[float, Meta(ge=0, le=1e6)]
-_Table = TypeVar("_Table")
 
 
 class Provider(Struct, forbid_unknown_fields=True, frozen=True):
-    url: str
+    url: Annotated[
+        str, about("An http or https address with no login, query or fragment. The client's path is added to it.")
+    ]
 
     def __post_init__(self) -> None:
         check_url(self.url)
 
 
 class ModelSettings(Struct, forbid_unknown_fields=True, frozen=True):
-    window: Annotated[int, Meta(ge=1_000, le=100_000_000)] | None = None
-    input_price: _Price | None = None  # dollars for a million tokens
-    cache_read: _Price | None = None  # this and the next two are multiples of the input price
-    cache_write: _Price | None = None
-    output: _Price | None = None
-    cache_ttl: str | None = None
+    window: Annotated[Annotated[int, Meta(ge=1_000, le=100_000_000)] | None, about("The context window in tokens.")] = (
+        None
+    )
+    input_price: Annotated[_Price | None, about("Dollars for a million uncached input tokens.")] = None
+    cache_read: Annotated[_Price | None, about("The price of a cached token, as a multiple of the input price.")] = None
+    cache_write: Annotated[
+        _Price | None, about("The price of writing a token to the cache, as a multiple of the input price.")
+    ] = None
+    output: Annotated[_Price | None, about("The price of an output token, as a multiple of the input price.")] = None
+    cache_ttl: Annotated[
+        str | None, about("How long an unused cache lasts: a number with s, m, h or d, or `never`.")
+    ] = None
 
     def __post_init__(self) -> None:
         if self.cache_ttl is not None:
@@ -49,17 +61,25 @@ class ModelSettings(Struct, forbid_unknown_fields=True, frozen=True):
 class MemorySettings(Struct, forbid_unknown_fields=True, frozen=True):
     """What a session is told without asking."""
 
-    opening: bool = True
-    architecture: bool = True
-    most_read_files: bool = True
-    opening_tokens: Annotated[int, Meta(ge=0, le=50_000)] = 2_000
-    hints: bool = True
-    time_gaps: bool = True
+    opening: Annotated[bool, about("Open a session with the best memories and the notes that are due.")] = True
+    architecture: Annotated[bool, about("Add the start of the project's architecture notes.")] = True
+    most_read_files: Annotated[bool, about("Name the files that earlier sessions read most.")] = True
+    opening_tokens: Annotated[
+        int,
+        Meta(ge=0, le=50_000),
+        about("The budget for a session's opening, and never more than a twentieth of the window."),
+    ] = 2_000
+    hints: Annotated[bool, about("Add a short hint to a user's message that matches a memory or the folded past.")] = (
+        True
+    )
+    time_gaps: Annotated[bool, about("Say how much time has passed, after two hours or more.")] = True
 
 
 class SearchSettings(Struct, forbid_unknown_fields=True, frozen=True):
-    commits: bool = True
-    model: str = "Xenova/all-MiniLM-L6-v2"  # empty for full-text search alone
+    commits: Annotated[bool, about("Whether git commits are indexed. `false` also removes those that are.")] = True
+    model: Annotated[
+        str, about("The embedding model: its name on Hugging Face, the full path of a folder, or empty for none.")
+    ] = "Xenova/all-MiniLM-L6-v2"
 
     def __post_init__(self) -> None:
         on_the_hub = re.fullmatch(r"(?:\w[\w.-]*/)?\w[\w.-]*", self.model, re.ASCII)
@@ -68,18 +88,27 @@ class SearchSettings(Struct, forbid_unknown_fields=True, frozen=True):
 
 
 class SummarySettings(Struct, forbid_unknown_fields=True, frozen=True):
-    guidance: Annotated[str, Meta(max_length=2_000)] = ""
+    guidance: Annotated[str, Meta(max_length=2_000), about("Your own instructions for the historian.")] = ""
 
 
 class Config(Struct, forbid_unknown_fields=True, frozen=True):
-    port: Annotated[int, Meta(ge=1, le=65_535)] | None = None
-    max_body_mib: Annotated[int, Meta(ge=1, le=4_096)] = 256
-    providers: dict[str, Provider] = {}
-    models: dict[str, ModelSettings] = {}
-    memory: MemorySettings = MemorySettings()
-    search: SearchSettings = SearchSettings()
-    background: BackgroundSettings = BackgroundSettings()
-    summaries: SummarySettings = SummarySettings()
+    port: Annotated[
+        Annotated[int, Meta(ge=1, le=65_535)] | None,
+        about("The daemon's port on 127.0.0.1. Without it, the last one used, at first 7437."),
+    ] = None
+    max_body_mib: Annotated[
+        int, Meta(ge=1, le=4_096), about("The largest conversation request in MiB, as sent and once decompressed.")
+    ] = 256
+    providers: Annotated[dict[str, Provider], about("The upstreams to which the daemon forwards, by name.")] = {}
+    models: Annotated[
+        dict[str, ModelSettings], about("Windows and prices by a request's `model`, in place of the catalog's.")
+    ] = {}
+    memory: Annotated[MemorySettings, about("What a session is told without asking.")] = MemorySettings()
+    search: Annotated[SearchSettings, about("The search index.")] = SearchSettings()
+    background: Annotated[
+        BackgroundSettings, about("The model for summaries, briefings and memory upkeep, and its limits.")
+    ] = BackgroundSettings()
+    summaries: Annotated[SummarySettings, about("How summaries are written.")] = SummarySettings()
 
     def __post_init__(self) -> None:
         for name in self.providers:
@@ -91,31 +120,40 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
 
 
 def load_config(path: Path) -> Config:
+    """The file, under the environment's settings. `for_project` adds a repository's own."""
+    # A scratch home, as of a demo or a replay, must not be handed a paid model by a variable.
+    variables = environment.variables() if path == environment.user_config_file() else {}
+    return parse_config(read_text(path), path, variables)
+
+
+def parse_config(text: str, file: object = "config.toml", variables: Mapping[Key, str] = {}) -> Config:
+    """A fault is a UserError that names its line, or its variable."""
+    given = {key: environment.read_value(os.environ[name], Config, key) for key, name in variables.items()}
+    document = with_values(parse_toml(text, file), given)
+    try:
+        check(document, Config)
+    except BadKey as fault:
+        blamed = [name for key, name in variables.items() if fault.key and key[: len(fault.key)] == fault.key]
+        raise UserError(f"{blamed[0] if blamed else place(file, text, fault.key)}: {fault}") from None
+    return msgspec.convert(document, Config)
+
+
+def read_text(path: Path) -> str:
+    """Empty if there is no such file."""
     try:
         data = path.read_bytes()
-        document = tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
     except FileNotFoundError:
-        return Config()
+        return ""
     except (OSError, ValueError) as fault:
         raise UserError(f"{path} cannot be read as TOML: {fault}. Correct it and try again.") from None
-    # Named tables go first and one by one, since msgspec's error would not give the name.
-    for section, kind in ("providers", Provider), ("models", ModelSettings):
-        if isinstance(tables := document.get(section), dict):
-            for name, table in tables.items():
-                where = f'{path}, [{section}."{name}"]'
-                if isinstance(table, dict) and any(isinstance(value, dict) for value in table.values()):
-                    raise UserError(f'{where} holds a table. Put a name with a dot in quotes: [{section}."a-4.1"].')
-                _convert(table, kind, where)
-    return _convert(document, Config, str(path))
 
 
-def _convert(table: Any, kind: type[_Table], where: str) -> _Table:
+def parse_toml(text: str, file: object) -> Table:
     try:
-        return msgspec.convert(table, kind)
-    except msgspec.ValidationError as fault:
-        cause = str(fault).replace("`$.", "`").replace(" | null", "")
-        keys = ", ".join(field.name for field in msgspec.structs.fields(kind))  # type: ignore[arg-type]
-        raise UserError(f"{where}: {cause}. Correct it; the keys here are {keys}.") from None
+        return tomllib.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as fault:
+        raise UserError(f"{file} cannot be read as TOML: {fault}. Correct it and try again.") from None
 
 
 def seconds(duration: str) -> float:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from longthread.errors import UserError
 from longthread.settings.config import load_config
+from longthread.settings.environment import user_config_file
 
 DEFAULT_PORT = 7437
 
@@ -23,9 +24,9 @@ class Home:
 
     @classmethod
     def find(cls) -> Self:
-        if folder := os.environ.get("LONGTHREAD_HOME"):
-            return cls.at(Path(folder).expanduser().absolute())
-        config = platformdirs.user_config_path("longthread") / "config.toml"
+        config = user_config_file()
+        if os.environ.get("LONGTHREAD_HOME"):
+            return cls.at(config.parent)
         return cls(config, _private_folder(platformdirs.user_data_path("longthread")))
 
     @classmethod

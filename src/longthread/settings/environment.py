@@ -1,0 +1,49 @@
+"""Settings from the environment, such as LONGTHREAD_BACKGROUND__MODEL. They outrank both files."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import platformdirs
+
+from longthread.settings.keys import Key, Table
+from longthread.settings.validation import kind_of
+
+_PREFIX = "LONGTHREAD_"
+_TOP_LEVEL = ("port", "max_body_mib")
+
+
+def user_config_file() -> Path:
+    folder = os.environ.get("LONGTHREAD_HOME")
+    return (
+        Path(folder).expanduser().absolute() if folder else platformdirs.user_config_path("longthread")
+    ) / "config.toml"
+
+
+def variables() -> dict[Key, str]:
+    """The name of each variable that is set, by its key."""
+    return dict(_variables())
+
+
+def _variables() -> Iterator[tuple[Key, str]]:
+    for name in sorted(name for name in os.environ if name.startswith(_PREFIX)):
+        key = tuple(name.removeprefix(_PREFIX).lower().split("__"))
+        if key[:2] == ("background", "tasks") and len(key) > 2:  # a variable's name can hold no hyphen
+            key = (*key[:2], key[2].replace("_", "-"), *key[3:])
+        if len(key) > 1 or key[0] in _TOP_LEVEL:
+            yield key, name
+
+
+def read_value(text: str, root: type, key: Key) -> Any:
+    """As typed in a shell: a text needs no quotes, and anything else is written as in TOML."""
+    with suppress(msgspec.ValidationError):
+        return msgspec.convert(text, kind_of(root, key))
+    try:
+        table: Table = tomllib.loads(f"value = {text}")
+    except tomllib.TOMLDecodeError:
+        return text
+    return table["value"]

@@ -1,0 +1,1 @@
+"""Getting a machine ready: editing the config, trying a model, and the user service."""
