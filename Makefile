@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench-dreamer bench-search setup demo test test-agents lint
+.PHONY: bench-dreamer bench-search setup demo test test-agents test-browser lint
 
 setup: $(READY)
 
@@ -20,6 +20,9 @@ test: $(READY)
 test-agents: $(READY)
 	tests/agents/install.sh
 	$(BIN)/pytest -m agents -n 2
+
+test-browser: $(READY)
+	$(BIN)/pytest -m browser -n 2
 
 REPOSITORY ?= .
 bench-dreamer: $(READY)

@@ -11,6 +11,8 @@ from aiohttp.typedefs import Handler
 from yarl import URL
 
 from longthread.daemon.life import Life
+from longthread.dashboard.server import Dashboard
+from longthread.dashboard.site import Site
 from longthread.errors import UserError
 from longthread.jsontext import dumps
 from longthread.proxy.addresses import GLOBAL, unknown_provider, upstreams
@@ -41,6 +43,7 @@ class Routes:
         application.router.add_get("/{token}/_/daemon", self._describe)
         application.router.add_post("/{token}/_/stop", self._stop)
         application.router.add_post("/{token}/_/upgrade", self._upgrade)
+        Dashboard(Site(self._home, self._engine.database, self._engine.problems.unsaved)).mount(application.router)
         application.router.add_route("*", "/{token}/{provider}/{checkout}{rest:(/.*)?}", self._proxy)
         return application
 

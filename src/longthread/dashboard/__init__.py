@@ -1,0 +1,1 @@
+"""The pages that the daemon serves. A page is one module in `api/` and one in `static/pages/`."""

@@ -1,0 +1,3 @@
+import { header } from "../ui.js";
+
+export default async () => header("Overview");
