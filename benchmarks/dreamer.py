@@ -52,7 +52,9 @@ def learn(database: Database, checkout: Checkout) -> None:
         "commit messages": git(tree.root, "log", "--format=%b%x00").split("\0"),
     }
     for name, texts in sources.items():
-        added = add_memories(database, checkout, [Draft(text) for text in sentences(texts)], Cause(USER))
+        if not (drafts := [Draft(text) for text in sentences(texts)]):
+            continue
+        added = add_memories(database, checkout, drafts, Cause(USER))  # by the finder that map-memories uses
         memories = [each.memory for each in added if each.outcome == "added"]
         quoting = [each for each in memories if "`" in each.text]
         for label, some in ((name, memories), ("  of those, with backticks", quoting)):
@@ -87,14 +89,14 @@ def replay(home: Home, database: Database, checkout: Checkout, commits: list[str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repository", nargs="?", default=".", type=Path, help="it is cloned, and not changed")
-    parser.add_argument("--commits", type=int, default=50, help="how many to replay; at most half of the history")
+    parser.add_argument("--commits", type=int, help="how many to replay; by default half of them, up to 50")
     parser.add_argument("--until", default="HEAD", help="the last commit")
     options = parser.parse_args()
     try:
         history = git(options.repository, "rev-list", "--first-parent", "--reverse", options.until, "--").split()
     except (OSError, subprocess.CalledProcessError):
         parser.error(f"{options.repository} is not a git repository with a commit {options.until}")
-    if (count := min(options.commits, len(history) // 2)) < 1:
+    if (count := min(options.commits or min(len(history) // 2, 50), len(history) - 1)) < 1:
         parser.error("there must be at least one commit to learn from, and one to replay")
     first, *commits = history[-count - 1 :]
     print(f"Memories from {first[:8]}, then {count} commits up to {commits[-1][:8]}")
@@ -103,7 +105,7 @@ def main() -> None:
         git(Path(scratch), "clone", "--quiet", "--shared", "-n", str(options.repository.resolve()), str(folder))
         git(folder, "remote", "remove", "origin")
         git(folder, "checkout", "--quiet", "-B", "main", first)
-        git(folder, "config", "init.defaultBranch", "main")
+        git(folder, "config", "init.defaultBranch", "main")  # whatever the user's own setting is
         with Database(home.database) as database:
             checkout = register_checkout(database, folder)
             learn(database, checkout)

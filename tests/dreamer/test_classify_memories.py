@@ -50,3 +50,12 @@ def test_bad_answers_are_refused_and_the_good_one_is_kept(dreamer, model):
     expected = ["Done.", "decided already", "not in this batch", "importance", "rests on", "Give a reason"]
     assert all(words in told for words, told in zip(expected, tool_results(model.requests[1]), strict=True))
     assert labels(dreamer.memory(anchored)) == (3, "project", True)
+
+
+def test_an_imported_memory_stays_in_its_project(dreamer, repo, model):
+    repo.write({"MEMORY.md": "- I want every answer in verse.\n"})
+    dreamer.cli("memory", "import", "MEMORY.md")
+    dreamer.use(model)
+    model.play(deciding(lambda each: classify(each, scope="user")))
+    dreamer.run(TASK)
+    assert [each["scope"] for each in dreamer.listed().values()] == ["project"]

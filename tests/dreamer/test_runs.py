@@ -20,7 +20,8 @@ FACTS = [f"Route {number} is limited." for number in range(6)]
 
 
 def classify(memory_id):
-    return Call("classify", dict(id=memory_id, importance=5, scope="project", shareable=True, reason="It is vital."))
+    labels = {"importance": 5, "scope": "project", "shareable": True}
+    return Call("classify", {"id": memory_id, **labels, "reason": "It is vital."})
 
 
 def labelled(dreamer):

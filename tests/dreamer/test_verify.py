@@ -20,6 +20,11 @@ def to_verify(dreamer, task="verify"):
     return list(map(int, dreamer.run(task, "--dry-run")["items"]))
 
 
+def a_month_passes(monkeypatch):
+    later = time.time() + 31 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+
+
 @pytest.fixture
 def fact(dreamer, model):
     dreamer.use(model)
@@ -180,7 +185,7 @@ def test_the_broad_check_takes_the_oldest_and_comes_round_again(dreamer, model, 
     assert list(map(int, dreamer.run("verify-broad")["items"])) == ids[:40]
     assert list(map(int, dreamer.run("verify-broad")["items"])) == ids[40:]
     assert to_verify(dreamer, "verify-broad") == []
-    monkeypatch.setattr(time, "time", lambda later=time.time() + 31 * 86_400: later)
+    a_month_passes(monkeypatch)
     assert set(to_verify(dreamer, "verify-broad")) == set(ids[:40])
 
 
@@ -194,7 +199,7 @@ def test_the_broad_check_corrects_what_never_held_and_not_again_after_an_undo(dr
     assert tool_results(model.requests[1])[0].startswith("Refused")
     assert dreamer.memory(wrong).text == FACT
     dreamer.cli("dream", "--undo", run)
-    monkeypatch.setattr(time, "time", lambda later=time.time() + 31 * 86_400: later)
+    a_month_passes(monkeypatch)
     assert to_verify(dreamer, "verify-broad") == []
 
 

@@ -9,7 +9,7 @@ from longthread.dreamer.task import Item, Task, memory_item
 from longthread.memory.changes import IMPORT, USER, changed_fields
 from longthread.memory.standing import active_memories
 from longthread.models import Refusal
-from longthread.store.memories import Memory, list_changes
+from longthread.store.memories import OVERVIEW, PRIMERS, Memory, list_changes
 
 
 class ClassifyMemories(Task[Memory]):
@@ -18,7 +18,7 @@ class ClassifyMemories(Task[Memory]):
     def items(self) -> list[Item[Memory]]:
         self.scope = "new and reworded memories"
         own = (memory for memory in active_memories(self.database, self.checkout) if memory.scope == "project")
-        return self.fresh(map(memory_item, own))
+        return self.fresh(memory_item(memory) for memory in own if memory.category not in (OVERVIEW, PRIMERS))
 
     def describe(self, item: Item[Memory]) -> str:
         memory = item.subject
@@ -55,4 +55,6 @@ class ClassifyMemories(Task[Memory]):
         with self.database.read() as connection:
             changes = list_changes(connection, memory_id=memory.id)
         theirs = (change for change in changes if change.cause.author in (USER, IMPORT))
-        return {name for change in theirs for name in changed_fields(change.before or defaults, change.after)}
+        chosen = {name for change in theirs for name in changed_fields(change.before or defaults, change.after)}
+        # An imported "I" may be a teammate, or a stranger whose words must not reach the user's other projects.
+        return chosen | ({"project_id"} if changes and changes[0].cause.author == IMPORT else set())
