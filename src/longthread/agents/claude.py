@@ -56,6 +56,9 @@ def proxy_variables(effective: Table, url_for: Callable[[str], str]) -> dict[str
     }
     if upstream.rstrip("/") == ANTHROPIC and "ENABLE_TOOL_SEARCH" not in effective:
         variables["ENABLE_TOOL_SEARCH"] = "true"  # Some versions switch it off behind any other base URL.
+    if "MCP_CONNECT_TIMEOUT_MS" not in effective:
+        # A busy machine misses the usual wait, and tools that come late void the cache and the signed reasoning.
+        variables["MCP_CONNECT_TIMEOUT_MS"] = "30000"
     return variables
 
 
