@@ -15,9 +15,9 @@ from longthread.simulator import Call
 
 KEY = "sk-made-up"
 CLAUDE_TOKEN = "sk-ant-oat01-made-up"
+SESSION_HEADERS = ("x-claude-code-session-id", "thread-id", "x-opencode-session-id")
 SUBAGENT_HEADERS = {"x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"}
 ERRAND = "Look around."
-UUID_LENGTH = 36
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,23 @@ class Driver:
     config: Callable[[str], dict[str, str]]  # from the provider's URL to files in the home folder
     variables: dict[str, str]
     start: list[str]  # the arguments before a prompt
-    resume: list[str]
-    fork: Callable[[Path], list[str]]  # given the home folder, which holds one session
+    resume: Callable[[str], list[str]]  # given the agent's id for a session, as is the next
+    fork: Callable[[str], list[str]]
     read: Callable[[Path], Call]
     edit: Callable[[Path, str, str], Call]  # replaces one line with another
-    expand: Callable[[str], Call]
     look: Callable[[Path], Call]  # at an image
+    usual_model: list[str]
     other_model: list[str]
-    compact: Callable  # given the bench, as are the next two
+    call_tool: Callable[[str, dict], Call]  # one of ours
+    compact: Callable  # given the bench, as are the next three
     rewind: Callable | None = None  # takes back the last prompt, and gives a new one
     pin: Callable | None = None  # by slash command
+    status_line: Callable | None = None
     delegate: Call | None = None  # starts a subagent
     log_in: Callable | None = None  # swaps the sandbox's key for a subscription, and gives its token
-    can_leave: bool = True
+
+    def expand(self, ref):
+        return self.call_tool("ctx_expand", {"ref": ref})
 
 
 def claude_login(sandbox):
@@ -78,18 +82,19 @@ def pi(api, model, other, suffix):
         config,
         {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"},
         start,
-        ["--continue", "--print"],
-        lambda home: ["--fork", str(next(home.glob(".pi/agent/sessions/*/*.jsonl"))), *start],
+        lambda session: ["--session", session, "--print"],
+        lambda session: ["--fork", session, *start],
         lambda path: Call("read", {"path": path.name}),
         edit=lambda path, old, new: Call("edit", {"path": path.name, "edits": [{"oldText": old, "newText": new}]}),
-        expand=lambda ref: Call("ctx_expand", {"ref": ref}),
+        call_tool=Call,
         look=lambda path: Call("read", {"path": path.name}),
+        usual_model=["--model", f"gateway/{model}"],
         other_model=["--model", f"gateway/{other}"],
         compact=remote_control.compact_pi,
         rewind=remote_control.rewind_pi,
         pin=remote_control.type_pin,
         log_in=pi_login if api == "anthropic-messages" else None,
-        can_leave=api != "anthropic-messages",  # It keeps signed reasoning behind a summary, and does not recover.
+        status_line=remote_control.status_line_pi,
     )
 
 
@@ -104,16 +109,18 @@ def claude(model, other):
         config,
         {"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"},
         start,
-        ["--continue", *start],
-        lambda home: ["--continue", "--fork-session", *start],
+        lambda session: ["--resume", session, *start],
+        lambda session: ["--resume", session, "--fork-session", *start],
         lambda path: Call("Read", {"file_path": str(path)}),
         edit=lambda path, old, new: Call("Edit", {"file_path": str(path), "old_string": old, "new_string": new}),
-        expand=lambda ref: Call("mcp__longthread__ctx_expand", {"ref": ref}),
+        call_tool=lambda name, arguments: Call(f"mcp__longthread__{name}", arguments),
         look=lambda path: Call("Read", {"file_path": str(path)}),
+        usual_model=["--model", model],
         other_model=["--model", other],
         compact=lambda bench: bench.resume("/compact"),
         rewind=remote_control.rewind_claude,
         pin=remote_control.type_pin,
+        status_line=remote_control.status_line_claude,
         log_in=claude_login,
         delegate=Call("Agent", {"description": "Errand", "prompt": ERRAND, "subagent_type": "general-purpose"}),
     )
@@ -140,8 +147,8 @@ def codex(model):
         patch = f"*** Begin Patch\n*** Update File: {path.name}\n@@\n-{old}\n+{new}\n*** End Patch"
         return Call("exec", f"text(await tools.apply_patch({json.dumps(patch)}))")
 
-    def expand(ref):
-        return Call("exec", f'text((await tools.mcp__longthread__ctx_expand({{ref: "{ref}"}})).content[0].text)')
+    def call_tool(name, arguments):
+        return Call("exec", f"text((await tools.mcp__longthread__{name}({json.dumps(arguments)})).content[0].text)")
 
     # Its sandbox needs kernel features that containers lack, and the script only touches its project.
     start = ["exec", "--sandbox", "danger-full-access"]
@@ -151,12 +158,13 @@ def codex(model):
         config,
         {},
         start,
-        [*start, "resume", "--last"],
-        lambda home: [*start, "fork", next(home.glob(".codex/sessions/**/rollout-*.jsonl")).stem[-UUID_LENGTH:]],
+        lambda session: [*start, "resume", session],
+        lambda session: [*start, "fork", session],
         read,
         edit=edit,
-        expand=expand,
+        call_tool=call_tool,
         look=lambda path: Call("exec", f'image((await tools.view_image({{path: "{path}"}})).image_url)'),
+        usual_model=["-c", "model_reasoning_effort=low"],
         other_model=["-c", "model_reasoning_effort=high"],
         compact=remote_control.compact_codex,
         log_in=codex_login,
@@ -183,17 +191,17 @@ def opencode(model, other):
         config,
         {"ANTHROPIC_API_KEY": KEY, "npm_config_offline": "true", **offline},
         ["run"],
-        ["run", "--continue"],
-        lambda home: ["run", "--continue", "--fork"],
+        lambda session: ["run", "--session", session],
+        lambda session: ["run", "--session", session, "--fork"],
         lambda path: Call("read", {"filePath": str(path)}),
         edit=lambda path, old, new: Call("edit", {"filePath": str(path), "oldString": old, "newString": new}),
-        expand=lambda ref: Call("ctx_expand", {"ref": ref}),
+        call_tool=Call,
         look=lambda path: Call("read", {"filePath": str(path)}),
+        usual_model=["--model", f"anthropic/{model}"],
         other_model=["--model", f"anthropic/{other}"],
         compact=remote_control.compact_opencode,
         rewind=remote_control.rewind_opencode,
         pin=lambda bench, text: bench.resume("--command", "longthread:pin", *text.split()),
-        can_leave=False,  # As with Pi on Messages.
         delegate=Call("task", {"description": "Errand", "prompt": ERRAND, "subagent_type": "general"}),
     )
 

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 from agents.drivers import KEY, SUBAGENT_HEADERS
-from agents.harness import LONGTHREAD, PATIENCE, SUMMARY
+from agents.harness import LONGTHREAD, PATIENCE, REPORT, SUMMARY
 
 from longthread.simulator.billing import PREFIX_STEP
 
@@ -55,6 +55,10 @@ def newest_ref(request):
     return REF.findall(request.text)[-1]
 
 
+def choice(turn):
+    return turn.request.model, turn.request.json.get("reasoning")
+
+
 def journal(bench):
     return bench.sandbox.longthread("export", bench.session)
 
@@ -72,7 +76,7 @@ def three_windows(bench):
     for count in range(5):  # The file stays in use while its read and first edit are folded away.
         reads[30 + 3 * count].append(driver.edit(notes, f"COUNT = {count}", f"COUNT = {count + 1}"))
     turns = bench.first_turns = bench.run(*driver.start, TASK, steps=[*reads[:30], *edit, *reads[30:]])
-    bench.session = bench.sandbox.sessions()[0]["id"]
+    (bench.session,) = (session["id"] for session in bench.sandbox.sessions())
 
     newest = {part.call_id: part.text for turn in reversed(turns) for part in reversed(turn.request.results[-2:])}
     results = [text for text in reversed(newest.values()) if "END_" in text]
@@ -120,10 +124,23 @@ def resume(bench):
     steps = [[bench.driver.look(picture)], [bench.driver.expand(bench.folded_ref)]]
     turns = bench.later_turns = bench.resume(*bench.driver.other_model, "Look again.", steps=steps)
 
-    before, after = bench.first_turns[-1].request, turns[0].request
-    assert (before.model, before.json.get("reasoning")) != (after.model, after.json.get("reasoning"))
-    assert TASK in after.text
+    assert choice(turns[0]) != choice(bench.first_turns[-1])
+    assert TASK in turns[0].text
     assert len(bench.sandbox.sessions()) == 1
+
+
+@feature()
+def change_back(bench):
+    """Its refs and a pin survive a change of model or effort, and the change back"""
+    bench.sandbox.longthread("pin", "--session", bench.session, "The port is 8443.")
+    (turn,) = bench.resume(*bench.driver.usual_model, "Back again.")
+    assert "The port is 8443." in turn.text
+    assert choice(turn) != choice(bench.later_turns[-1])
+
+    # A message that was taken for a new one would be in the journal twice, under two refs.
+    lines = journal(bench).splitlines()
+    for text, shown in (f"END_{FILES - 1} = True", bench.first_turns[-1]), ("Look again.", bench.later_turns[0]):
+        assert [json.loads(line)["ref"] for line in lines if text in line] == [newest_ref(shown.request)]
 
 
 @feature()
@@ -139,6 +156,13 @@ def expand(bench):
     assert not holds_module(before.text, 0)
     original = REF.sub("", bench.folded_text).strip()
     assert original[original.index("value_0_0") :] in after.request.last_result
+
+
+@feature("status_line")
+def status_line(bench):
+    """The status line shows this session"""
+    line = bench.driver.status_line(bench)
+    assert re.fullmatch(r"longthread: view \d+K/40K \| history \d+K \| \d+ folds \| cache \d+%", line)
 
 
 @feature("pin")
@@ -176,37 +200,46 @@ def compact(bench):
 @feature()
 def fork(bench):
     """Forked, as a session of its own"""
-    (turn,) = bench.run(*bench.driver.fork(bench.sandbox.home), "Try it in a fork.")
+    parent, before = bench.turns[-1].request, len(bench.provider.records)
+    (turn,) = bench.run(*bench.driver.fork(bench.agents_id), "Try it in a fork.")
+    if bench.driver.agent == "opencode":  # It offers a fork one more tool, and so voids the reasoning itself.
+        assert set(turn.request.tools) ^ set(parent.tools) == {"question"}
+        bench.excuse_invalid_reasoning(before)
     assert TASK in turn.text
     assert "Try it in a fork." not in journal(bench)
-    assert len(bench.sandbox.sessions()) == 2
+    assert [session["forked_from"] for session in bench.sandbox.sessions()] == [bench.session, None]
 
 
-@feature("can_leave")
+@feature()
 def way_out(bench):
     """Goes on without the proxy after `pause` and `/compact`"""
-    bench.sandbox.longthread("pause", "--session", bench.sandbox.sessions()[0]["id"])
+    bench.sandbox.longthread("pause", "--session", bench.session)
     bench.driver.compact(bench)
+    summarised = bench.provider.records[-1].text
     bench.sandbox.longthread("stop")
     before = len(bench.provider.records)
     (turn,) = bench.resume("On my own now.", through_proxy=False)
-    # An agent's own compaction voids the reasoning that it keeps. It may be told so, as long as it recovers.
-    alone = bench.provider.records[before:]
-    bench.provider.records[before:] = [
-        record for record in alone if "Invalid `signature`" not in (record.refusal or "")
-    ]
+    # These keep reasoning behind their summary. One then retries without it, and the other has it dropped.
+    if bench.driver.agent in ("claude", "opencode"):
+        bench.excuse_invalid_reasoning(before)
     assert SUMMARY in turn.text
+    assert "After the summary." in summarised + turn.text
     assert not REF.search(turn.request.last_user_text)
 
 
 @feature("delegate")
 def subagent(bench):
     """A subagent is a session of its own"""
-    sessions = len(bench.sandbox.sessions())
-    reads = [[bench.driver.read(bench.sandbox.project / f"module_{number}.py")] for number in range(8)]
-    turns = bench.run(*bench.driver.start, "Send someone.", steps=[[bench.driver.delegate], *reads])
+    sessions, numbers = len(bench.sandbox.sessions()), iter(range(FILES))
+
+    def work_until_it_reports(request):
+        if REPORT not in request.text:
+            bench.steps.append(work_until_it_reports)
+        return [bench.driver.read(bench.sandbox.project / f"module_{next(numbers)}.py")]
+
+    turns = bench.run(*bench.driver.start, "Send someone.", steps=[[bench.driver.delegate], work_until_it_reports])
     assert any(SUBAGENT_HEADERS & turn.headers.keys() for turn in turns)
-    assert any("The errand is done." in turn.text for turn in turns)
+    assert any(REPORT in turn.text for turn in turns)
     assert len(bench.sandbox.sessions()) == sessions + 2
 
 

@@ -1,23 +1,34 @@
 """A throw-away user: a home folder, a git project and an environment that inherits nothing."""
 
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agents.drivers import SUBAGENT_HEADERS
+from agents.drivers import SESSION_HEADERS, SUBAGENT_HEADERS
 
 from longthread.simulator import Model, Provider, Reply, Server
 
 INSTALLED_AGENTS = Path(__file__).parents[2] / ".agents/node_modules/.bin"
 PATIENCE = 240  # seconds after which a wait counts as a hang
 SUMMARY = "The model's own summary."
+REPORT = "The errand is done."
 LONGTHREAD = str(Path(sys.executable).with_name("longthread"))
+
+
+def free_port():
+    """Below the range that the system hands out, where another socket could take it while the daemon is down."""
+    for port in range(20_000 + os.getpid() % 1_000 * 10, 32_768):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("No port is free.")
 
 
 class Sandbox:
@@ -30,10 +41,10 @@ class Sandbox:
             "LONGTHREAD_HOME": str(self.longthread_home),
             "PATH": ":".join(map(str, path)),
             "DO_NOT_TRACK": "1",
+            "TZ": f"Etc/GMT{time.gmtime().tm_hour - 12:+}",  # Noon, since a new date changes the system prompt.
         }
         subprocess.run(["git", "init", "--quiet", self.project], check=True)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.configure(f"port = {probe.getsockname()[1]}")
+        self.configure(f"port = {free_port()}")
 
     def __enter__(self):
         return self
@@ -78,6 +89,14 @@ class Bench:
         self.provider = Provider(self._answer, Model(window=window))
         self.steps = deque()
         self.output = ""
+        self.excused = []
+
+    @property
+    def agents_id(self):
+        """For its first session, the one that is resumed. What an agent takes for its latest can depend on timing."""
+        if self.driver.agent == "pi":  # Its files are named TIME_ID.
+            return min(self.sandbox.home.glob(".pi/agent/sessions/*/*.jsonl")).stem.partition("_")[2]
+        return next(filter(None, map(self.turns[0].headers.get, SESSION_HEADERS)))
 
     def run(self, *arguments, steps=(), through_proxy=True):
         """Run the agent, which must succeed, and give the turns that it made.
@@ -92,7 +111,7 @@ class Bench:
         return self.turns[before:]
 
     def resume(self, *arguments, **options):
-        return self.run(*self.driver.resume, *arguments, **options)
+        return self.run(*self.driver.resume(self.agents_id), *arguments, **options)
 
     @contextmanager
     def serving(self, *arguments):
@@ -113,13 +132,24 @@ class Bench:
         """The provider's records of the conversation, without side requests such as titles."""
         return [record for record in self.provider.records if record.reply and record.request.tools]
 
+    def faults(self, since=0):
+        """Each refusal, and each request whose reasoning the provider dropped instead because the agent allows that."""
+        records = [record for record in self.provider.records[since:] if record not in self.excused]
+        failed = [record for record in records if record.refusal or (record.reply and record.request.dropped_reasoning)]
+        return [record.refusal or "Invalid `signature`, so reasoning was dropped." for record in failed]
+
+    def excuse_invalid_reasoning(self, since):
+        assert all("Invalid `signature`" in fault for fault in self.faults(since))
+        assert len(self.faults(since)) <= 1
+        self.excused += self.provider.records[since:]
+
     def _answer(self, request):
         if asks_for_summary(request):
             return f"<summary>{SUMMARY}</summary>"
         if not request.tools:
             return "A side answer."
         if SUBAGENT_HEADERS & request.headers.keys():
-            return "The errand is done."
+            return REPORT
         reasoning = f"{len(self.steps)} steps are left."
         if not self.steps:
             return Reply("Finished.", reasoning=reasoning)
@@ -129,14 +159,22 @@ class Bench:
 
 @contextmanager
 def open_bench(driver, root, window):
-    assert (INSTALLED_AGENTS / driver.agent).exists(), "The agents are not installed. Run `make test-agents`."
     node = Path(shutil.which("node")).parent
-    with Sandbox(root, [INSTALLED_AGENTS, node, "/usr/bin", "/bin"]) as sandbox:
-        bench = Bench(driver, sandbox, window)
-        with Server(bench.provider) as server:
-            sandbox.environment |= driver.variables
-            bench.config = driver.config(server.url)
-            sandbox.write(bench.config)
-            for model in driver.models:
-                sandbox.configure(f'[models."{model}"]\nwindow = {window}')
-            yield bench
+    with (
+        Sandbox(root, [INSTALLED_AGENTS, node, "/usr/bin", "/bin"]) as sandbox,
+        add_bench(driver, sandbox, window) as bench,
+    ):
+        yield bench
+
+
+@contextmanager
+def add_bench(driver, sandbox, window):
+    assert (INSTALLED_AGENTS / driver.agent).exists(), "The agents are not installed. Run `make test-agents`."
+    bench = Bench(driver, sandbox, window)
+    with Server(bench.provider) as server:
+        sandbox.environment |= driver.variables
+        bench.config = driver.config(server.url)
+        sandbox.write(bench.config)
+        for model in driver.models:
+            sandbox.configure(f'[models."{model}"]\nwindow = {window}')
+        yield bench

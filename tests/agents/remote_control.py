@@ -24,8 +24,39 @@ def send(process, message, *, until):
     return next(filter(until, map(json.loads, process.stdout)))
 
 
+def serving_pi(bench):
+    return bench.serving("--session", bench.agents_id, "--mode", "rpc")
+
+
+def status_line_pi(bench):
+    with serving_pi(bench) as pi:
+        prompt = {"type": "prompt", "message": "How are we doing?"}
+        return send(pi, prompt, until=lambda line: line.get("method") == "setStatus")["statusText"]
+
+
+def status_line_claude(bench):
+    """Only its screen runs the command, so run it here as Claude Code would: in a shell, with JSON as input."""
+    (settings,) = bench.sandbox.longthread_home.glob("**/launch/claude-*/settings.json")
+    project = str(bench.sandbox.project)
+    event = {
+        "session_id": bench.agents_id,
+        "transcript_path": str(claude_transcript(bench)),
+        "cwd": project,
+        "model": {"id": bench.driver.models[0], "display_name": "Opus"},
+        "workspace": {"current_dir": project, "project_dir": project, "added_dirs": []},
+        "context_window": {"context_window_size": 1_000_000, "current_usage": None},
+        "exceeds_200k_tokens": False,
+    }
+    command = json.loads(settings.read_text())["statusLine"]["command"]
+    return bench.sandbox.execute("sh", "-c", command, stdin=json.dumps(event)).stdout.removesuffix("\n")
+
+
+def claude_transcript(bench):
+    return next(bench.sandbox.home.glob(f".claude/projects/*/{bench.agents_id}.jsonl"))
+
+
 def compact_pi(bench):
-    with bench.serving(*bench.driver.resume[:-1], "--mode", "rpc") as pi:
+    with serving_pi(bench) as pi:
         answer = send(pi, {"type": "compact"}, until=lambda line: line.get("command") == "compact")
     assert answer["success"], answer
 
@@ -36,24 +67,21 @@ def rewind_pi(bench, prompt):
 
 
 def rewind_claude(bench, prompt):
-    transcript = max(bench.sandbox.home.glob(".claude/projects/*/*.jsonl"), key=lambda path: path.stat().st_mtime)
-    entries = [json.loads(line) for line in transcript.read_text().splitlines()]
+    entries = [json.loads(line) for line in claude_transcript(bench).read_text().splitlines()]
     ends = [entry for entry in entries if entry["type"] == "assistant" and "Finished." in json.dumps(entry["message"])]
-    return bench.run("--resume", transcript.stem, "--resume-session-at", ends[-2]["uuid"], *bench.driver.start, prompt)
+    return bench.resume("--resume-session-at", ends[-2]["uuid"], prompt)
 
 
 def compact_codex(bench):
-    thread = max(bench.sandbox.home.glob(".codex/sessions/**/rollout-*.jsonl"))
-    thread_id = json.loads(thread.read_text().splitlines()[0])["payload"]["id"]
     calls = {
         "initialize": {"clientInfo": {"name": "test", "version": "0"}},
-        "thread/resume": {"threadId": thread_id},
+        "thread/resume": {"threadId": bench.agents_id},
     }
     with bench.serving("app-server") as codex:
         for method, params in calls.items():
             answer = send(codex, {"id": method, "method": method, "params": params}, until=lambda line: "id" in line)
             assert "result" in answer, answer
-        start = {"id": "compact", "method": "thread/compact/start", "params": {"threadId": thread_id}}
+        start = {"id": "compact", "method": "thread/compact/start", "params": {"threadId": bench.agents_id}}
         end = send(codex, start, until=lambda line: "error" in line or line.get("method") == "turn/completed")
         codex.stdin.close()
         codex.wait()
@@ -62,20 +90,19 @@ def compact_codex(bench):
 
 @contextmanager
 def opencode_session(bench):
-    """A function that calls OpenCode's server about the latest session."""
+    """A function that calls OpenCode's server about the bench's session."""
     with bench.serving("serve", "--hostname", "127.0.0.1", "--port", "0") as server:
         address = next(line for line in server.stdout if "listening on" in line).split("//")[1].strip()
 
         def call(path, body=None):
-            connection = HTTPConnection(address, timeout=120)
+            connection = HTTPConnection(address)
             headers = {"content-type": "application/json", "connection": "close"}
             connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
             with connection.getresponse() as response:
                 assert response.status == 200, response.read()
                 return json.load(response)
 
-        session = next(each["id"] for each in call("/session") if not each.get("parentID"))
-        yield lambda path, body=None: call(f"/session/{session}/{path}", body)
+        yield lambda path, body=None: call(f"/session/{bench.agents_id}/{path}", body)
 
 
 def compact_opencode(bench):

@@ -23,7 +23,7 @@ def test_an_installed_agent_starts_the_daemon_and_lands_in_its_project(name, tmp
         (again,) = bench.run(*bench.driver.start, "Now through `run`, which must wire nothing twice.")
         assert again.body.count(b"ctx_expand") == turn.body.count(b"ctx_expand")
         assert len(sandbox.sessions()) == 2
-        assert bench.provider.refusals == []
+        assert bench.faults() == []
 
         sandbox.longthread("uninstall", agent)
         assert not any("longthread" in (sandbox.home / path).read_text() for path in bench.config)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from agents.drivers import DRIVERS
 from agents.features import FEATURES, FILES, TASK, WINDOW, module_text
-from agents.harness import open_bench
+from agents.harness import add_bench, open_bench
 
 COLUMNS = ("claude", "codex", "opencode", "pi-anthropic")
 
@@ -18,9 +18,9 @@ def test_a_long_session(name, tmp_path, subtests):
         for check in FEATURES:
             if check.applies_to(bench.driver):
                 with subtests.test(check.__name__):
-                    refused = len(bench.provider.refusals)
+                    before = len(bench.provider.records)
                     check(bench)
-                    assert bench.provider.refusals[refused:] == []
+                    assert bench.faults(before) == []
         assert json.loads(bench.sandbox.longthread("status", "--json"))["problems"] == []
 
 
@@ -31,6 +31,18 @@ def test_the_same_work_overflows_without_the_proxy(tmp_path):
         bench.steps.extend([[bench.driver.read(path)]] * FILES)
         bench.sandbox.execute("pi", *bench.driver.start, TASK)
     assert "prompt is too long" in bench.provider.refusals[0]
+
+
+@pytest.mark.agents
+def test_a_memory_from_claude_code_opens_a_new_codex_session(tmp_path):
+    fact = "Releases are cut from the lighthouse branch on Tuesdays."
+    with open_bench(DRIVERS["claude"], tmp_path, WINDOW) as claude:
+        remember = claude.driver.call_tool("ctx_memory", {"action": "add", "text": fact})
+        claude.run(*claude.driver.start, "Note how we release.", steps=[[remember]])
+        with add_bench(DRIVERS["codex"], claude.sandbox, WINDOW) as codex:
+            (first,) = codex.run(*codex.driver.start, "Say hello.")
+    assert first.text.count(fact) == 1
+    assert claude.faults() == codex.faults() == []
 
 
 def test_the_table_in_the_docs_says_what_these_tests_check():
