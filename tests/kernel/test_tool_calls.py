@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from longthread.kernel.actions import Change, Doubt, Failure, FileAction, Read, Run, Write
+from longthread.kernel.actions import Change, Doubt, Failure, FileAction, Plan, Read, Run, Write
 from longthread.kernel.messages import Call, Context, Result, Text
 from longthread.kernel.tool_calls import understand
 from longthread.kernel.voice import split_voices
@@ -158,3 +158,68 @@ def test_every_excerpt_stands_in_the_file_that_a_real_shell_left(seed, tmp_path)
                 if not file.drifted:
                     assert excerpt.text.split("\n") == real.split("\n")[excerpt.start - 1 : excerpt.end - 1]
     assert checked
+
+
+def texts(known):
+    return {path: [excerpt.text for excerpt in file.excerpts] for path, file in known.files.items()}
+
+
+def patched(text, body, send=lambda patch: did("apply_patch", {"input": patch}, "Success.")):
+    known = WorkingSet()
+    learn(known, [Write("a", text), *send(f"*** Begin Patch\n*** Update File: a\n{body}\n*** End Patch")])
+    return known
+
+
+@pytest.mark.parametrize(
+    ("folder", "command", "path"),
+    [("/w", "cat a", "/w/a"), ("sub", "cat ../a", "/p/a"), ("/w", "cd d && cat a", "/w/d/a"), ("/w", "cat /a", "/a")],
+)
+def test_a_workdir_holds_for_its_own_command_only(folder, command, path):
+    known, header = WorkingSet(), "Process exited with code 0\nOutput:\n"
+    learn(known, did("exec_command", {"cmd": command, "workdir": folder}, header + "one"))
+    learn(known, did("exec_command", {"cmd": "cat b"}, header + "two"))
+    assert texts(known) == {path: ["one"], "/p/b": ["two"]}
+
+
+@pytest.mark.parametrize(
+    "send",
+    [
+        lambda patch: did("apply_patch", {"patchText": patch}, "Success. Updated the following files:\nM a"),
+        lambda patch: did("bash", {"command": f"apply_patch <<'EOF'\n{patch}\nEOF"}, "Success. Updated"),
+        lambda patch: did("shell", {"command": ["apply_patch", patch]}, "Exit code: 0\nOutput:\nSuccess. Updated"),
+        lambda patch: did("exec", {"input": f"text(await tools.apply_patch({json.dumps(patch)}))"}, DONE + "{}"),
+        lambda patch: did("apply_patch", {"input": patch.replace("\n", "\r\n")}, "Success."),
+    ],
+    ids=["tool", "heredoc", "argument", "script", "CRLF"],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_each_hunk_lands_below_the_one_before(send, ending):
+    text = ending.join(["def f():", "  x", "def g():", "  x", "  y", "  x", "end", "end", ""])
+    known = patched(text, "@@ def g():\n-  x\n+  one\n@@\n-  x\n+  two\n@@\n-end\n+last\n*** End of File", send)
+    assert texts(known) == {"/p/a": ["def f():\n  x\ndef g():\n  one\n  y\n  two\nend\nlast\n"]}
+
+
+def test_a_patch_that_the_shell_refused_teaches_nothing():
+    def send(patch):
+        return did("bash", {"command": f"apply_patch <<'EOF'\n{patch}\nEOF"}, "Exit code 1\nFailed to find lines")
+
+    assert not patched("x\n", "@@\n-x\n+y", send).files
+
+
+def test_a_patch_that_moves_a_file_takes_its_text_along():
+    known = patched("one\ntwo\n", "*** Move to: b\n@@\n-one\n+three")
+    assert texts(known) == {"/p/b": ["three\ntwo\n"]}
+    assert set(known.changed) == {"/p/a", "/p/b"}
+
+
+def test_a_plan_inside_a_script():
+    script = 'await tools.update_plan({plan: [{step: "Port the parser", status: "in_progress"}]})'
+    (plan,) = did("exec", {"input": script}, DONE + "{}")
+    assert plan == Plan('plan: [{"step":"Port the parser","status":"in_progress"}]')
+
+
+def test_an_edit_finds_its_lines_in_a_file_read_with_crlf():
+    known = WorkingSet()
+    learn(known, did("read", {"path": "a"}, "\ufeffone\r\ntwo\r\nthree"))
+    learn(known, did("edit", {"path": "a", "oldText": "one\ntwo", "newText": "1\r\n2"}, "Edited."))
+    assert texts(known) == {"/p/a": ["1\n2\nthree"]}

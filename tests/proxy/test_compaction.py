@@ -143,6 +143,16 @@ def test_while_paused_the_provider_summarises_the_view(rig, dialect):
     assert rig.last.request.last_user_text == "Summarise."
 
 
+def test_while_paused_a_history_in_one_text_goes_to_the_provider_only_if_it_fits(rig, dialect):
+    client = rig.play(rig.client(dialect, hint="chat"), conversation(1, 10))
+    add_wish(rig.database, rig.sessions()[0].id, "pause", 1)
+    rig.playback.reply = Reply("A paid summary.")
+    assert ask(rig, client, Purpose.COMPACTION, [User("Summarise this: ...")]).text == "A paid summary."
+    too_long = User("Summarise this: " + "and so on " * rig.provider.model.window)
+    assert "Task 1.0:" in ask(rig, client, Purpose.COMPACTION, [too_long]).text
+    assert not rig.provider.refusals
+
+
 def test_a_question_on_the_side_gets_the_view_and_leaves_no_trace(rig, dialect):
     client = rig.play(rig.client(dialect, hint="chat"), conversation(1, 40))
     before, view = rig.exported(), rig.last.request.digests
@@ -152,3 +162,60 @@ def test_a_question_on_the_side_gets_the_view_and_leaves_no_trace(rig, dialect):
     ask(rig, client, Purpose.SIDE, [User("Write a title."), System("Be brief.")])
     assert len(rig.sessions()) == 1
     assert rig.exported() == before
+
+
+def test_a_call_whose_result_we_never_saw_does_not_break_the_view(rig, dialect):
+    call = Call("bash", {"command": "make deploy"}, "open")
+    client = rig.play(rig.client(dialect, hint="chat"), [*conversation(1, 5), User("Ship."), Reply(calls=(call,))])
+    client.turns = [User(WRAPPER + summary_of(rig, client, flattened=True))]
+    rig.play(client, [User("Go on."), Reply("Yes.")])
+    assert "make deploy" in rig.last.text
+
+
+def test_a_compaction_between_a_request_and_its_retry(rig, dialect):
+    client = rig.play(rig.client(dialect, hint="chat"), conversation(1, 40))
+    client.rewind(len(client.turns) - 1)
+    client.turns = [User(WRAPPER + summary_of(rig, client)), *kept_tail(client.turns, 3)]
+    rig.play(client, [Reply("Again.")])
+    assert rig.causes()[-1] == "the agent compacted"
+    assert not rig.provider.refusals
+
+
+def test_the_first_reasoning_after_a_summary_stays(rig, dialect):
+    call = Call("bash", {}, "c1")
+    client = rig.play(rig.client(dialect, hint="chat"), [User("Go."), Reply(calls=(call,))])
+    client.turns.append(Result("c1", "ok"))
+    client.turns = [User(WRAPPER + summary_of(rig, client))]
+    rig.play(client, [Reply(calls=(replace(call, id="c2"),), reasoning="Pondering."), Result("c2", "ok"), Reply("Hm.")])
+    assert "reasoning" in [part.kind for part in rig.last.request.parts]
+    assert not rig.provider.refusals
+
+
+def test_a_cut_result_stays_cut_when_the_provider_changes_with_the_summary(rig):
+    log = "\n".join(f"line {number} of the log" for number in range(20_000))
+    turns = [User("Why?"), Reply(calls=(Call("bash", {}, "c1"),)), Result("c1", log), Reply("The linker failed.")]
+    summary = summary_of(rig, rig.play(rig.client(hint="chat"), turns))
+    rig.play(rig.client("chat", hint="chat"), [User(WRAPPER + summary), User("Go on."), Reply("Yes.")])
+    assert "line 19999 of the log" in rig.last.text
+    assert not rig.provider.refusals
+
+
+def test_long_instructions_that_come_again_after_a_summary_replace_the_old(make_rig):
+    rig, rules = make_rig(window=60_000), "Keep to the style of the file.\n" * 120
+    client = rig.play(
+        rig.client(hint="chat"), [*conversation(1, 2), User("One."), System(rules + "Old."), Reply("Hm.")]
+    )
+    client.turns = [User(WRAPPER + summary_of(rig, client))]
+    rig.play(client, [User("Two."), System(rules + "New."), Reply("Yes."), *conversation(2, 30)])
+    client.turns = [User(WRAPPER + summary_of(rig, client))]
+    rig.play(client, [User("Three."), Reply("Yes.")])
+    assert rig.last.text.count(rules) == rig.last.text.count(rules + "New.") == 1
+
+
+def test_a_fork_of_a_fork_of_a_compacted_session_keeps_its_view(rig):
+    client = rig.play(rig.client(hint="chat"), conversation(1, 10))
+    client.turns = [User(WRAPPER + summary_of(rig, client))]
+    fork = rig.play(rig.renamed(client, "fork"), conversation(2, 30))
+    rig.play(rig.renamed(fork, "second fork"), [User("More."), Reply("Yes.")])
+    assert rig.sessions()[0].forked_from == rig.sessions()[1].id
+    assert not rig.provider.refusals

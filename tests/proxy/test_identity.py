@@ -7,6 +7,7 @@ from dataclasses import replace
 from longthread.kernel.tree import Node
 from longthread.proxy.caller import Caller
 from longthread.simulator import Call, Reply, Result, System, User, conversation
+from longthread.store.journal import NewMessage, append
 
 GREETING = [User("hi"), Reply("Hello.")]
 
@@ -116,8 +117,8 @@ def test_a_fork_under_a_new_header_inherits_view_refs_and_cache(rig, dialect):
 
 def test_refs_go_past_five_digits(rig):
     client = rig.play(rig.client(), GREETING)
-    (live,) = rig.engine._registry._live.values()
-    live.tree.add(Node(99_998, 0, 1, 0, reply=False, aside=True))
+    far = NewMessage(Node(99_998, 0, 1, 0, reply=False, aside=True), "anthropic", rig.now, b"{}")
+    append(rig.database, rig.sessions()[0].id, [far], tip=2)
     rig.play(client, [User("Last of five."), Reply("First of six."), *conversation(1, 40)])
     rig.restart()
     rig.play(client, [User("More."), Reply("Done.")])
@@ -141,3 +142,10 @@ def test_reasoning_that_a_change_of_model_turns_into_text_keeps_the_refs(rig):
         assert rig.post(dialect, json.dumps(body).encode(), Caller(dialect))[0] == 200
         assert rig.ref_of("Task 1.0:") == ref
         assert next(line for line in rig.exported() if "new model" in str(line))["parent"] == last
+
+
+def test_a_session_that_opens_without_words_is_one_session(rig, dialect):
+    for seed, name in enumerate(["review", "release"]):
+        opening = User(f'<skill name="{name}">Do it well.</skill>')
+        rig.play(rig.client(dialect), [opening, *conversation(seed, 3)[1:]])
+    assert len(rig.sessions()) == 2

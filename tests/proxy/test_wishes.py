@@ -94,6 +94,16 @@ def test_a_pin_shows_at_once_stays_and_keeps_to_its_branch(rig, dialect):
     assert not rig.provider.refusals
 
 
+def test_a_pin_follows_the_session_to_another_dialect_and_back(rig):
+    client, pins = rig.client(), []
+    for number, dialect in enumerate(["anthropic", "responses", "anthropic", "chat"]):
+        client = rig.client(dialect, turns=client.turns)
+        for _ in client.play(conversation(number, 8, reasoning=False), rig.playback):
+            assert all(text in rig.last.text for text in pins)
+        pins.append(f"Port {number} is open.")
+        wish(rig, "pin", text=pins[-1])
+
+
 @pytest.mark.parametrize("already_folded", [False, True])
 def test_the_agents_summary_replaces_the_digests_at_the_next_fold(roomy, already_folded):
     client = roomy.play(roomy.client(), conversation(1, 30))

@@ -2,8 +2,10 @@
 
 from array import array
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 from longthread.kernel.messages import Message, Role
@@ -50,7 +52,16 @@ class Path:
     def index_after(self, step: int) -> int:
         """Where the request goes on once it has reached `step`."""
         index = bisect_left(self.places, step)
-        return index + (index < len(self) and self.places[index] == step)
+        # The request lacks the base itself, so what stands at that place is an aside that follows it.
+        return index + (step != self.base and index < len(self) and self.places[index] == step)
+
+
+def root_of(traces: Sequence[Trace]) -> int:
+    """What a session is found by. Its first request has to give the same as every later one."""
+    opening = [trace for trace in takewhile(lambda trace: trace.role != "assistant", traces) if trace.role == "user"]
+    if opening:  # a skill or an attached file can be all that the user sends
+        return next((trace.gist for trace in opening if trace.gist), opening[-1].identity)
+    return next((trace.gist for trace in traces if trace.gist), 0)
 
 
 class Aligner:
@@ -107,14 +118,14 @@ class Aligner:
         if matched < len(gists) or not turn[-1].gist:
             return 0
         steps = self._tree.branch(reply, after=self._path.head)
-        originals = iter([step for step in steps if self._tree.gist(step)])
-        unchanged = {self._tree.identity(step): step for step in steps}
+        originals = deque(step for step in steps if self._tree.gist(step))
         for trace in turn:
-            place = next(originals) if trace.gist else self._path.head
-            if same := unchanged.get(trace.identity):
-                self._record(trace, same, place)
+            head = self._path.head
+            candidates = [originals.popleft()] if trace.gist else [step for step in steps if head < step < originals[0]]
+            if same := next((step for step in candidates if self._tree.identity(step) == trace.identity), None):
+                self._record(trace, same, same)
             else:
-                self._attach(trace, place)
+                self._attach(trace, candidates[0] if trace.gist else head)
         return len(turn)
 
     def _attach(self, trace: Trace, place: int) -> None:

@@ -52,7 +52,13 @@ class Budget:
 
     @property
     def pins(self) -> int:
+        """What a user may pin."""
         return self._share(0.15, MOST_PINNED_TOKENS)
+
+    @property
+    def pins_kept(self) -> int:
+        """Far more, since a pin was accepted for a whole window, and the prompt or the model may have changed since."""
+        return self.room // 2
 
     @property
     def changed(self) -> int:

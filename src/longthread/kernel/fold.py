@@ -153,11 +153,12 @@ def _absorb(ledger: Ledger, leaving: Sequence[int], situation: Situation, budget
         for step in span:
             ledger.absorb(step, situation.directory)
             if not (in_opening := in_opening and not step.opens_reply):
-                ledger.absorb_instructions(Entry(step.ref, step.message))
+                compacted = situation.summarised_up_to if step.ref > situation.summarised_up_to else ROOT
+                ledger.absorb_instructions(Entry(step.ref, step.message), dropped_up_to=compacted)
         shelf.add(Span(span[0].ref, span[-1].ref), digest(span))
         waiting = _apply_summaries(shelf, waiting, span[-1].ref)
     for entry in situation.rewritten:
-        ledger.absorb_instructions(entry)
+        ledger.absorb_instructions(entry, dropped_up_to=entry.ref - 1)
     if unwanted := situation.unwanted:
         ledger.working_set.forget_reads(lambda ref: any(span.covers(ref) for span in unwanted))
     shelf.fit(budget.blocks)

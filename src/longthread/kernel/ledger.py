@@ -19,14 +19,12 @@ _HEADING_LENGTH = 300  # characters
 class Quote(Struct, frozen=True, array_like=True):
     ref: int
     text: str
-    whole: bool = True
 
     def tokens(self) -> int:
         return _QUOTE_FRAME + count_tokens(self.text)
 
     def within(self, tokens: int) -> "Quote":
-        text = shorten(self.text, tokens, self.ref)
-        return self if text is self.text else Quote(self.ref, text, whole=False)
+        return Quote(self.ref, shorten(self.text, tokens, self.ref))
 
 
 class Instruction(Struct, frozen=True, array_like=True):
@@ -36,7 +34,7 @@ class Instruction(Struct, frozen=True, array_like=True):
     identity: int
     tokens: int
     essential: bool  # it holds more than text, such as a tool that was added
-    heading: str = ""  # of a long one, which a later one with the same heading renews
+    heading: str = ""  # of a long one, by which a new version of it is known
 
 
 class Ledger(Struct):
@@ -65,14 +63,21 @@ class Ledger(Struct):
                 elif isinstance(action, FileAction):
                     self.working_set.apply(action, step.ref, directory)
 
-    def absorb_instructions(self, entry: Entry) -> None:
+    def absorb_instructions(self, entry: Entry, dropped_up_to: int) -> None:
+        """A long text renews one that opens alike, but only if the agent itself no longer sends that one."""
         ref, message = entry
+
+        def stays(older: int, heading: str, text: str) -> bool:
+            return older > dropped_up_to or not heading or heading != _heading(text)
+
         essential = any(isinstance(part, Unknown) for part in message.parts)
         if message.role == "system" and (essential or not is_notice(message.text)):
-            heading = _heading(message.text)
-            self.instructions = [each for each in self.instructions if not heading or each.heading != heading]
-            self.instructions.append(Instruction(ref, message.identity(), message.tokens(), essential, heading))
-        self.context += [Quote(ref, part.text) for part in message.parts if isinstance(part, Context)]
+            text = message.text
+            self.instructions = [each for each in self.instructions if stays(each.ref, each.heading, text)]
+            self.instructions.append(Instruction(ref, message.identity(), message.tokens(), essential, _heading(text)))
+        if texts := [part.text for part in message.parts if isinstance(part, Context)]:
+            kept = (each for each in self.context if all(stays(each.ref, _heading(each.text), text) for text in texts))
+            self.context = [*kept, *(Quote(ref, text) for text in texts)]
 
     def settle(self, budget: Budget, request_tokens: int | None) -> None:
         """Keep the newest of everything, within its budget.
@@ -81,10 +86,11 @@ class Ledger(Struct):
         """
         request = [self.words.pop().within(request_tokens)] if self.words and request_tokens is not None else []
         self.words = [*_newest_words(self.words, budget.words), *request]
-        standing = _newest_context([each for each in self.context if is_standing(each.text)], budget.instructions)
-        passing = _newest_context([each for each in self.context if not is_standing(each.text)], budget.context)
-        self.context = sorted([*standing, *passing], key=lambda quote: quote.ref)
-        self.pins = _newest_words(self.pins, budget.pins)
+        standing = [each.within(budget.instructions * 9 // 10) for each in self.context if is_standing(each.text)]
+        passing = [each for each in self.context if not is_standing(each.text)]
+        kept = [*_newest_context(standing, budget.instructions), *_newest_context(passing, budget.context)]
+        self.context = sorted(kept, key=lambda quote: quote.ref)
+        self.pins = _newest_words(self.pins, budget.pins_kept)
         self._settle_instructions(budget.instructions)
         self.plan = self.plan and self.plan.within(budget.plan)
         # More than a view shows, because the next tail may turn back to a file that this one leaves out.
@@ -113,7 +119,7 @@ def _heading(text: str) -> str:
 def _newest_words(words: list[Quote], tokens: int) -> list[Quote]:
     kept = []
     for quote in reversed(words):
-        if quote.tokens() > tokens and quote.whole:
+        if quote.tokens() > tokens:
             quote = quote.within(_SHORTENED_WORDS)
         if quote.tokens() > tokens:
             break
@@ -125,8 +131,7 @@ def _newest_words(words: list[Quote], tokens: int) -> list[Quote]:
 def _newest_context(context: list[Quote], tokens: int) -> list[Quote]:
     kept: dict[str, Quote] = {}
     for quote in reversed(context):
-        key = _heading(quote.text) or quote.text
-        if key not in kept and quote.tokens() <= tokens:
-            kept[key] = quote
+        if quote.text not in kept and quote.tokens() <= tokens:
+            kept[quote.text] = quote
             tokens -= quote.tokens()
     return list(reversed(kept.values()))

@@ -7,6 +7,7 @@ from longthread.kernel.refs import ref_name
 BYTES_PER_TOKEN = 3.3
 
 _OUR_MARKUP = re.compile(r"<(?=\s*/?\s*longthread)", re.IGNORECASE)
+_GAP = re.compile(r"\n?\[longthread: (?P<length>\d[\d,]{0,15}) characters left out; original in (?P<ref>m\d+)\]\n?")
 
 
 def encode(text: str) -> bytes:
@@ -28,19 +29,25 @@ def placeholder(what: str, ref: int) -> str:
 
 
 def shorten(text: str, tokens: int, ref: int) -> str:
-    """The text if it fits in about `tokens`; otherwise its start and end, around a placeholder."""
+    """The text if it fits in about `tokens`; otherwise its start and end, around a placeholder.
+
+    A text that was shortened before keeps its one gap, which grows.
+    """
     size = count_tokens(text)
     if size <= tokens:
         return text
     keep = len(text) * max(tokens - 24, 0) // size
-    start, end = text[: keep * 2 // 3], text[len(text) - keep // 3 :]
+    start, end, length = text, text, len(text)
+    if gap := next((gap for gap in _GAP.finditer(text) if gap["ref"] == ref_name(ref)), None):
+        start, end = text[: gap.start()], text[gap.end() :]
+        length = len(start) + int(gap["length"].replace(",", "")) + len(end)
+    start, end = start[: keep * 2 // 3], end[max(len(end) - keep // 3, 0) :]
     # Half a line can read as a different statement, so cut between lines where one is near.
     if (newline := start.rfind("\n")) > len(start) // 2:
         start = start[:newline]
     if 0 <= (newline := end.find("\n")) < len(end) // 2:
         end = end[newline + 1 :]
-    gap = placeholder(f"{len(text) - len(start) - len(end):,} characters", ref)
-    return "\n".join(filter(None, (start, gap, end)))
+    return "\n".join(filter(None, (start, placeholder(f"{length - len(start) - len(end):,} characters", ref), end)))
 
 
 def one_line(text: str, length: int) -> str:

@@ -30,6 +30,7 @@ _OPENING_TAG = re.compile(rf"\s*<({'|'.join(_AGENT_TAGS)}|file(?= name=))(?:\s[^
 _AGENT_HEADING = re.compile(
     r"# AGENTS\.md instructions|Called the Read tool with the following input: \{|<path>[^\n]*</path>\n<type>"
     r"|\[Request interrupted by user[ a-z]*\]\s*\Z"
+    r"|Attached (?:image\(s\)|media) from tool result:\s*\Z"  # Chat Completions has no images in results
 )
 _REMINDER, _END_OF_REMINDER = "<system-reminder>", "</system-reminder>"
 _INTERJECTION = re.compile(
@@ -45,14 +46,21 @@ _ATTACHMENT = re.compile(
     rf"\s*(?:{_REMINDER}\s*(?:Result of calling|\[SYSTEM NOTIFICATION)|<(?:file|path|bash-|local-))"
 )
 _STANDING = re.compile(
-    r"# AGENTS\.md instructions|<(?:environment_context|user_instructions)>|# claudeMd"
+    r"# AGENTS\.md instructions|<(?:environment_context|user_instructions)>|\A\s*<skill\b|# claudeMd"
     r"|Contents of [^\n]*(?:CLAUDE|AGENTS)[\w.]*\.md|Codebase and user instructions|Attribution for git commits"
 )
+_BETWEEN_REMINDERS = re.compile(rf"{_END_OF_REMINDER}\s*(?!{_REMINDER})\S")
 
 
 def is_standing(context: str) -> bool:
-    """Whether the agent's text gives project rules or the environment, which last beyond its turn."""
-    return not _ATTACHMENT.match(context) and bool(_STANDING.search(context[:1_000]))
+    """Whether the agent's text gives project rules, a skill or the environment, which last beyond its turn.
+
+    So does text between two reminders. It may be the user's, or a tool's that has closed the tag, so it stays as it
+    came and gets nobody's voice.
+    """
+    if _ATTACHMENT.match(context):
+        return False
+    return bool(_STANDING.search(context[:1_000]) or _BETWEEN_REMINDERS.search(context))
 
 
 def is_notice(text: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from longthread.kernel.alignment import Path
 from longthread.kernel.handover import Marker
+from longthread.kernel.text import count_tokens
 from longthread.proxy.accounting import account
 from longthread.proxy.arrival import Arrival, Incoming, arrive
 from longthread.proxy.caller import Purpose
@@ -106,15 +107,17 @@ class Engine:
             self.on_reply(live.id)
 
     def _arrive(self, incoming: Incoming, now: float) -> Arrival | None:
-        if not (arrival := arrive(incoming, self._registry, now)):
-            return None
-        live, exists = arrival.live, True
+        arrival = arrive(incoming, self._registry, now)
+        if arrival and not self._refresh(arrival.live):
+            self._registry.forget(arrival.live)
+            if arrival := arrive(incoming, self._registry, now):
+                self._refresh(arrival.live)
+        return arrival
+
+    def _refresh(self, live: LiveSession) -> bool:
         with self.problems.survived("Pins, pauses and summaries could not be read.", live.id), live.lock:
-            exists = live.refresh()
-        if exists:
-            return arrival
-        self._registry.forget(live)
-        return arrive(incoming, self._registry, now)
+            return live.refresh()
+        return True
 
     def _manage(self, turn: Turn, arrival: Arrival) -> Turn:
         live, request, now, purpose = arrival.live, arrival.request, turn.started_at, turn.incoming.caller.purpose
@@ -123,11 +126,14 @@ class Engine:
         answers_itself = purpose is Purpose.COMPACTION and not live.is_paused
         if not (arrival.bookmark or arrival.traces):  # the agent has put its history into one text
             placement = Placement(live, request, Path(base=live.tip), arrival.opening)
+            if purpose is Purpose.COMPACTION and not answers_itself:  # no view can shrink that text
+                answers_itself = not room.holds(View(turn.body, count_tokens(turn.body.decode(errors="replace")), 0))
             return self._summarise(turn, placement, room) if answers_itself and live.tip else turn
         newest = live.tree.newest
         placement = arrival.place(self._riders(live, room, now), now)
         if answers_itself:
-            return self._summarise(turn, placement, room)
+            with self.problems.survived("The provider was left to write the agent's summary.", live.id):
+                return self._summarise(turn, placement, room)
         view = render(placement, live.fold_for(placement.path.head))
         with self.problems.survived("Messages are not being recorded or folded; the last view goes on.", live.id):
             live.save()

@@ -60,12 +60,12 @@ class Folder:
 
     def fold_if_due(self, *, is_new: bool) -> View:
         """`is_new`: the request ends on a message that had not been seen, so it is no retry."""
-        last = self._live.last_request(self._head)
-        if last and last.head == self._head and last.window == self._room.window and last.fold == self._view.fold:
-            return self._view
         if self._placement.opening.summarised_up_to != self._active.fold.summarised_up_to:
             # The tail now comes in part from the journal, so no signature in it can be trusted.
             return self._adopt(Cause.AGENT_COMPACTED, *self._plan(replace(self._budget, keeps_reasoning=False)))
+        last = self._live.last_request(self._head)
+        if last and last.head == self._head and last.window == self._room.window and last.fold == self._view.fold:
+            return self._view
         if not self._room.holds(self._view):
             return self._fold_if_smaller(Cause.PRESSURE, self._budget)
         if not is_new:

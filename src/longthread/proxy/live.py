@@ -13,6 +13,7 @@ from longthread.kernel.messages import Entry
 from longthread.kernel.policy import Cause
 from longthread.kernel.wishes import Summary, Wish
 from longthread.proxy.opening import Opening
+from longthread.recall.fold_index import FoldIndex
 from longthread.store import folds, journal, requests, wishes
 from longthread.store.database import Database
 from longthread.store.folds import FoldRecord
@@ -69,12 +70,9 @@ class LiveSession:
         self.last_nudge = self.tree.newest
         self.bookmarks: tuple[Bookmark, ...] = ()
         self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
-        self.has_broken_reasoning = False  # then its model binds reasoning, whatever its name suggests
-        self._folds_at: dict[int, list[FoldRecord]] = {}
-        self._newest_fold = 0
+        self.folds = FoldIndex(folds.list_folds(database, session.id))
         self._active = ActiveFold(0, Fold())
-        for record in folds.list_folds(database, session.id):
-            self._index(record)
+        self._fold_in_doubt = False  # saving it failed, yet the store may have it
 
     @property
     def id(self) -> str:
@@ -94,18 +92,30 @@ class LiveSession:
         journal.append(self.database, self.id, self.unsaved, self.tip)
 
     def refresh(self) -> bool:
-        """Take in what commands and tools have stored meanwhile. False if the session has been deleted."""
+        """Take in the wishes stored meanwhile. False if the whole session has to be read again.
+
+        That is so when it has been deleted, or when the store does not end where we left it: `import` or another
+        daemon has added to it, or a write that seemed to fail went through. Our next write would fail for ever.
+        """
+        saved = self.unsaved[0].node.ref - 1 if self.unsaved else self.tree.newest
         revision = wishes.revision(self.database, self.id)
-        if revision is not None and revision != self.revision:
+        if revision is None or journal.newest_ref(self.database, self.id) != saved:
+            return False
+        if self._fold_in_doubt and not self.unsaved:
+            return False
+        if revision != self.revision:
             self.wishes, self.revision = wishes.list_wishes(self.database, self.id), revision
             self._active.next_head_tokens = 0
-            if (newest := journal.newest_ref(self.database, self.id)) > self.tree.newest:  # `import` has added to it
-                self.tree, self.tip = journal.load_tree(self.database, self.id), newest
-        return revision is not None
+        return True
 
     @property
     def is_paused(self) -> bool:
         return any(wish.kind == "pause" for wish in self.wishes)
+
+    @property
+    def has_broken_reasoning(self) -> bool:
+        """Then its model binds reasoning, whatever its name suggests."""
+        return Cause.BROKEN_REASONING in self.folds.causes
 
     def on_branch(self, head: int, items: Sequence[_Placed]) -> list[_Placed]:
         steps = set(self.tree.branch(head, after=min(item.at for item in items) - 1)) if items else set()
@@ -127,39 +137,23 @@ class LiveSession:
         for stored in journal.read(self.database, self.id, refs):
             yield Entry(stored.ref, DIALECTS[stored.dialect].read(loads(stored.json)))
 
-    def folds_before(self, head: int) -> Iterator[FoldRecord]:
-        """The folds that have shaped this branch, newest first.
-
-        A fold does not reach a branch that was already there: its reasoning was signed for the view that it had.
-        """
-        child = None
-        for step in self.tree.lineage(head) if self._folds_at else ():
-            for record in reversed(self._folds_at.get(step, ())):
-                if child is None or child > record.newest:
-                    yield record
-            child = step
-
     def fold_for(self, head: int) -> ActiveFold:
-        number = next((record.number for record in self.folds_before(head)), 0)
+        number = next(self.folds.reaching(self.tree, head), 0)
         if number != self._active.number:
             self._active = ActiveFold(number, folds.load_fold(self.database, self.id, number) if number else Fold())
         return self._active
 
     def draft(self, fold: Fold) -> ActiveFold:
-        return ActiveFold(self._newest_fold + 1, fold)
+        return ActiveFold(self.folds.newest + 1, fold)
 
     def adopt(self, draft: ActiveFold, planned: Planned, record: FoldRecord) -> None:
+        self._fold_in_doubt = True
         folds.save_fold(self.database, self.id, record, planned.fold, planned.new_blocks)
-        self._index(record)
-        self._active = draft
+        self.folds.add(record)
+        self._active, self._fold_in_doubt = draft, False
 
     def last_request(self, head: int) -> requests.RequestRecord | None:
         """The latest answered request on this branch."""
         by_head = {record.head: record for record in self.requests}
         steps = islice(self.tree.lineage(head), _STEPS_TO_LAST_REQUEST)
         return next((by_head[step] for step in steps if step in by_head), None)
-
-    def _index(self, record: FoldRecord) -> None:
-        self._folds_at.setdefault(record.at, []).append(record)
-        self._newest_fold = record.number
-        self.has_broken_reasoning |= record.cause == Cause.BROKEN_REASONING

@@ -10,6 +10,7 @@ from longthread.kernel.tree import Node
 from longthread.proxy.compaction import without_summary
 from longthread.proxy.live import Bookmark, LiveSession
 from longthread.proxy.opening import OUR_TOOLS, Opening
+from longthread.proxy.pins import carry_pins_over
 from longthread.proxy.riders import Riders
 from longthread.store.journal import NewMessage
 from longthread.wire.request import Request
@@ -57,11 +58,10 @@ class Placement:
         offset, aligner = len(self.path), Aligner(self.live.tree, self.path)
         aligner.extend(traces)
         answered = offset + max((at for at, trace in enumerate(traces) if trace.role == "assistant"), default=-1)
-        unanswered = [
-            Entry(node.ref, messages[index - offset])
-            for index, node in aligner.added
-            if index > answered and not node.aside and messages[index - offset].role == "user"
-        ]
+        steps = {index: Entry(node.ref, messages[index - offset]) for index, node in aligner.added if not node.aside}
+        with riders.problems.survived("Pins were not carried over to the new provider.", self.live.id):
+            carry_pins_over(self.live, self.request.dialect.name, self.path.head, list(steps.values()))
+        unanswered = [entry for index, entry in steps.items() if index > answered and entry.message.role == "user"]
         self._add(aligner.added, riders.write(unanswered, has_tools=self.has_tools), now)
         self.live.tip = self.path.head
 

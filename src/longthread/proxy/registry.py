@@ -2,15 +2,16 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from weakref import WeakValueDictionary
 
-from longthread.kernel.alignment import Aligner, Path, Trace
+from longthread.kernel.alignment import Aligner, Path, Trace, root_of
 from longthread.kernel.handover import Marker, resume_point
 from longthread.kernel.messages import Message
 from longthread.kernel.text import one_line
-from longthread.kernel.tree import Tree
+from longthread.kernel.tree import ROOT, Tree
 from longthread.proxy.caller import Caller
 from longthread.proxy.live import Bookmark, LiveSession
 from longthread.store import journal, sessions
@@ -46,7 +47,7 @@ class Registry:
         self, checkout: Checkout, caller: Caller, messages: Sequence[Message], traces: Sequence[Trace], now: float
     ) -> LiveSession:
         """A session is known by its project, the agent's name for it, and how it opens."""
-        root = next((trace.gist for trace in traces if trace.gist), 0)
+        root = root_of(traces)
         with self._opening:
             known = sessions.sessions_opening_with(self._database, checkout.project_id, root, caller.hint)
             if known:
@@ -64,7 +65,8 @@ class Registry:
                 created_at=now,
                 updated_at=now,
             )
-            return self._load(sessions.create_session(self._database, session, self._inheritance(session, traces)))
+            parents = self._kin(session) if any(trace.is_reply for trace in traces) else ()
+            return self._load(sessions.create_session(self._database, session, self._inheritance(parents, traces)))
 
     def named(self, checkout: Checkout, caller: Caller) -> LiveSession | None:
         """The latest session under the caller's name, for a request that does not show its history."""
@@ -86,16 +88,25 @@ class Registry:
                 return None
             if live.session.hint == caller.hint:
                 return live
-            tree = journal.load_tree(self._database, parent.id)
-            path = Path(base=resume_point(tree, marker.ref, traces))
-            stored, shared = tree.newest, _shared(tree, path, traces)
-            refs = {*shared, *tree.branch(marker.ref), *(ref for ref in path.refs if ref <= stored)}
-            fork = replace(parent, id=sessions.new_session_id(), hint=caller.hint, created_at=now, updated_at=now)
-            return self._load(sessions.create_session(self._database, fork, self._bequest(parent, shared[-1], refs)))
+            # The marker may have come down through earlier forks, each of which has the message that it names.
+            named = live.tree.identity(marker.ref)
+            parents = (
+                (session, tree)
+                for session, tree in self._kin(parent)
+                if marker.ref <= tree.newest and tree.identity(marker.ref) == named
+            )
+            inheritance = self._inheritance(chain([(parent, self._tree(parent))], parents), traces, marker.ref)
+            fork = replace(
+                parent, id=sessions.new_session_id(), hint=caller.hint, created_at=now, updated_at=now, tip=marker.ref
+            )
+            return self._load(sessions.create_session(self._database, fork, inheritance))
 
     def forget(self, live: LiveSession) -> None:
-        with self._lock:
-            self._live.pop(live.id, None)
+        """Its next request reads it from the store again."""
+        with self._opening, self._lock:
+            for table in self._live, self._in_use:
+                if table.get(live.id) is live:
+                    del table[live.id]
 
     def touch(self, live: LiveSession) -> None:
         """Mark a session as just used, and let go of idle ones while over the budget."""
@@ -113,32 +124,32 @@ class Registry:
         self.touch(live)
         return live
 
-    def _inheritance(self, session: Session, traces: Sequence[Trace]) -> Inheritance | None:
+    def _tree(self, session: Session) -> Tree:
+        return journal.load_tree(self._database, session.id)
+
+    def _kin(self, session: Session) -> Iterator[tuple[Session, Tree]]:
+        """The sessions that open in the same way, each with a copy of its tree."""
+        for each in sessions.sessions_opening_with(self._database, session.project_id, session.root):
+            yield each, self._tree(each)
+
+    def _inheritance(
+        self, parents: Iterable[tuple[Session, Tree]], traces: Sequence[Trace], summarised_up_to: int = ROOT
+    ) -> Inheritance | None:
         """An agent's fork arrives under a new name with its parent's history.
 
         With the parent's folds it also gets the parent's view, so the cache hits and its reasoning stays valid.
         """
-        if not any(trace.is_reply for trace in traces):
-            return None
         best: tuple[Session, list[int], set[int]] | None = None
-        for parent in sessions.sessions_opening_with(self._database, session.project_id, session.root):
-            tree, path = journal.load_tree(self._database, parent.id), Path()
-            stored, shared = tree.newest, _shared(tree, path, traces)
-            if any(map(tree.is_reply, shared)) and len(shared) > (len(best[1]) if best else 0):
-                best = parent, shared, {ref for ref in path.refs if ref <= stored}
+        for parent, tree in parents:
+            stored = tree.newest
+            path = Path(base=resume_point(tree, summarised_up_to, traces) if summarised_up_to else ROOT)
+            Aligner(tree, path).extend(traces)
+            shared = tree.branch(max((place for place in path.places if place <= stored), default=path.base))
+            if (summarised_up_to or any(map(tree.is_reply, shared))) and len(shared) > (len(best[1]) if best else 0):
+                best = parent, shared, {*tree.branch(summarised_up_to), *(ref for ref in path.refs if ref <= stored)}
         if not best:
             return None
         parent, shared, refs = best
-        return self._bequest(parent, shared[-1], refs.union(shared))
-
-    def _bequest(self, parent: Session, head: int, refs: set[int]) -> Inheritance:
         live = self._load(parent)
         with live.lock:
-            return Inheritance(parent.id, refs, [record.number for record in live.folds_before(head)])
-
-
-def _shared(tree: Tree, path: Path, traces: Sequence[Trace]) -> list[int]:
-    """The branch that these messages have in common with a tree. It changes the tree, so give it a copy."""
-    stored = tree.newest
-    Aligner(tree, path).extend(traces)
-    return tree.branch(max((place for place in path.places if place <= stored), default=path.base))
+            return Inheritance(parent.id, refs.union(shared), list(live.folds.reaching(live.tree, shared[-1])))

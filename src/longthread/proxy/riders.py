@@ -45,24 +45,27 @@ class Riders:
 
     def _for_newest(self, newest: Entry, *, has_tools: bool) -> Iterator[str]:
         live = self.live
-        last = live.last_request(newest.ref)
-        new_pins = [wish for wish in live.wishes if wish.kind == "pin" and (not last or wish.at >= last.head)]
-        yield from (render_pin(pin.text) for pin in live.on_branch(newest.ref, new_pins))
-        if newest.message.results:
-            return
         active = live.fold_for(newest.ref)
         tail = live.tree.branch(newest.ref, after=active.fold.through)[:-1]
         riders = live.riders(active)
         in_view = "\n".join([*active.fold.past, *(riders[ref] for ref in tail if ref in riders)])
+        yield from (pin for pin in self._pins_since(active.fold, newest.ref) if pin not in in_view)
+        if newest.message.results:
+            return
         if not (active.fold.through or any(map(live.tree.is_reply, tail)) or OPENING_TAG in in_view):
             in_view += (opening := self.briefing(with_files=True))
             yield opening
-        if self.settings.time_gaps and last:
+        if self.settings.time_gaps and (last := live.last_request(newest.ref)):
             yield time_passed(self.now - last.created_at)
         if self.settings.hints and newest.message.text:
             yield self._hint(newest.message.text, active.fold, in_view)
         if has_tools:
             yield self._nudge(newest.ref, tail)
+
+    def _pins_since(self, fold: Fold, head: int) -> list[str]:
+        folded = fold.ledger.revision if fold.through else 0
+        pins = [wish for wish in self.live.wishes if wish.kind == "pin" and wish.number > folded]
+        return [text for pin in self.live.on_branch(head, pins) if (text := render_pin(pin.text)) not in fold.present]
 
     def _hint(self, text: str, fold: Fold, in_view: str) -> str:
         live = self.live

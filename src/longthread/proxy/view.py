@@ -7,12 +7,14 @@ import xxhash
 
 from longthread.jsontext import JsonObject, as_objects, dumps, loads
 from longthread.kernel.head import quote_message
+from longthread.kernel.messages import Entry
 from longthread.kernel.text import count_tokens, shorten
 from longthread.proxy.live import ActiveFold, Rendered
 from longthread.proxy.placement import Placement
 from longthread.store import journal
 from longthread.wire import DIALECTS
 from longthread.wire.content import without_marks
+from longthread.wire.dialect import Dialect
 from longthread.wire.request import Request
 
 
@@ -73,6 +75,11 @@ def _tail(placement: Placement, active: ActiveFold) -> Iterator[Rendered]:
 def _tail_start(placement: Placement, through: int) -> int:
     request, path = placement.request, placement.path
     start = path.index_after(through) if through > path.base else placement.opening.length
+    # If the agent has dropped the last message before the cut, the next reply's reasoning is placed ahead of it.
+    while start > placement.opening.length and path.places[start - 1] < through:
+        if not request.dialect.read(request.item(start - 1)).only_reasons:
+            break
+        start -= 1
     # If the agent has regrouped old results, some may stand after the cut while their calls stand before it.
     while through >= path.base and start < len(path) and not placement.live.tree.is_reply(path.refs[start]):
         if not request.dialect.read(request.item(start)).results:
@@ -87,18 +94,22 @@ def _edited(placement: Placement, active: ActiveFold, index: int) -> Rendered:
     key = request.dialect.name, place, xxhash.xxh3_64_intdigest(raw)
     if key not in active.edited:
         item = placement.item(index)
-        changed = _changed(placement, active, item, place, signed=not unsigned or index >= path.index_after(unsigned))
+        signed = not unsigned or index >= path.index_after(unsigned)
+        changed = _rendered(request.dialect, _changed(placement, active, request.dialect, item, place), signed=signed)
         active.edited[key] = changed._replace(json=raw) if changed.json == dumps(request.item(index)) else changed
         active.edited_bytes += len(changed.json)
     return active.edited[key]
 
 
-def _changed(placement: Placement, active: ActiveFold, item: JsonObject, place: int, *, signed: bool) -> Rendered:
-    dialect, trims = placement.request.dialect, active.fold.trims
-    if place in trims:
-        item = dialect.trim(item, trims[place])
+def _changed(placement: Placement, active: ActiveFold, dialect: Dialect, item: JsonObject, place: int) -> JsonObject:
+    if trim := active.fold.trims.get(place):
+        item = dialect.trim(item, trim)
     if (rider := placement.live.riders(active).get(place)) and dialect.read(item).role == "user":
         item = dialect.with_rider(item, rider)
+    return item
+
+
+def _rendered(dialect: Dialect, item: JsonObject, *, signed: bool) -> Rendered:
     kept = item if signed else dialect.without_reasoning(item)
     return Rendered(dumps(kept), dialect.read(kept).tokens()) if kept else Rendered(b"", 0)
 
@@ -107,15 +118,22 @@ def _bridge(placement: Placement, active: ActiveFold) -> list[Rendered]:
     """The start of the tail, from the journal, when the agent has compacted it away."""
     live, dialect, base = placement.live, placement.request.dialect, placement.path.base
     if (dialect.name, base) not in active.bridges:
-        refs = live.tree.branch(base, after=active.fold.through)
-        stored = list(journal.read(live.database, live.id, refs))
-        if all(message.dialect == dialect.name for message in stored):
-            items = {message.ref: without_marks(loads(message.json)) for message in stored}
-        else:  # the agent has changed its provider since, so they can only be quoted
-            items = {0: dialect.message("user", [quote_message(entry) for entry in live.entries(refs)])}
-        bridge = [_changed(placement, active, item, ref, signed=False) for ref, item in items.items()]
-        active.bridges[dialect.name, base] = bridge
+        items, entries, is_native = [], [], True
+        for stored in journal.read(live.database, live.id, live.tree.branch(base, after=active.fold.through)):
+            own = DIALECTS[stored.dialect]
+            items.append(_changed(placement, active, own, without_marks(loads(stored.json)), stored.ref))
+            entries.append(Entry(stored.ref, own.read(items[-1])))
+            is_native &= own is dialect
+        # The agent may have changed its provider since, or compacted a result away before it ever reached us.
+        if not (is_native and _every_call_is_answered(entries)):
+            items = [dialect.message("user", [quote_message(entry) for entry in entries])]
+        active.bridges[dialect.name, base] = [_rendered(dialect, item, signed=False) for item in items]
     return active.bridges[dialect.name, base]
+
+
+def _every_call_is_answered(entries: Sequence[Entry]) -> bool:
+    calls = {call.id for _, message in entries for call in message.calls}
+    return calls == {result.id for _, message in entries for result in message.results}
 
 
 def _context(placement: Placement, tokens: int) -> Iterator[str]:

@@ -14,6 +14,7 @@ from longthread.kernel.messages import Entry, Message
 from longthread.kernel.refs import BlockRef, Span, ref_name
 from longthread.kernel.tree import ROOT, Tree
 from longthread.kernel.wishes import Wish, WishKind
+from longthread.recall.fold_index import FoldIndex
 from longthread.store import folds, journal
 from longthread.store.database import Database
 from longthread.store.projects import is_unknown_project
@@ -83,11 +84,10 @@ class Branch:
 
     @cached_property
     def fold(self) -> Fold:
-        """The one in force. A fold does not reach a branch that was there before it."""
-        for record in reversed(folds.list_folds(self.database, self.session.id)):
-            if record.at in self and not self.within(Span(record.at + 1, record.newest)):
-                return folds.load_fold(self.database, self.session.id, record.number)
-        return Fold()
+        """The one in force."""
+        index = FoldIndex(folds.list_folds(self.database, self.session.id))
+        number = next(index.reaching(self._tree, self.head), 0)
+        return folds.load_fold(self.database, self.session.id, number) if number else Fold()
 
 
 def message_of(stored: journal.StoredMessage) -> Message:

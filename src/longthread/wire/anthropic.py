@@ -11,7 +11,7 @@ from longthread.wire.dialect import Answer, Dialect, Usage, is_early_claude, own
 
 _REASONING = ("thinking", "redacted_thinking")
 _MOST_MARKS = 4
-_MARK = re.compile(rb'"cache_control"\s*:\s*(\{[^{}]*\})')
+_MARK = re.compile(rb'"cache_control"\s*:\s*(\{[^{}]*"ephemeral"[^{}]*\})')
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 
 

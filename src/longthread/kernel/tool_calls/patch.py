@@ -2,7 +2,7 @@
 
 import re
 
-from longthread.kernel.actions import Change, FileAction, Hunk, Patch, Write
+from longthread.kernel.actions import Change, Copy, FileAction, Hunk, Patch, Write
 
 _SECTION = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)\n?", re.MULTILINE)
 _MOVE = "*** Move to: "
@@ -19,9 +19,8 @@ def read_patch(text: str) -> list[FileAction]:
             actions.append(Write(path, "".join(f"{line[1:]}\n" for line in lines)))
             continue
         if lines and lines[0].startswith(_MOVE):
-            actions.append(Change(path))
-            path = lines.pop(0).removeprefix(_MOVE).strip()
-            actions.append(Change(path))
+            source, path = path, lines.pop(0).removeprefix(_MOVE).strip()
+            actions += [Copy(path, source), Change(source)]
         hunks = _hunks(lines) if verb == "Update" else []
         actions.append(Patch(path, hunks) if 0 < len(hunks) <= _MOST_HUNKS else Change(path))
     return actions

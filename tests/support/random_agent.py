@@ -1,0 +1,186 @@
+"""An agent that does at random all that real ones do, and checks what always holds after each request."""
+
+import random
+from dataclasses import dataclass, field, replace
+
+from longthread.proxy.caller import Caller, Purpose
+from longthread.simulator import Client, Reply, Result, System, Tool, User, conversation
+from longthread.store.problems import list_problems
+from longthread.store.sessions import sessions_named
+from longthread.store.wishes import add_summary, add_wish
+from support.rig import DIALECT_NAMES
+
+OUR_TOOL = Tool("mcp__longthread__ctx_expand")
+WRAPPER = "This session is being continued from an earlier one. Summary:\n"
+CLEARED = "[cleared]"
+
+
+@dataclass
+class Chat:
+    client: Client
+    hint: str
+    script: list
+    compacted: list = field(default_factory=list)  # the turns for which a summary stands, as the client's first turn
+    pins: dict = field(default_factory=dict)  # each with the length of the history when it was pinned
+    sent: list | None = None  # the digests of the parts of its last view
+    head: tuple = ()  # our own text in that view
+
+    @property
+    def history(self):
+        return [*self.compacted, *self.client.turns[bool(self.compacted) :]]
+
+    @property
+    def asked(self):
+        return [turn.text for turn in self.history if isinstance(turn, User)]
+
+
+def head_of(record):
+    texts = (part.text for part in record.request.parts if part.kind == "text")
+    return tuple(text for text in texts if text.startswith("<longthread-") or text.endswith("</longthread-history>"))
+
+
+class RandomAgent:
+    def __init__(self, rig, dialect, seed):
+        self.rig, self.random, self.seed = rig, random.Random(seed), seed
+        client = rig.client(dialect, hint="chat 0", stream=self.random.random() < 0.5)
+        client.tools = [*client.tools, *[OUR_TOOL] * (seed % 4 < 2)]
+        self.chats = [Chat(client, "chat 0", self.script(0))]
+        self.said = set()
+
+    def run(self, steps):
+        # In this order, each finds the chat as the one that spoke last.
+        events = [self.restart, self.retry, self.idle, self.pin, self.shrink, self.ask_aside]
+        events += [self.prune, self.compact, self.change_provider, self.fork]
+        for _ in range(steps):
+            chat = self.random.choice(self.chats)
+            self.advance(chat)
+            for event in events:
+                if self.random.random() < 0.04:
+                    event(chat)
+        rig = self.rig
+        originals = (rig.expand(line["ref"], session) for session in rig.sessions() for line in rig.exported(session))
+        everything = "\0".join(originals)
+        assert all(text in everything for text in self.said)
+        heads = {head_of(record) for record in rig.provider.records}
+        assert 1 < len(heads) < steps * 0.6
+
+    def script(self, number):
+        lines = self.random.choice((10, 60, 150))
+        turns = conversation(self.seed * 1_000 + number, 130, lines=lines, images=True, system=True)
+        giant = "\n".join(f"log line {number}.{line}" for line in range(6_000))
+        return [
+            replace(turn, text=giant) if isinstance(turn, Result) and self.random.random() < 0.02 else turn
+            for turn in turns
+        ]
+
+    def advance(self, chat):
+        while not isinstance(chat.script[0], Reply):
+            self.said.add(chat.script[0].text)
+            chat.client.turns.append(chat.script.pop(0))
+        self.rig.playback.reply = chat.script.pop(0)
+        self.said.add(chat.client.send().text)
+        self.check(chat)
+
+    def check(self, chat):
+        record, history = self.rig.last, chat.history
+        assert not self.rig.provider.refusals
+        assert not self.rig.engine.problems.unsaved
+        assert not list_problems(self.rig.database, since=0)
+
+        assert [record.text.count(text) for text in chat.asked[-8:]] == [1] * len(chat.asked[-8:])
+        assert all(text in record.text for text in chat.pins)
+        # An agent that compacts renews the instructions of its opening.
+        start = next(at for at, turn in enumerate(history) if isinstance(turn, Reply)) if chat.compacted else 0
+        instructions = "\n".join(part.text for part in record.request.parts if part.role in ("system", "developer"))
+        for text in (turn.text for turn in history[start:] if isinstance(turn, System)):
+            assert record.text.count(text) == 1
+            assert text in instructions or f"{text}</longthread-system>" in record.text
+        foreign = {text for other in self.chats for text in [*other.asked, *other.pins]} - {*chat.asked, *chat.pins}
+        assert not any(text in record.text for text in foreign)
+
+        if chat.sent and head_of(record) == chat.head:
+            assert record.request.digests[: len(chat.sent)] == chat.sent
+        chat.sent, chat.head = record.request.digests, head_of(record)
+
+    def restart(self, _):
+        self.rig.restart()
+
+    def idle(self, _):
+        self.rig.now += 3_600
+
+    def retry(self, chat):
+        before = self.rig.last.body
+        chat.client.retry()
+        assert self.rig.last.body == before
+
+    def fork(self, chat):
+        """A rewind to one of the user's turns, under the same session header or a new one."""
+        turns, number = chat.client.turns, len(self.chats)
+        ends = [at for at, turn in enumerate(turns) if isinstance(turn, User) and at]
+        length = self.random.choice(ends or [bool(chat.compacted)])
+        hint = self.random.choice((chat.hint, f"chat {number}"))
+        fork = Chat(self.rig.renamed(chat.client.fork(length), hint), hint, self.script(number), chat.compacted)
+        if ends or not chat.compacted:
+            fork.pins = {text: at for text, at in chat.pins.items() if at <= len(fork.history)}
+            self.chats.append(fork)
+            self.advance(fork)
+
+    def prune(self, chat):
+        old = self.random.randrange(len(chat.client.turns))
+        chat.client.turns[:old] = [
+            replace(turn, text=CLEARED, images=()) if isinstance(turn, Result) else turn
+            for turn in chat.client.turns[:old]
+        ]
+        self.drop_reasoning(chat)
+
+    def compact(self, chat):
+        turns = chat.client.turns
+        replies = [at for at, turn in enumerate(turns) if isinstance(turn, Reply)]
+        start = self.random.choice([len(turns), *replies[-4:]])
+        while start == len(turns) and isinstance(chat.script[0], Result):
+            turns.append(chat.script.pop(0))
+            start += 1
+        if start == len(turns) and isinstance(chat.script[0], System):
+            del chat.script[0]  # it would belong to the new opening
+        waits = isinstance(turns[-1], Reply) and turns[-1].calls
+        shown = [] if waits or self.random.random() < 0.3 else turns
+        summary = self.ask(chat, Purpose.COMPACTION, [*shown, User("Summarise our talk.")]).text
+        chat.compacted = chat.history[: len(chat.history) - len(turns[start:])]
+        chat.client.turns, chat.sent = [User(WRAPPER + summary), *turns[start:]], None
+        self.advance(chat)
+
+    def pin(self, chat):
+        session, text = self.session(chat), f"The port is {self.random.getrandbits(40)}."
+        add_wish(self.rig.database, session.id, "pin", session.tip, text=text)
+        chat.pins[text] = len(chat.history)
+
+    def shrink(self, chat):
+        """What ctx_compress, ctx_reduce and `fold` leave in the store."""
+        database, session = self.rig.database, self.session(chat)
+        first, last = sorted(self.random.randint(1, session.tip) for _ in range(2))
+        add_summary(database, session.id, "agent", session.tip, first, last, "We chose queues.")
+        add_wish(database, session.id, "reduce", session.tip, first=first, last=last)
+        add_wish(database, session.id, "fold", session.tip)
+
+    def ask_aside(self, chat):
+        if not chat.client.turns[-1].calls:
+            self.ask(chat, Purpose.SIDE, [*chat.client.turns, User("By the way?")])
+            assert self.rig.last.request.last_user_text == "By the way?"
+
+    def change_provider(self, chat):
+        dialect = self.random.choice(DIALECT_NAMES)
+        chat.client = replace(chat.client, dialect=dialect, target=self.rig.transport(dialect, Caller(chat.hint)))
+        self.drop_reasoning(chat)
+        self.advance(chat)
+
+    def drop_reasoning(self, chat):
+        """An agent that changes its own history has broken its signatures and its cache itself."""
+        turns, chat.sent = chat.client.turns, None
+        turns[:] = [replace(turn, reasoning="", signature="") if isinstance(turn, Reply) else turn for turn in turns]
+
+    def ask(self, chat, purpose, turns):
+        target = self.rig.transport(chat.client.dialect, Caller(chat.hint, purpose=purpose))
+        return replace(chat.client, target=target, turns=turns).send()
+
+    def session(self, chat):
+        return sessions_named(self.rig.database, chat.hint)[0]
