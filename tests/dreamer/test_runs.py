@@ -149,7 +149,7 @@ def test_other_changes_are_undone_by_their_task_once_and_forgotten_with_the_proj
     monkeypatch.setattr(Stamping, "taken_back", [])
     run = dreamer.run("stamp")["run"]
     for _ in range(2):
-        assert "undone  stamped a (It was due.)" in dreamer.cli("dream", "--undo", run).stdout
+        assert "undone  d1: stamped a (It was due.)" in dreamer.cli("dream", "--undo", run).stdout
     assert Stamping.taken_back == ["b", "a"]
     of_project = dreamer.database, dreamer.checkout.project_id
     purge_project(*of_project)
