@@ -77,7 +77,8 @@ def test_a_note_is_due_unless_it_waits_for_a_condition(tool, memory, database, c
     memory("add", "Fix the docs.", group="note")
     assert tool("ctx_note") == "1: Drop the shim. (waits until: v2 is out)\n2: Fix the docs."
     assert [note.due for note in open_notes(database, checkout)] == [False, True]
-    record_check(database, 1, met=True, evidence="The tag exists.")
+    with database.write() as connection:
+        record_check(connection, 1, met=True, evidence="The tag exists.")
     tool("ctx_note", close=2)
     assert [(each["id"], each["due"]) for each in json.loads(memory("list", "--json", group="note"))] == [(1, True)]
     assert "no open note 2" in memory("close", 2, group="note", status=1)

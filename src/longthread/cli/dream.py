@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.argument("task", required=False)
 @click.option("--dry-run", is_flag=True, help="List what TASK would take on. Change nothing and call no model.")
 @click.option("--show", metavar="RUN", help="List a run's changes, with their reasons.")
-@click.option("--undo", metavar="RUN", help="Take back a run's changes.")
+@click.option("--undo", metavar="RUN", help="Take back a run's changes, or one such as d12.")
 @json_option
 def dream(task: str | None, dry_run: bool, show: str | None, undo: str | None, as_json: bool) -> None:
     """Run one upkeep task now, or list the tasks.

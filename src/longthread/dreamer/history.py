@@ -27,7 +27,7 @@ def changes_of(database: Database, checkout: Checkout, run: str) -> list[Line]:
         undone = memories.undone_changes(connection)
     return [
         *(Line(f"memory {each.after.id}: {change_line(each)}", each.id in undone) for each in of_memories),
-        *(Line(f"{each.what} ({each.reason})", each.undone) for each in others),
+        *(Line(f"d{each.id}: {each.what} ({each.reason})", each.undone) for each in others),
     ]
 
 
@@ -47,6 +47,7 @@ def undo_run(home: Home, database: Database, checkout: Checkout, run: str) -> li
 
 
 def _find(database: Database, checkout: Checkout, run: str) -> tuple[list[Change], list[OtherChange]]:
+    """Of a run, or the one change that `d12` names."""
     found = (
         changes.history(database, checkout, run=run),
         dreams.changes_of(database, checkout.project_id, storable(run)),

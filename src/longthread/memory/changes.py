@@ -32,14 +32,16 @@ def commit(connection: Connection, wanted: Memory, cause: Cause) -> Memory:
     The copy carries the version that its author saw; if that is no longer the stored one, `ChangedMeanwhile` is raised.
     Several commits in one `Database.write()` stand or fall together.
     """
-    check_labels(wanted.category, wanted.importance)
+    stored = memories.find_memory(connection, wanted.id)
+    # A category that only another version knows may stay.
+    check_labels(None if stored and stored.category == wanted.category else wanted.category, wanted.importance)
     text = clean(wanted.text)
     wanted = replace(wanted, text=text, fingerprint=fingerprint(text))
     if wanted.project_id is None:  # it is shown in every project, so no one project's code can speak for it
         wanted = replace(wanted, anchors=())
     if wanted.anchors:
         wanted = replace(wanted, independent=False)
-    _check_twins(connection, wanted, cause)
+    _check_twins(connection, wanted, stored, cause)
     return memories.write(connection, wanted, replace(cause, reason=redact(cause.reason)))
 
 
@@ -111,8 +113,7 @@ def _take_back(connection: Connection, change: Change, current: Memory, author: 
     return True
 
 
-def _check_twins(connection: Connection, wanted: Memory, cause: Cause) -> None:
-    stored = memories.find_memory(connection, wanted.id)
+def _check_twins(connection: Connection, wanted: Memory, stored: Memory | None, cause: Cause) -> None:
     if stored and stored.version != wanted.version:
         raise memories.ChangedMeanwhile(wanted.id)
     unmoved = stored and all(getattr(stored, name) == getattr(wanted, name) for name in ("fingerprint", "status"))

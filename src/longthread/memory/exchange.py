@@ -25,6 +25,8 @@ HEADINGS = {
     "constraints": "Constraints",
     "config": "Config values",
     "naming": "Naming",
+    "overview": "Overview",
+    "primers": "Primers",
 }
 _CATEGORIES = {name.lower(): category for category, heading in HEADINGS.items() for name in (category, heading)}
 

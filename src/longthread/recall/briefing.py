@@ -1,17 +1,20 @@
 """What a session is told about its project when it opens, and again at each fold."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from longthread.kernel.text import count_tokens, defuse, one_line
 from longthread.memory.notes import open_notes
+from longthread.memory.overview import overview_of
 from longthread.memory.report import note_line
-from longthread.memory.standing import Standing, active_memories, standings
+from longthread.memory.standing import Standing, standings
 from longthread.redaction import redact
 from longthread.repository.git import find_root
 from longthread.settings.config import MemorySettings
 from longthread.store.database import Database
 from longthread.store.file_reads import most_read
+from longthread.store.memories import list_facts
 from longthread.store.notes import Note
 from longthread.store.projects import Checkout
 
@@ -23,6 +26,7 @@ _PREFACE = (
     "Where it disagrees with the code or with the user, they are right."
 )
 _ARCHITECTURE_FILES = ("ARCHITECTURE.md", "docs/architecture.md", "docs/ARCHITECTURE.md", "STRUCTURE.md")
+_OUR_SECTION = re.compile(r"<!-- longthread:begin.*?<!-- longthread:end -->", re.DOTALL)
 _MOST_MEMORIES, _MOST_FILES = 80, 10
 _LONGEST_NOTES = 64_000  # bytes read of an architecture file
 
@@ -35,6 +39,8 @@ def briefing(database: Database, checkout: Checkout, settings: MemorySettings, t
     tokens -= count_tokens(OPENING_TAG * 2 + _PREFACE)
     files = _most_read(database, checkout, root) if with_files and settings.most_read_files else []
     name, architecture = _architecture(root) if settings.architecture else ("", [])
+    overview = standings(checkout, overview_of(database, checkout), GIT_PATIENCE) if settings.architecture else []
+    has_docs = bool(architecture or overview)
     sections: list[str] = []
 
     def add(heading: str, lines: Iterable[str], share: float, *, skip_long: bool = True) -> None:
@@ -44,9 +50,10 @@ def briefing(database: Database, checkout: Checkout, settings: MemorySettings, t
 
     if settings.opening:
         add("Notes left for later:", (note_entry(note) for note in open_notes(database, checkout) if note.due), 0.25)
-        best = standings(checkout, active_memories(database, checkout, _MOST_MEMORIES), GIT_PATIENCE)
-        add("Memories:", map(memory_entry, best), 0.7 if architecture else 0.92 if files else 1)
-    add("Files that earlier sessions read most:", files, 0.8 if architecture else 1)
+        best = standings(checkout, list_facts(database, checkout.project_id, _MOST_MEMORIES), GIT_PATIENCE)
+        add("Memories:", map(memory_entry, best), 0.7 if has_docs else 0.92 if files else 1)
+    add("Files that earlier sessions read most:", files, 0.8 if has_docs else 1)
+    add("How the project is laid out, as last checked:", map(memory_entry, overview), 0.92 if architecture else 1)
     add(f"The start of {name}; read the file for the rest:", architecture, 1, skip_long=False)
     return "\n\n".join([f"{OPENING_TAG}\n{_PREFACE}", *sections]) + "\n</longthread-memory>" if sections else ""
 
@@ -83,5 +90,6 @@ def _architecture(root: Path) -> tuple[str, list[str]]:
         if path.is_file() and path.resolve().is_relative_to(root.resolve()):
             with path.open("rb") as file:
                 text = file.read(_LONGEST_NOTES).decode("utf-8-sig", errors="replace")
+            text = _OUR_SECTION.sub("", text)  # the overview says the same
             return name, [line for line in defuse(redact(text)).splitlines() if line.strip()]
     return "", []

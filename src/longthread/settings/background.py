@@ -69,6 +69,7 @@ class DreamerOverrides(Overrides, frozen=True):
 
 class TaskOverrides(DreamerOverrides, frozen=True):
     schedule: str | None = None
+    write_to: tuple[str, ...] = ()  # for maintain-docs
 
 
 @dataclass(frozen=True)

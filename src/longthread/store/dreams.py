@@ -1,5 +1,6 @@
 """The dreamer's state: of each task, of each item, and the changes that are not to memories."""
 
+import re
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, Table, insert, select, update
@@ -63,8 +64,9 @@ def save_change(connection: Connection, project_id: int, run: str, change: Other
 
 
 def changes_of(database: Database, project_id: int, run: str) -> list[OtherChange]:
-    """Oldest first."""
-    query = _select(dream_changes, *OtherChange._fields).filter_by(project_id=project_id, run=run)
+    """Oldest first. In place of a run, `d12` names one change."""
+    which = {"id": int(run[1:])} if re.fullmatch("d[0-9]{1,9}", run) else {"run": run}
+    query = _select(dream_changes, *OtherChange._fields).filter_by(project_id=project_id, **which)
     with database.read() as connection:
         return [OtherChange(*row) for row in connection.execute(query.order_by(dream_changes.c.id))]
 

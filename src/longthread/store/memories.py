@@ -15,9 +15,11 @@ from longthread.store.schema.memory import memories, memory_changes
 
 Status = Literal["active", "archived", "deleted"]
 
-CATEGORIES = ("rules", "architecture", "constraints", "config", "naming")
+OVERVIEW, PRIMERS = "overview", "primers"  # each is kept up by dreamer tasks of its own
+CATEGORIES = ("rules", "architecture", "constraints", "config", "naming", OVERVIEW, PRIMERS)
 IMPORTANCES = range(1, 6)
 _LARGEST_ID = 2**31 - 1
+_BEST = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc(), memories.c.id.desc()
 
 
 class Anchor(Struct, frozen=True):
@@ -113,11 +115,24 @@ def find_duplicates(connection: Connection, project_id: int | None, fingerprint:
 
 
 def list_memories(
-    database: Database, project_id: int | None, statuses: Sequence[Status] = ("active",), limit: int | None = None
+    database: Database,
+    project_id: int | None,
+    statuses: Sequence[Status] = ("active",),
+    limit: int | None = None,
+    *,
+    category: str | None = None,
 ) -> list[Memory]:
     """The project's and the user's, best first."""
-    order = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc(), memories.c.id.desc()
-    query = select(memories).where(_seen_from(project_id), memories.c.status.in_(statuses)).order_by(*order)
+    query = select(memories).where(_seen_from(project_id), memories.c.status.in_(statuses)).order_by(*_BEST)
+    query = query.filter_by(category=category) if category else query
+    with database.read() as connection:
+        return [_memory(row) for row in connection.execute(query.limit(limit))]
+
+
+def list_facts(database: Database, project_id: int, limit: int) -> list[Memory]:
+    """As `list_memories`, less the overview and the primers that are not pinned."""
+    is_fact = memories.c.category.not_in([OVERVIEW, PRIMERS]) | (memories.c.pinned & (memories.c.category == PRIMERS))
+    query = select(memories).where(_seen_from(project_id), memories.c.status == "active", is_fact).order_by(*_BEST)
     with database.read() as connection:
         return [_memory(row) for row in connection.execute(query.limit(limit))]
 

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
 from longthread.store.database import Database
 from longthread.store.packing import storable
@@ -44,11 +44,11 @@ def list_open_notes(database: Database, project_id: int) -> list[Note]:
         return [Note(*row) for row in connection.execute(query)]
 
 
-def record_check(database: Database, note_id: int, *, met: bool, evidence: str) -> None:
+def record_check(connection: Connection, note_id: int, *, met: bool, evidence: str) -> bool:
+    """False if the note is no longer open."""
     now = time.time()
     values = {"checked_at": now, "met_at": now if met else None, "evidence": storable(evidence)}
-    with database.write() as connection:
-        connection.execute(update(notes).filter_by(id=note_id).values(values))
+    return bool(connection.execute(update(notes).filter_by(id=note_id, closed_at=None).values(values)).rowcount)
 
 
 def mark_closed(database: Database, note_id: int) -> None:

@@ -4,16 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, select, update
 from sqlalchemy.exc import OperationalError
 
 from longthread.store import memories
 from longthread.store.database import Database
 from longthread.store.packing import unpack_value
 from longthread.store.schema import blocks, checkouts, folds, messages, projects, sessions, summaries
+from longthread.store.schema.dreams import dream_changes
 from longthread.store.schema.imports import forgotten
 from longthread.store.schema.memory import memories as memory_rows
-from longthread.store.schema.memory import notes, project_marks
+from longthread.store.schema.memory import memory_changes, notes, project_marks
 from longthread.store.schema.work import jobs
 from longthread.store.sessions import Session
 
@@ -84,6 +85,7 @@ def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
         insert(forgotten).from_select(["hint"], select(sessions.c.hint).where(which, *unlisted).distinct())
     )
     connection.execute(delete(jobs).where(jobs.c.subject.in_(ids)))
+    _purge_reasons(connection, which)
     connection.execute(delete(sessions).where(which))  # the rest goes by its foreign keys
     return removed
 
@@ -115,6 +117,13 @@ def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
             connection.execute(delete(memory_rows).where(memory_rows.c.id == memory_id))
             removed += memory.status != "deleted"
     return removed
+
+
+def _purge_reasons(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Where the dreamer's record of a change draws on a session's words, it names the session."""
+    quotes_one = exists().where(which, memory_changes.c.reason.contains(sessions.c.id))
+    connection.execute(update(memory_changes).where(quotes_one).values(reason="its source was forgotten"))
+    connection.execute(delete(dream_changes).where(exists().where(which, dream_changes.c.what.contains(sessions.c.id))))
 
 
 def _count(connection: Connection, table: Table, which: ColumnElement[bool]) -> int:

@@ -17,7 +17,7 @@ from longthread.memory.standing import active_memories
 from longthread.models import Refusal
 from longthread.repository.working_tree import WorkingTree
 from longthread.store.dreams import folders_of
-from longthread.store.memories import Anchor, Memory
+from longthread.store.memories import OVERVIEW, PRIMERS, Anchor, Memory
 
 _LONGEST_EXCERPT = 5_000  # characters
 
@@ -43,13 +43,18 @@ class Rechecking(Task[Case]):
         folders = map(Path, folders_of(self.database, self.checkout.project_id))
         return list({tree.root: tree for tree in map(WorkingTree, filter(Path.is_dir, folders))}.values())
 
+    def covers(self, memory: Memory) -> bool:
+        return memory.category not in (OVERVIEW, PRIMERS)
+
     def cases(self) -> list[Case]:
         """The project's memories, less those that are about work which has not landed."""
         if not self.landed:
             self.scope = "no default branch was found"
             return []
         finder, memories = DriftFinder(self.landed, self.checkouts), active_memories(self.database, self.checkout)
-        cases = [Case(memory, finder.of(memory)) for memory in memories if memory.scope == "project"]
+        cases = [
+            Case(memory, finder.of(memory)) for memory in memories if memory.scope == "project" and self.covers(memory)
+        ]
         ready = [case for case in cases if all(drift.fate != "in flight" for drift in case.drifts)]
         self.scope = f"{self.landed.branch} at {self.landed.head[:8]}"
         if waiting := len(cases) - len(ready):

@@ -7,13 +7,16 @@ from longthread.dreamer.tasks.rechecking import Case, Rechecking, excerpt
 from longthread.memory.anchors import renewed
 from longthread.memory.report import places
 from longthread.store.dreams import marks_of
-from longthread.store.memories import Memory, list_changes
+from longthread.store.memories import OVERVIEW, Memory, list_changes
 
 _PER_RUN = 40
 _REST_SECONDS = 30 * 86_400
 
 
 class VerifyBroad(Rechecking):
+    def covers(self, memory: Memory) -> bool:
+        return memory.category != OVERVIEW
+
     def items(self) -> list[Item[Case]]:
         marks = [*self.marks.items(), *marks_of(self.database, self.checkout.project_id, "verify").items()]
         checked_at = {int(key): mark.at for key, mark in sorted(marks, key=lambda m: m[1].at) if not mark.failures}
