@@ -4,7 +4,14 @@ from typing import Any, NamedTuple
 
 from longthread.dreamer.task import Task
 from longthread.dreamer.tasks.classify_memories import ClassifyMemories
+from longthread.dreamer.tasks.curate import Curate
+from longthread.dreamer.tasks.evaluate_smart_notes import EvaluateSmartNotes
+from longthread.dreamer.tasks.maintain_docs import MaintainDocs
 from longthread.dreamer.tasks.map_memories import MapMemories
+from longthread.dreamer.tasks.promote_primers import PromotePrimers
+from longthread.dreamer.tasks.refresh_primers import RefreshPrimers
+from longthread.dreamer.tasks.retrospective import Retrospective
+from longthread.dreamer.tasks.review_user_memories import ReviewUserMemories
 from longthread.dreamer.tasks.verify import Verify
 from longthread.dreamer.tasks.verify_broad import VerifyBroad
 from longthread.errors import UserError
@@ -20,6 +27,13 @@ TASKS = {
     "verify": Entry(Verify, "30 2 * * *"),
     "verify-broad": Entry(VerifyBroad, "0 3 * * *"),
     "classify-memories": Entry(ClassifyMemories, "30 3 * * *"),
+    "curate": Entry(Curate, "0 4 * * *"),
+    "retrospective": Entry(Retrospective, "15 4 * * *"),
+    "maintain-docs": Entry(MaintainDocs, "30 4 * * *"),
+    "evaluate-smart-notes": Entry(EvaluateSmartNotes, "0 5 * * *"),
+    "review-user-memories": Entry(ReviewUserMemories, "15 5 * * 0"),
+    "promote-primers": Entry(PromotePrimers, "30 5 * * *"),
+    "refresh-primers": Entry(RefreshPrimers, "45 5 * * *"),
 }
 
 
