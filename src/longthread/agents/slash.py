@@ -7,14 +7,19 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 
 from longthread.agents.wiring import SLASH_COMMANDS, Wiring
 from longthread.settings.home import Home, write_private
+
+_DREAM_PATIENCE = 5  # seconds
 
 
 def answer(name: str, session: str, text: str) -> str:
     if name not in SLASH_COMMANDS:
         return f"longthread has no /{name}. It has {', '.join(SLASH_COMMANDS)}."
+    if name == "dream":
+        return _dream(text.split())
     words = [text] if name == "pin" and text else text.split()
     argv = [*Wiring.from_environment(os.environ).command, name, f"--session={session}", "--", *words]
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
@@ -23,6 +28,20 @@ def answer(name: str, session: str, text: str) -> str:
         write_private(path, done.stdout)
         return f"The view is in {path}"
     return (done.stdout + done.stderr).strip()
+
+
+def _dream(words: list[str]) -> str:
+    """A run may take minutes, so it outlives the command if it has not ended in a moment."""
+    argv = [*Wiring.from_environment(os.environ).command, "dream", *words]
+    with tempfile.TemporaryFile("a+", encoding="utf-8", errors="replace") as output:
+        run = subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True)
+        try:
+            run.wait(_DREAM_PATIENCE)
+            advice = ""
+        except subprocess.TimeoutExpired:
+            advice = "It goes on in the background. For the outcome: /longthread:dream, or `longthread dream`."
+        output.seek(0)
+        return (output.read() + advice).strip()
 
 
 def main() -> None:

@@ -18,6 +18,7 @@ SLASH_COMMANDS = {
     "pause": "Make no new folds unless the window demands one",
     "resume": "Fold again after a pause",
     "status": "Show this session's view, cache and folds",
+    "dream": "Start an upkeep task, or list the tasks",
 }
 # What decides where longthread's folders are. Codex starts its MCP servers with almost no environment.
 _FOLDER_VARIABLES = ("LONGTHREAD_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
