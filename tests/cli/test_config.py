@@ -55,6 +55,6 @@ def test_a_bad_value_is_named_with_its_file(home, project, text, words):
 def test_the_manual_lists_every_key_and_its_example_loads(home):
     for table in Config, Provider, ModelSettings:
         for field in msgspec.structs.fields(table):
-            assert re.search(rf"`\[?{field.name}[`.]", MANUAL), field.name
+            assert re.search(rf"`\[?{field.name}[`.\]]", MANUAL), field.name
     home.config_file.write_text(re.search(r"```toml\n(.*?)```", MANUAL, re.DOTALL)[1])
     assert load_config(home.config_file).providers

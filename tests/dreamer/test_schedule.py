@@ -1,6 +1,7 @@
 import json
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -55,6 +56,14 @@ def test_tasks_run_at_their_times_and_a_missed_month_runs_once(work, ran):
     work(NOON + 30 * DAY)
     work(NOON + 30 * DAY + 7 * HOUR)
     assert ran == ["map-memories", "map-memories", "verify"]
+
+
+def test_a_repository_can_switch_a_task_off(dreamer, work, ran):
+    Path(dreamer.checkout.path, ".longthread.toml").write_text("background.tasks.verify.enabled = false")
+    work(NOON + DAY)
+    assert ran == ["map-memories"]
+    listed = schedule.overview(dreamer.home, dreamer.database, dreamer.checkout.project_id)
+    assert sum(bool(each.schedule) for each in listed) == 1
 
 
 def test_with_no_model_a_scheduled_run_does_what_code_can(dreamer, repo, work):

@@ -155,6 +155,13 @@ def test_input_is_short_and_holds_no_reasoning_no_secret_and_nothing_of_ours(sto
     assert [each for each in (key, "Private musing", "Ours.", "< longthread-user") if each in text] == []
 
 
+def test_a_repository_gives_its_own_guidance(story, model, project):
+    (project / ".longthread.toml").write_text('summaries.guidance = "Keep part numbers."')
+    story.tasks(5)
+    story.update()
+    assert "Keep part numbers." in model.requests[-1].text
+
+
 def test_input_fits_a_small_window(story, model, home):
     with home.config_file.open("a") as config:
         config.write("[models.scripted]\nwindow = 4000\n")

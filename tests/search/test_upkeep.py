@@ -95,6 +95,10 @@ def test_commits_follow_a_rebase_and_the_switch(home, project, git, find):
     git("reset", "--soft", "HEAD~3")
     git("commit", "-m", "Triple the backoff")
     assert [hit["ref"] for hit in find("backoff gateway")] == [git("rev-parse", "HEAD")]
+    (project / ".longthread.toml").write_text("search.commits = false")
+    assert find("backoff") == []
+    (project / ".longthread.toml").unlink()
+    assert find("backoff")
     home.config_file.write_text('[search]\nmodel = ""\ncommits = false\n')
     assert find("backoff") == []
 

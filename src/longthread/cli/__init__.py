@@ -9,6 +9,7 @@ from longthread.errors import UserError
 
 _COMMANDS = {
     "run": "run",
+    "setup": "setup",
     "install": "install",
     "uninstall": "install",
     "status": "status",
@@ -39,6 +40,9 @@ _COMMANDS = {
     "backup": "data",
     "restore": "data",
     "prune": "data",
+    "config": "config",
+    "completion": "config",
+    "service": "service",
     "url": "daemon",
     "serve": "daemon",
     "stop": "daemon",

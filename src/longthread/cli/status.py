@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -66,6 +67,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
     from longthread.historian.backlog import backlog_of
     from longthread.recall.branch import Branch
     from longthread.recall.status import session_status
+    from longthread.setup.findings import config_faults
     from longthread.store.problems import Problem, list_problems
     from longthread.store.runs import latest_failures
     from longthread.tools.controls import list_pins
@@ -79,9 +81,9 @@ def _print_report(session: str | None, as_json: bool) -> None:
         problems = list_problems(workspace.database, since=time.time() - _PROBLEM_SECONDS)
         try:
             backlog = backlog_of(workspace.home, branch) if branch else None
-        except UserError as fault:  # a broken config must not hide the rest
+        except UserError:  # a broken config must not hide the rest
             backlog = None
-            problems.append(Problem(None, time.time(), str(fault)))
+        problems += [Problem(None, time.time(), fault) for fault in config_faults(workspace.home, Path.cwd())]
         project_id = chosen.project_id if chosen else workspace.checkout.project_id
         problems += [
             Problem(run.session_id, run.started_at, f"The {run.role} failed ({run.outcome}): {run.cause}")

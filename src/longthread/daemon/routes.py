@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import os
+import time
 from importlib.metadata import version
 
 import aiohttp
@@ -13,15 +14,15 @@ from yarl import URL
 from longthread.daemon.life import Life
 from longthread.dashboard.server import Dashboard
 from longthread.dashboard.site import Site
-from longthread.errors import UserError
 from longthread.jsontext import dumps
 from longthread.proxy.addresses import GLOBAL, unknown_provider, upstreams
 from longthread.proxy.caller import read_caller
 from longthread.proxy.engine import Engine, Incoming
 from longthread.proxy.relay import Relay
 from longthread.proxy.workdir import Locator
-from longthread.settings.config import load_config
 from longthread.settings.home import Home
+from longthread.settings.live import LiveConfig
+from longthread.store.problems import Problem
 from longthread.store.projects import Checkout, find_checkout
 from longthread.wire import DIALECTS, dialect_for
 from longthread.wire.compression import decompress, too_large
@@ -33,6 +34,8 @@ class Routes:
         self._home, self._engine, self._relay, self._life = home, engine, relay, life
         self._token, self._version = home.token().encode(), version("longthread")
         self._upstreams = upstreams(engine.database, engine.config)
+        self._config = LiveConfig(home, engine.config)
+        self._follow_config()
         self._checkouts: dict[str, Checkout] = {}
         self._locator = Locator(engine.database)
         self.uploads = 0  # requests whose body is still arriving
@@ -50,6 +53,7 @@ class Routes:
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         """Check the token before anything is read, and give every error the shape that the client expects."""
+        self._follow_config()
         try:
             token = request.path.split("/")[1].encode(errors="replace")
             if request.match_info.route.name != "health" and not hmac.compare_digest(token, self._token):
@@ -60,11 +64,18 @@ class Routes:
         except web.HTTPException as fault:
             return _error(request, fault.status, "No such route. `longthread url PROVIDER` prints the base URL.")
 
+    def _follow_config(self) -> None:
+        if self._config.refresh():
+            self._engine.config, self._upstreams = self._config.config, {}
+
     async def _health(self, request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
     async def _describe(self, request: web.Request) -> web.Response:
         problems = [problem._asdict() for problem in list(self._engine.problems.unsaved)]
+        if self._config.fault:
+            for text in self._config.fault, "The daemon goes on with the last good config.":
+                problems.append(Problem(None, time.time(), text)._asdict())
         supervisor = os.getppid() if self._life.upgrade else None
         return web.json_response(
             {"pid": os.getpid(), "supervisor": supervisor, "version": self._version, "problems": problems}
@@ -126,13 +137,11 @@ class Routes:
 
     def _find_upstream(self, provider: str) -> str:
         """It may have been named since the daemon started."""
-        try:
-            self._upstreams = upstreams(self._engine.database, load_config(self._home.config_file))
-        except UserError as fault:
-            raise BadRequest(str(fault), 404) from None
-        if provider not in self._upstreams:
-            raise BadRequest(unknown_provider(provider, self._upstreams), 404)
-        return self._upstreams[provider]
+        known = self._upstreams  # taken first, so that a reload meanwhile discards what is added here
+        known.update(upstreams(self._engine.database, self._engine.config))
+        if provider not in known:
+            raise BadRequest(self._config.fault or unknown_provider(provider, known), 404)
+        return known[provider]
 
     async def _checkout(self, checkout_id: str) -> Checkout:
         checkout = self._checkouts.get(checkout_id)

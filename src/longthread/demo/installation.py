@@ -22,8 +22,9 @@ class Installation:
         home.mkdir(mode=0o700)
         (home / "config.toml").write_text(config)
         self._project, self._log = project, home / "serve.log"
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("LONGTHREAD_")}
         # The simulator is on this machine, where a company's HTTP proxy could not reach it.
-        self._environment = os.environ | {
+        self._environment = inherited | {
             "LONGTHREAD_HOME": str(home),
             "no_proxy": "127.0.0.1",
             "NO_PROXY": "127.0.0.1",

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from longthread.dreamer.dream import UNFINISHED, Busy, dream, lease
@@ -10,6 +10,7 @@ from longthread.dreamer.settings import settings_of
 from longthread.dreamer.table import TASKS
 from longthread.settings.config import load_config
 from longthread.settings.home import Home
+from longthread.settings.project import project_layer
 from longthread.store import dreams, jobs
 from longthread.store.database import Database
 from longthread.store.projects import Checkout, register_checkout
@@ -50,7 +51,7 @@ def run_due(home: Home, database: Database, subject: str, clock: Callable[[], fl
         if not 0 < served_at <= now:  # it is new, or the clock was put back
             serve(name)
             served_at = now
-        if not settings.enabled:
+        if not settings.enabled or project_layer(checkout.path).switches_off(name):
             continue
         if (due_at := settings.next_after(served_at)) > now:
             wake_at = min(wake_at, due_at)
@@ -72,8 +73,10 @@ def overview(home: Home, database: Database, project_id: int) -> list[Listed]:
     is_queued = any((job.kind, job.subject) == (JOB, str(project_id)) for job in jobs.list_jobs(database))
     states = {name: dreams.task_state(database, project_id, name) for name in TASKS}
     running = max(states, key=lambda name: states[name].ran_at) if _is_busy(home, project_id) else None
+    project = project_layer(checkout.path if (checkout := _latest_checkout(database, project_id)) else "")
     for name, state in states.items():
         settings, outcome = settings_of(config, name), state.outcome
+        settings = replace(settings, enabled=settings.enabled and not project.switches_off(name))
         next_run = max(settings.next_after(state.served_at or now), now) if settings.enabled and is_queued else None
         if name == running:
             outcome = outcome.replace(UNFINISHED, "at work on run")

@@ -9,6 +9,7 @@ from longthread.dreamer.table import TASKS, entry_of
 from longthread.errors import UserError
 from longthread.settings.background import TaskOverrides
 from longthread.settings.config import Config
+from longthread.settings.keys import suggestion
 
 _FLOOR = 240.0
 
@@ -31,7 +32,7 @@ def settings_of(config: Config, name: str) -> TaskSettings:
     """Checked here and not as the config is loaded, so that a slip in a schedule cannot stop the proxy."""
     background, entry = config.background, entry_of(name)
     for unknown in sorted(background.tasks.keys() - TASKS.keys()):
-        raise UserError(f"[background.tasks] in config.toml has no task {unknown!r}. Choose from {', '.join(TASKS)}.")
+        raise UserError(f"[background.tasks] in config.toml has no task {unknown!r}. {suggestion(unknown, TASKS)}")
     own, shared, plan = (
         background.tasks.get(name, TaskOverrides()),
         background.dreamer,

@@ -15,6 +15,7 @@ from longthread.recall.branch import Branch
 from longthread.recall.status import counted
 from longthread.settings.config import load_config
 from longthread.settings.home import Home
+from longthread.settings.project import for_project
 from longthread.store import historian as progress
 from longthread.store.wishes import list_summaries
 
@@ -32,7 +33,7 @@ def rebuild(home: Home, branch: Branch, announce: Callable[[str], None]) -> Rebu
     config, database, session = load_config(home.config_file), branch.database, branch.session
     if not is_configured(config, "historian", _TASK):
         raise UserError("No background model is picked. Set model under [background] in config.toml.")
-    work = _Rebuild(branch, config.summaries.guidance, announce)
+    work = _Rebuild(branch, for_project(config, session.directory).summaries.guidance, announce)
     while next(work.tasks(), None):
         with open_run(
             home, database, "historian", _TASK, project_id=session.project_id, session_id=session.id, announce=announce

@@ -23,6 +23,7 @@ from longthread.recall.branch import Branch
 from longthread.recall.status import counted
 from longthread.settings.config import load_config
 from longthread.settings.home import Home
+from longthread.settings.project import for_project
 from longthread.store.database import Database
 from longthread.store.sessions import find_session
 
@@ -53,7 +54,7 @@ def update_session(home: Home, database: Database, session_id: str, now: float |
             with open_run(
                 home, database, "historian", TASK, project_id=session.project_id, session_id=session.id
             ) as run:
-                _work(run, agenda, config.summaries.guidance, report)
+                _work(run, agenda, for_project(config, session.directory).summaries.guidance, report)
     except (IntegrityError, NoResultFound):
         if find_session(database, session_id):  # else it was forgotten meanwhile, and nothing of it may be kept
             raise

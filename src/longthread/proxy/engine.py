@@ -20,6 +20,7 @@ from longthread.proxy.room import Room, room_for
 from longthread.proxy.view import View, render, without_any_reasoning
 from longthread.settings.config import Config
 from longthread.settings.home import Home
+from longthread.settings.project import for_project
 from longthread.store import providers, requests, views
 from longthread.store.database import Database
 from longthread.wire.answers import OwnAnswer, write_answer
@@ -157,7 +158,8 @@ class Engine:
             return Managed(placement, room, self._folder(placement, room, view, now).fold_after_refusal())
 
     def _riders(self, live: LiveSession, room: Room, now: float) -> Riders:
-        return Riders(live, self._home, self.config.memory, self.problems, room.window, now)
+        settings = for_project(self.config, live.session.directory).memory
+        return Riders(live, self._home, settings, self.problems, room.window, now)
 
     def _folder(self, placement: Placement, room: Room, view: View, now: float) -> Folder:
         return Folder(placement, room, view, now, self._riders(placement.live, room, now).briefing)

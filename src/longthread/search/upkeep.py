@@ -13,6 +13,7 @@ from longthread.search.sessions import follow_sessions
 from longthread.search.vectors import count_waiting, embed_waiting
 from longthread.settings.config import SearchSettings, load_config
 from longthread.settings.home import Home
+from longthread.settings.project import project_layer
 from longthread.store.database import Database
 from longthread.store.extents import checkout_paths, project_key
 from longthread.store.projects import register_checkout
@@ -48,11 +49,13 @@ def text_steps(index: Index, database: Database, project_id: int, settings: Sear
     if get_state(index, "project") != (key := project_key(database, project_id)):
         drop_commits(index)
         set_state(index, "project", key)
-    if not settings.commits:
+    roots = _roots(database, project_id)
+    wishes = [project_layer(root).values.get(("search", "commits"), settings.commits) for root in roots]
+    if not (with_commits := all(wishes or [settings.commits])):  # checkouts share one index, so any can say no
         drop_commits(index)
     yield from follow_sessions(index, database, project_id)
-    if settings.commits:
-        yield from follow_commits(index, _roots(database, project_id), belongs)
+    if with_commits:
+        yield from follow_commits(index, roots, belongs)
 
 
 def vector_steps(index: Index, settings: SearchSettings) -> Iterator[int]:

@@ -15,6 +15,7 @@ from longthread.errors import UserError
 from longthread.settings import environment
 from longthread.settings.background import BackgroundSettings
 from longthread.settings.keys import Key, Table, about, place, with_values
+from longthread.settings.retention import RetentionSettings
 from longthread.settings.urls import check_url
 from longthread.settings.validation import BadKey, check
 
@@ -62,7 +63,9 @@ class MemorySettings(Struct, forbid_unknown_fields=True, frozen=True):
     """What a session is told without asking."""
 
     opening: Annotated[bool, about("Open a session with the best memories and the notes that are due.")] = True
-    architecture: Annotated[bool, about("Add the start of the project's architecture notes.")] = True
+    architecture: Annotated[
+        bool, about("Add the dreamer's overview and the start of the project's architecture notes.")
+    ] = True
     most_read_files: Annotated[bool, about("Name the files that earlier sessions read most.")] = True
     opening_tokens: Annotated[
         int,
@@ -109,6 +112,9 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
         BackgroundSettings, about("The model for summaries, briefings and memory upkeep, and its limits.")
     ] = BackgroundSettings()
     summaries: Annotated[SummarySettings, about("How summaries are written.")] = SummarySettings()
+    retention: Annotated[RetentionSettings, about("When old sessions are deleted. By default, never.")] = (
+        RetentionSettings()
+    )
 
     def __post_init__(self) -> None:
         for name in self.providers:
@@ -121,9 +127,7 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
 
 def load_config(path: Path) -> Config:
     """The file, under the environment's settings. `for_project` adds a repository's own."""
-    # A scratch home, as of a demo or a replay, must not be handed a paid model by a variable.
-    variables = environment.variables() if path == environment.user_config_file() else {}
-    return parse_config(read_text(path), path, variables)
+    return parse_config(read_text(path), path, environment.variables_for(path))
 
 
 def parse_config(text: str, file: object = "config.toml", variables: Mapping[Key, str] = {}) -> Config:

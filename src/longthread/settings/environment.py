@@ -13,6 +13,7 @@ import platformdirs
 from longthread.settings.keys import Key, Table
 from longthread.settings.validation import kind_of
 
+LAST_GOOD = "config.good.toml"  # in the data folder: a copy of the last config.toml that loaded
 _PREFIX = "LONGTHREAD_"
 _TOP_LEVEL = ("port", "max_body_mib")
 
@@ -22,6 +23,11 @@ def user_config_file() -> Path:
     return (
         Path(folder).expanduser().absolute() if folder else platformdirs.user_config_path("longthread")
     ) / "config.toml"
+
+
+def variables_for(path: Path) -> dict[Key, str]:
+    """None for a scratch home, as of a replay, which must not be handed a paid model."""
+    return variables() if path.name == LAST_GOOD or path == user_config_file() else {}
 
 
 def variables() -> dict[Key, str]:

@@ -93,7 +93,7 @@ class Home:
 
 def write_private(path: Path, text: str, *, replace: bool = True) -> None:
     """Readable by its owner alone, and never seen half written."""
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", dir=path.parent, delete=False) as draft:
         draft.write(text)
     try:
         (os.replace if replace else os.link)(draft.name, path)

@@ -22,11 +22,15 @@ def check_config(text: str, file: object = "config.toml") -> Config:
     config = parse_config(text, file)
     for name in config.background.tasks:
         if name not in TASKS:
-            where = place(file, text, ("background", "tasks", name))
-            raise UserError(f"{where}: there is no task {name[:60]!r}. {suggestion(name, TASKS)}")
+            raise UserError(unknown_task(file, text, name))
     for name in TASKS:
         settings_of(config, name)
     return config
+
+
+def unknown_task(file: object, text: str, name: str) -> str:
+    where = place(file, text, ("background", "tasks", name))
+    return f"{where}: there is no task {name[:60]!r}. {suggestion(name, TASKS)}"
 
 
 def save_config(home: Home, text: str, *, replacing: str | None = None) -> Config:

@@ -22,6 +22,8 @@ def _end_with_the_daemon() -> None:
 
 def main(config_file: str, data: str) -> None:
     home = Home(Path(config_file), Path(data))
+    if os.environ.get("LONGTHREAD_HOME"):  # it may be relative to where the daemon was started
+        os.environ["LONGTHREAD_HOME"] = data
     logging.basicConfig(format="%(asctime)s %(levelname)s worker: %(message)s")
     threading.Thread(target=_end_with_the_daemon, daemon=True).start()
     if hasattr(os, "nice"):

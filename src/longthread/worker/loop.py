@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from longthread.errors import UserError
 from longthread.settings.home import Home
+from longthread.settings.live import with_good_config
 from longthread.store import jobs
 from longthread.store.database import Database
 from longthread.store.problems import Problem, save_problem
@@ -33,7 +34,7 @@ def run_one(
     if not (job := jobs.claim(database, kind, clock(), handler.lease)):
         return False
     try:
-        again_at = handler.run(home, database, job.subject)
+        again_at = handler.run(with_good_config(home), database, job.subject)
     except Exception as fault:
         # Only our own messages are known to quote no conversation.
         cause = str(fault) if isinstance(fault, UserError) else type(fault).__name__
