@@ -62,7 +62,9 @@ def restore(home: Home, source: Path) -> tuple[Contents, Path | None]:
                     discard(index_path(home, project_id))
                 draft.rename(home.database)
     except (OSError, sqlite3.Error) as fault:
-        raise UserError(f"Cannot restore {source}: {fault}. Check the file and the free space, or try another.") from None
+        raise UserError(
+            f"Cannot restore {source}: {fault}. Check the file and the free space, or try another."
+        ) from None
     return contents, kept
 
 

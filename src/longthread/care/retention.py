@@ -4,8 +4,9 @@ import time
 from dataclasses import dataclass
 from typing import Literal
 
-from longthread.settings.config import RetentionSettings, load_config
+from longthread.settings.config import load_config
 from longthread.settings.home import Home
+from longthread.settings.retention import RetentionSettings
 from longthread.store import jobs
 from longthread.store.database import Database
 from longthread.store.purge import expire_session

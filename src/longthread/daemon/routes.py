@@ -11,6 +11,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
+from longthread.care import metrics
 from longthread.daemon.life import Life
 from longthread.dashboard.server import Dashboard
 from longthread.dashboard.site import Site
@@ -28,6 +29,8 @@ from longthread.wire import DIALECTS, dialect_for
 from longthread.wire.compression import decompress, too_large
 from longthread.wire.request import BadRequest
 
+_NO_TOKEN_IN_URL = ("health", "metrics")
+
 
 class Routes:
     def __init__(self, home: Home, engine: Engine, relay: Relay, life: Life) -> None:
@@ -38,11 +41,13 @@ class Routes:
         self._follow_config()
         self._checkouts: dict[str, Checkout] = {}
         self._locator = Locator(engine.database)
+        self._metrics = metrics.Metrics(engine.database)
         self.uploads = 0  # requests whose body is still arriving
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard])
         application.router.add_get("/healthz", self._health, name="health")
+        application.router.add_get("/metrics", self._scrape, name="metrics")
         application.router.add_get("/{token}/_/daemon", self._describe)
         application.router.add_post("/{token}/_/stop", self._stop)
         application.router.add_post("/{token}/_/upgrade", self._upgrade)
@@ -56,7 +61,7 @@ class Routes:
         self._follow_config()
         try:
             token = request.path.split("/")[1].encode(errors="replace")
-            if request.match_info.route.name != "health" and not hmac.compare_digest(token, self._token):
+            if request.match_info.route.name not in _NO_TOKEN_IN_URL and not hmac.compare_digest(token, self._token):
                 raise BadRequest("The token in the URL is wrong. `longthread url PROVIDER` prints the base URL.", 401)
             return await handler(request)
         except BadRequest as fault:
@@ -70,6 +75,14 @@ class Routes:
 
     async def _health(self, request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
+
+    async def _scrape(self, request: web.Request) -> web.Response:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not hmac.compare_digest(token.strip().encode(errors="replace"), self._token):
+            advice = "longthread: Send the file `token` of the data folder as a bearer token.\n"
+            return web.Response(status=401, text=advice, headers={"WWW-Authenticate": "Bearer"})
+        body = await asyncio.to_thread(self._metrics.render)
+        return web.Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
 
     async def _describe(self, request: web.Request) -> web.Response:
         problems = [problem._asdict() for problem in list(self._engine.problems.unsaved)]

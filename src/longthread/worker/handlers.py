@@ -2,6 +2,7 @@
 
 import time
 
+from longthread.care import retention
 from longthread.dreamer import schedule
 from longthread.historian.backlog import TASK as SUMMARISE
 from longthread.historian.update import update_session
@@ -24,6 +25,7 @@ def _session_grew(home: Home, database: Database, session_id: str) -> None:
         schedule.start_schedule(database, session.project_id)
         tally_reads(database, session)
         _wake_historian(home, database, session_id)
+        retention.start_schedule(home, database)
 
 
 def _index(home: Home, database: Database, project_id: str) -> float | None:
@@ -47,5 +49,6 @@ HANDLERS = {
     "historian-alarm": Handler(_wake_historian, lease=60),
     "session": Handler(_session_grew, lease=300),
     "index": Handler(_index, lease=120),
+    retention.JOB: Handler(retention.run_due, lease=600),
     schedule.JOB: Handler(schedule.run_due, lease=600),
 }

@@ -1,0 +1,58 @@
+"""`longthread doctor`"""
+
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from longthread.cli.output import harmless, json_option, print_json
+
+if TYPE_CHECKING:
+    from longthread.doctor.checkup import Result
+
+_COLOURS = {"error": "red", "warning": "yellow", "ok": "green", "fixed": "green"}
+_INDENT = " " * 18
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="Make the repairs that lose nothing and interrupt nobody.")
+@click.option("--issue", is_flag=True, help="Print a report for a bug tracker, with no secret or conversation text.")
+@json_option
+def doctor(fix: bool, issue: bool, as_json: bool) -> None:
+    """Check the installation, and say how to fix what is wrong.
+
+    It calls no model. The exit status is 1 if it finds an error.
+    """
+    from longthread.doctor.checkup import examine
+    from longthread.doctor.report import write_report
+    from longthread.settings.home import Home
+
+    if issue and as_json:
+        raise click.UsageError("Give either --issue or --json.")
+    home = Home.find()
+    results = examine(home, os.environ, fix=fix)
+    if issue:
+        click.echo(write_report(home, results))
+    elif as_json:
+        print_json([_as_json(result) for result in results])
+    else:
+        _print(results, offer_repairs=not fix)
+    if any(result.is_error for result in results):
+        raise click.exceptions.Exit(1)
+
+
+def _as_json(result: "Result") -> dict[str, object]:
+    check, finding, fixed = result
+    texts = {name: getattr(finding, name) or None for name in ("level", "summary", "detail", "fix")}
+    return {"check": check, **texts, "fixable": finding.repair is not None, "fixed": fixed}
+
+
+def _print(results: list["Result"], *, offer_repairs: bool) -> None:
+    for check, finding, fixed in results:
+        state = "fixed" if fixed else finding.level
+        click.echo(f"{click.style(state.ljust(8), fg=_COLOURS[state])} {check:8} {harmless(finding.summary)}")
+        if not fixed:
+            for line in [*finding.detail.splitlines(), *([f"Fix: {finding.fix}"] if finding.fix else [])]:
+                click.echo(_INDENT + harmless(line))
+    if offer_repairs and (count := sum(result.finding.repair is not None for result in results)):
+        click.echo(f"\n`longthread doctor --fix` repairs {count:,} of these.")
