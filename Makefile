@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench-dreamer bench-search setup demo test test-agents test-browser lint
+.PHONY: bench-dreamer bench-search setup demo docs test test-agents test-browser lint
 
 setup: $(READY)
 
@@ -13,6 +13,9 @@ $(READY): pyproject.toml uv.lock
 
 demo: $(READY)
 	$(BIN)/longthread demo
+
+docs: $(READY)
+	$(BIN)/python scripts/references.py
 
 test: $(READY)
 	$(BIN)/pytest -n auto
