@@ -5,4 +5,9 @@ PAGES = (
     "overview",
     "session",
     "cache",
+    "memories",
+    "background",
+    "search",
+    "settings",
+    "logs",
 )

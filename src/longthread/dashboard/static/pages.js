@@ -4,4 +4,9 @@ export const PAGES = [
   { name: "overview", title: "Overview", key: "o" },
   { name: "session", title: "Session", key: "s" },
   { name: "cache", title: "Cache", key: "c" },
+  { name: "memories", title: "Memories", key: "m" },
+  { name: "background", title: "Historian and dreamer", key: "d" },
+  { name: "search", title: "Search", key: "f", live: false },
+  { name: "settings", title: "Settings", key: "t" },
+  { name: "logs", title: "Logs", key: "l" },
 ];

@@ -1,0 +1,46 @@
+"""The settings page."""
+
+import json
+from pathlib import Path
+
+from longthread.dashboard.actions import Count, reads, writes
+from longthread.dashboard.site import Site
+from longthread.errors import UserError
+from longthread.redaction import redact
+from longthread.settings.config import read_text
+from longthread.settings.effective import effective_settings
+from longthread.setup.config_file import check_config, save_config
+from longthread.setup.findings import config_faults
+
+
+@reads
+def file(site: Site, project: Count | None = None) -> object:
+    path = site.home.config_file
+    directory = site.home.data if project is None else Path(site.checkout(project).path)
+    try:
+        settings = effective_settings(path, directory)
+    except UserError:  # it is among the faults, and the file must still open so that it can be mended
+        settings = []
+    return {
+        "path": str(path),
+        "text": read_text(path),
+        "faults": config_faults(site.home, directory),
+        "settings": [
+            {"key": key, "value": redact(json.dumps(value, ensure_ascii=False)), "layer": layer}
+            for key, value, layer in settings
+        ],
+    }
+
+
+@writes
+def check(site: Site, text: str) -> str:
+    check_config(text, site.home.config_file.name)
+    return "The config is in order."
+
+
+@writes
+def save(site: Site, text: str, replacing: str) -> str:
+    if "\r\n" in replacing:  # a browser's text field knows only one line end
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    save_config(site.home, text, replacing=replacing)
+    return "Saved."

@@ -1,0 +1,62 @@
+// Changing memories, from the list and from a memory's own page.
+import { post } from "../api.js";
+import { h } from "../dom.js";
+import { options } from "../filters.js";
+import { number } from "../format.js";
+import { badge, button, dialog, field, notice } from "../ui.js";
+
+const DONE = { confirm: "Confirmed", pin: "Pinned", unpin: "Unpinned", archive: "Archived", restore: "Restored", delete: "Deleted" };
+const NEW = { text: "", category: "rules", importance: 3, scope: "project", shareable: true };
+let last = null;
+
+addEventListener("hashchange", () => (last = null));
+
+export const seen = ({ id, version }) => ({ id, version });
+
+export const badges = (memory) => [
+  badge(memory.state, { anchored: "good", doubtful: "warn" }[memory.state]),
+  memory.pinned && badge("pinned", "accent"),
+  memory.status !== "active" && badge(memory.status, "bad"),
+];
+
+export async function apply(project, verb, memories) {
+  last = { verb, ...(await post("memories/apply", { project, verb, memories: memories.map(seen) })) };
+}
+
+/** What the latest `apply` did, with the way back. */
+export function lastAction(project) {
+  if (!last) return null;
+  const { verb, run, changed, refusals } = last;
+  const undo = () => {
+    last = null;
+    return post("memories/undo", { project, target: run });
+  };
+  const said = changed ? `${DONE[verb]} ${number(changed)} ${changed === 1 ? "memory" : "memories"}.` : "Nothing changed.";
+  const line = h("header", { role: "status" }, [said, ...refusals].join(" "), changed > 0 && button("Undo", undo));
+  return notice(refusals.length ? "warn" : "good", line);
+}
+
+/** A memory without an id is a new one. */
+export function editor(project, given, categories) {
+  const memory = { ...NEW, ...given };
+  const choice = (label, name, choices) => field(label, h("select", { name }, options(choices, memory[name])));
+  function submit({ files, ...values }) {
+    // Only what was changed is sent: a text, even the same one, would vouch for a doubtful memory.
+    const start = memory.id ? memory : { shareable: true };
+    const fields = Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== String(start[name])));
+    fields.files = files.split(",").map((file) => file.trim()).filter(Boolean);
+    return memory.id ? post("memories/edit", { project, memory: seen(memory), fields }) : post("memories/add", { project, fields });
+  }
+  const body = [
+    field("Text", h("textarea", { name: "text", rows: 5, required: true }, memory.text)),
+    h(
+      "div.toolbar",
+      choice("Category", "category", [...new Set([...categories, memory.category])]),
+      choice("Importance", "importance", [[5, "5, the highest"], 4, 3, 2, 1]),
+      choice("Holds in", "scope", [["project", "this project"], ["user", "every project"]]),
+      choice("Export", "shareable", [[true, "shareable"], [false, "private"]]),
+    ),
+    field("Files, if the text does not name them", h("input", { name: "files", placeholder: "src/net.py::retry_delay, README.md" })),
+  ];
+  dialog({ title: memory.id ? `Edit memory ${memory.id}` : "Add a memory", body, submit });
+}
