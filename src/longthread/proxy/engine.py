@@ -12,6 +12,7 @@ from longthread.proxy.caller import Purpose
 from longthread.proxy.compaction import write_summary
 from longthread.proxy.folding import Folder
 from longthread.proxy.live import LiveSession
+from longthread.proxy.misses import note_miss
 from longthread.proxy.placement import Placement
 from longthread.proxy.problems import Problems
 from longthread.proxy.registry import Registry
@@ -95,6 +96,7 @@ class Engine:
         with self.problems.survived("A reply is not recorded yet.", live.id), live.lock:
             placement.add_reply(answer.items, now)
             record = account(placement, room, view, answer.usage, turn.started_at)
+            last = live.last_request(record.head)
             live.requests.append(record)
             if turn.retries:  # a limit is kept once it has proved itself
                 key = turn.incoming.provider, request.model
@@ -103,7 +105,10 @@ class Engine:
             live.save()
             requests.save_request(self.database, live.id, record)
             seen = request.as_seen(view.messages or [request.raw(0, len(request))])
-            views.save_view(self.database, live.id, views.StoredView(request.dialect.name, seen))
+            stored = views.StoredView(request.dialect.name, seen)
+            with self.problems.survived("The cause of a cache miss is not recorded.", live.id):
+                note_miss(live, last, room, stored)
+            views.save_view(self.database, live.id, stored)
             self.problems.save()
             self.on_reply(live.id)
 

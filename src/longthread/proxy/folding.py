@@ -23,7 +23,7 @@ from longthread.store.wishes import list_summaries
 
 _LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
 _REPLANS = 3
-_BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
+BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
 _WITH_TOOLS = "the ctx_expand tool gives any message or block exactly, and ctx_search finds text in them."
 _WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any message or block in full."
 
@@ -32,7 +32,7 @@ def setup_hash(placement: Placement) -> int:
     """Of everything ahead of the conversation. When it changes, the provider's cache is lost."""
     request = placement.request
     ahead = request.model.encode() + request.setup + request.raw(0, placement.opening.lead)
-    return xxhash.xxh3_64_intdigest(_BILLING_LINE.sub(b"", ahead, count=1)) >> 1
+    return xxhash.xxh3_64_intdigest(BILLING_LINE.sub(b"", ahead, count=1)) >> 1
 
 
 def cache_lost(last: RequestRecord | None, setup: int, room: Room, now: float) -> Cause | None:

@@ -148,6 +148,8 @@ requests = Table(
     required("baseline_tokens", Integer),
     required("baseline_cost", Double),
     Column("dollars_per_token", Double),
+    Column("miss", Text),  # why the provider's cache did not serve it
+    Column("difference", LargeBinary),  # from the view before
     Index("requests_by_session", "session_id", "id"),
 )
 
