@@ -11,3 +11,20 @@ def test_the_keyboard_opens_and_closes_its_own_help(page):
     expect(page.get_by_role("dialog", name="Keyboard")).to_be_visible()
     page.keyboard.press("Escape")
     expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_text_stays_text_and_a_redraw_keeps_what_was_typed(page):
+    page.goto("#/")
+    refused, kept = page.evaluate("""async () => {
+        const { h, patch } = await import("./dom.js");
+        const attempts = [["script"], ["a", { href: "javascript:1" }], ["p", { onclick: "1" }], ["img", { src: "x" }]];
+        const refused = attempts.map((attempt) => { try { return !h(...attempt); } catch { return true; } });
+        const box = document.body.appendChild(h("div", h("input", { value: "stored" })));
+        const input = box.firstChild;
+        input.focus();
+        input.value = "typed";
+        patch(box, h("p", "<b>new</b>"), h("input", { value: "changed" }));
+        return [refused, [box.lastChild.value, document.activeElement === input, box.textContent]];
+    }""")
+    assert refused == [True] * 4
+    assert kept == ["typed", True, "<b>new</b>"]
