@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench-dreamer bench-search setup demo docs test test-agents test-browser lint
+.PHONY: bench-dashboard screenshot bench-dreamer bench-search setup demo docs test test-agents test-browser lint
 
 setup: $(READY)
 
@@ -30,6 +30,12 @@ test-browser: $(READY)
 REPOSITORY ?= .
 bench-dreamer: $(READY)
 	$(BIN)/python benchmarks/dreamer.py "$(REPOSITORY)"
+
+bench-dashboard: $(READY)
+	$(BIN)/python benchmarks/dashboard.py
+
+screenshot: $(READY)
+	$(BIN)/python docs/screenshot.py
 
 bench-search: $(READY)
 	$(BIN)/python benchmarks/search.py
