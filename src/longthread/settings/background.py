@@ -86,7 +86,7 @@ class DreamerOverrides(Overrides, frozen=True):
 class TaskOverrides(DreamerOverrides, frozen=True):
     schedule: Annotated[str | None, about("When the task runs: a cron expression, by the local clock.")] = None
     write_to: Annotated[
-        tuple[str, ...], about("For `maintain-docs`: the files of the repository that it may write.")
+        tuple[str, ...], about("For `maintain-docs`: the full paths of the files that it may write.")
     ] = ()
 
 

@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Meta
@@ -50,6 +51,7 @@ def place(file: object, text: str, key: Key) -> str:
     return f"{file}, line {line}" if line else str(file)
 
 
+@lru_cache(maxsize=1)
 def _first_lines(text: str) -> dict[Key, int]:
     """No TOML parser keeps positions, so each statement is parsed alone, under its table's header."""
     found: dict[Key, int] = {}
