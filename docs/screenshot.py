@@ -65,7 +65,7 @@ if __name__ == "__main__":
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
-        page = browser.new_page(viewport={"width": 1280, "height": 1000}, color_scheme="light")
+        page = browser.new_page(viewport={"width": 1280, "height": 1120}, color_scheme="light")
         page.goto(f"{url}#/session")
         page.locator("summary").first.wait_for()
-        page.screenshot(path=Path(__file__).with_name("dashboard.png"), full_page=True)
+        page.screenshot(path=Path(__file__).with_name("dashboard.png"))

@@ -28,3 +28,18 @@ def test_text_stays_text_and_a_redraw_keeps_what_was_typed(page):
     }""")
     assert refused == [True] * 4
     assert kept == ["typed", True, "<b>new</b>"]
+
+
+def test_a_hidden_tab_asks_for_nothing_until_it_is_shown(page):
+    page.clock.install()
+    page.goto("#/")
+    expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+    page.evaluate("""() => {
+        Object.defineProperty(document, "hidden", { value: true, configurable: true });
+        window.asked = 0;
+        window.fetch = new Proxy(fetch, { apply: (real, _, values) => (asked++, real(...values)) });
+    }""")
+    page.clock.run_for(600_000)
+    assert page.evaluate("asked") == 0
+    page.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
+    assert page.evaluate("asked") > 0

@@ -2,6 +2,8 @@ import json
 
 from support.daemon import cli, fetch
 
+from longthread.simulator import conversation
+
 JSON = {"Content-Type": "application/json"}
 
 
@@ -33,6 +35,14 @@ def test_bad_arguments_get_a_reason(home, daemon):
         assert status == 422
         assert reason in json.loads(answer)["error"]
     assert fetch(f"{api}overview/sessions?project={2**70}", method="GET")[0] == 422
+
+
+def test_a_merged_block_opens_to_the_blocks_that_it_covers(served):
+    served.play(*conversation(seed=2, rounds=50))
+    _, outline = served.get(f"session/outline?id={served.session}")
+    merged = next(block for block in outline["blocks"] if block["children"])
+    _, children = served.get(f"session/children?id={served.session}&block={merged['id']}")
+    assert children == [json.loads(cli("blocks", name, "--json")) for name in merged["children"]]
 
 
 def test_the_view_is_told_apart(served):

@@ -52,7 +52,7 @@ def test_a_miss_shows_its_cause_and_first_difference(page, served):
     page.goto("#/")
     expect(page.get_by_role("heading", name="Overview")).to_be_visible()
     page.keyboard.type("gc")
-    expect(page.locator("tbody")).to_contain_text("Our fold")
+    expect(page.locator("summary", has_text="Our fold").first).to_be_visible()
     page.locator("summary", has_text="First difference in the instructions").click()
     expect(page.locator("details[open] ins")).to_contain_text(HOSTILE)
     page.get_by_role("button", name="All", exact=True).click()

@@ -38,6 +38,11 @@ def show_block(branch: Branch, name: str) -> Shown:
     return _shown(Outline(branch), block)
 
 
+def show_children(branch: Branch, name: str) -> list[Shown]:
+    block, outline = _find(branch, name), Outline(branch)
+    return [_shown(outline, branch.block(BlockRef(number))) for number in block.children]
+
+
 def edit_block(branch: Branch, name: str, text: str) -> None:
     block, text = _find(branch, name), text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
     if not text:

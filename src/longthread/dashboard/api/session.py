@@ -65,8 +65,7 @@ def outline(site: Site, id: str) -> object:
 
 @reads
 def children(site: Site, id: str, block: str) -> object:
-    branch = _branch(site, id)
-    return [editing.show_block(branch, child) for child in editing.show_block(branch, block).children]
+    return editing.show_children(_branch(site, id), block)
 
 
 @reads

@@ -20,8 +20,8 @@ export default async function overview({ project, projects, query }) {
     header("Overview", `Sessions used in the last ${totals.days} days, in all projects`, health),
     problems.length > 0 && h("div.stack", problems.map(problem)),
     stats(
-      stat("Net saving", percent(all.net_saving), "of input cost, against compaction"),
-      stat("Saved", dollars(all.net_saving_dollars), `after ${short(all.background_tokens)} background tokens`),
+      stat("Net saving", percent(all.net_saving), "of input cost, estimated"),
+      stat("Saved", dollars(all.net_saving_dollars), all.background_tokens ? `after ${short(all.background_tokens)} background tokens` : "where prices are known"),
       stat("Sessions", number(all.sessions), counted(all.requests, "request")),
       stat("Messages kept", number(all.messages), counted(all.folds, "fold")),
     ),
@@ -41,7 +41,7 @@ function sessionTable(rows) {
   const name = (row) => h("a.clip", { href: link("session", { id: row.id }) }, titleOf(row));
   const columns = [
     { title: "Session", class: "wide", cell: name },
-    { title: "Agent", class: "number", cell: (row) => [row.agent, " ", row.paused && badge("paused", "warn")] },
+    { title: "Agent", class: "number", cell: (row) => [row.agent || "–", " ", row.paused && badge("paused", "warn")] },
     figure("Messages", (row) => number(row.messages)),
     figure("History", (row) => short(row.history_tokens)),
     figure("View", (row) => short(row.view_tokens)),

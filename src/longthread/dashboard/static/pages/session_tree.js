@@ -11,6 +11,8 @@ const opened = new Map(); // the offset of each open node's page
 
 const stamp = (session) => `${session.folds} ${session.revision}`;
 
+const preview = (text) => text.slice(0, 400).replace(/^m\d+ /gm, "").replace(/\n+/g, " · ");
+
 export const outlineOf = (session) => getOnce(stamp(session), "session/outline", { id: session.id });
 
 export async function blockTree(session, blocks) {
@@ -36,10 +38,10 @@ function block(session, shown) {
   const summary = [
     h("b.mono", id ?? "next"),
     h("code.muted", span),
-    tier > 1 && badge(`tier ${tier}`),
     badge(author, AUTHOR_TONES[author]),
+    tier > 1 && badge(`tier ${tier}`, "accent"),
     shown.waiting && badge("from the next fold", "warn"),
-    h("span.clip", text.slice(0, 300)),
+    h("span.clip", preview(text)),
   ];
   return node(session, id ?? span, summary, async (key) => [
     h("pre", { tabindex: 0 }, text),
