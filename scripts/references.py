@@ -62,26 +62,30 @@ def _command(context: click.Context, heading: str) -> Iterator[str]:
 
 def _keys_page() -> Iterator[str]:
     schema = config_schema()
-    yield from _section("", schema, schema["$defs"])
+    yield from _section("", schema, schema["$defs"], {})
 
 
-def _section(name: str, table: Schema, definitions: Schema) -> Iterator[str]:
-    rows, children = [], {}
+def _section(name: str, table: Schema, definitions: Schema, above: Schema) -> Iterator[str]:
+    """`above` holds the keys of the table that this one stands in. One that is just as there is only named."""
+    rows, repeated, children = [], [], {}
     for key, value in table["properties"].items():
         path = f"{name}.{key}".lstrip(".")
         if named := value.get("additionalProperties"):
             children[f"{path}.NAME"] = _resolved(named, definitions) | {"description": value.get("description", "")}
         elif "$ref" in value:
             children[path] = _resolved(value, definitions)
+        elif above.get(key) == value:
+            repeated.append(f"`{key}`")
         else:
             default = f"`{json.dumps(value['default'])}`" if "default" in value else ""
             default = "required" if key in table.get("required", ()) else default
             rows.append((f"`{key}`", _kind(value, definitions), default, value.get("description", "")))
     yield f"## `[{name}]`" if name else "## Top level"
     yield _plain(table.get("description", "")) if name else ""
+    yield f"It takes {', '.join(repeated)} as `[{name.partition('.')[0]}]` does." if repeated else ""
     yield _table(("Key", "Value", "Default", "Meaning"), rows)
     for path, child in children.items():
-        yield from _section(path, child, definitions)
+        yield from _section(path, child, definitions, table["properties"] if name else {})
 
 
 def _resolved(value: Schema, definitions: Schema) -> Schema:

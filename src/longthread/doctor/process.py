@@ -3,6 +3,7 @@
 import socket
 from collections.abc import Iterator
 from importlib.metadata import version
+from pathlib import Path
 
 from longthread.daemon import control
 from longthread.doctor.findings import Finding, Patient
@@ -10,6 +11,7 @@ from longthread.dreamer.settings import settings_of
 from longthread.dreamer.table import TASKS
 from longthread.errors import UserError
 from longthread.settings.config import load_config
+from longthread.settings.project import FILE_NAME, project_layer
 
 
 def check_config(patient: Patient) -> Iterator[Finding]:
@@ -20,6 +22,9 @@ def check_config(patient: Patient) -> Iterator[Finding]:
     except UserError as fault:
         yield Finding("error", "The config is not valid, so no daemon can start.", fix, str(fault))
         return
+    if ignored := project_layer(Path.cwd()).ignored():
+        summary = f"This repository's {FILE_NAME} is ignored, in whole or in part."
+        yield Finding("warning", summary, "Correct it. `longthread config check` names each line.", "\n".join(ignored))
     try:
         for task in TASKS:
             settings_of(patient.config, task)
@@ -58,7 +63,7 @@ def _check_running(patient: Patient) -> Iterator[Finding]:
         yield Finding("warning", f"The daemon is of version {daemon['version']}, and this command of {ours}.", restart)
     if patient.config and patient.config.port not in (None, port):
         yield Finding("warning", f"The config asks for port {patient.config.port}, which needs a restart.", restart)
-    if daemon.get("problems"):
+    if patient.config and daemon.get("problems"):  # a broken config is among them, and has its own finding
         fix = "Free some disk space. `longthread status` shows the cause."
         yield Finding("error", "The daemon has had failures that it could not write to the store.", fix)
 

@@ -81,7 +81,7 @@ def _places_in_log(log: Path) -> Counter[str]:
 
 def _without_secrets(text: str, home: Home) -> str:
     with suppress(UserError, OSError):
-        text = text.replace(home.token(), REDACTED)
+        text = text.replace(home.token(), REDACTED).replace(home.dashboard_token(), REDACTED)
     try:
         user = getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

@@ -22,7 +22,7 @@ from longthread.store.sizes import used_bytes
 _TOO_LITTLE, _LITTLE = 100 << 20, 1 << 30  # free bytes
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 # LONGTHREAD_HOME may name a folder that holds other things too, and those are not ours to change.
-_PRIVATE = ("token", "longthread.db*", "replaced-*.db*", "daemon.log*", "search", "search/*.db*", "installs", "launch")
+_PRIVATE = ("*token", "longthread.db*", "replaced-*.db*", "daemon.log*", "search", "search/*.db*", "installs", "launch")
 
 
 def check_store(patient: Patient) -> Iterator[Finding]:
