@@ -38,7 +38,7 @@ def served(home, project):
     with Server(Provider(playback, Model(window=WINDOW))) as server:
         configure(home, server.url, WINDOW)
         with Daemon(home) as daemon:
-            served = Served(f"{home.daemon_url()}/_/dashboard/", Client("anthropic", daemon.url), playback)
+            served = Served(home.dashboard_url(), Client("anthropic", daemon.url), playback)
             served.play(
                 User(f"Fix the parser. {HOSTILE}"),
                 Reply(HOSTILE, (Call("bash", {"command": HOSTILE}, "hostile"),)),

@@ -14,7 +14,8 @@ def test_only_our_own_page_with_the_token_is_answered(home, daemon):
     assert "default-src 'none'" in headers["Content-Security-Policy"]
     assert headers["Referrer-Policy"] == "no-referrer"
     for path in ("", "app.js", "api/frame/projects"):
-        assert fetch(url.replace(home.token(), "0" * 32) + path, method="GET")[0] == 401
+        for wrong in "0" * 32, home.token():
+            assert fetch(url.replace(home.dashboard_token(), wrong) + path, method="GET")[0] == 401
         for header in ({"Host": "example.test"}, {"Host": "localhost.example.test"}, {"Origin": "null"}):
             assert fetch(url + path, headers=header, method="GET")[0] == 403
     assert fetch(f"{url}api/session/fold", {"id": "a"}, JSON | {"Origin": "http://127.0.0.1:1"})[0] == 403
@@ -24,7 +25,7 @@ def test_only_our_own_page_with_the_token_is_answered(home, daemon):
 
 
 def test_bad_arguments_get_a_reason(home, daemon):
-    api = f"{home.daemon_url()}/_/dashboard/api/"
+    api = f"{home.dashboard_url()}api/"
     for body, reason in [
         (b"[", "JSON object"),
         ({}, "`id`"),

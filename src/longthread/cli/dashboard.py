@@ -21,7 +21,7 @@ def dashboard(no_open: bool) -> None:
         here = Path.cwd().resolve()
         known = (checkout_at(workspace.database, storable(str(folder))) for folder in (here, *here.parents))
         checkout = next(filter(None, known), None)
-    url = f"{workspace.home.daemon_url()}/_/dashboard/" + (f"#/?project={checkout.project_id}" if checkout else "")
+    url = workspace.home.dashboard_url() + (f"#/?project={checkout.project_id}" if checkout else "")
     if no_open or not webbrowser.open(url):
         click.echo(url)
     else:

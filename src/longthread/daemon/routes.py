@@ -29,13 +29,14 @@ from longthread.wire import DIALECTS, dialect_for
 from longthread.wire.compression import decompress, too_large
 from longthread.wire.request import BadRequest
 
-_NO_TOKEN_IN_URL = ("health", "metrics")
+_WITHOUT_AGENT_TOKEN = ("health", "metrics", "dashboard")
 
 
 class Routes:
     def __init__(self, home: Home, engine: Engine, relay: Relay, life: Life) -> None:
         self._home, self._engine, self._relay, self._life = home, engine, relay, life
         self._token, self._version = home.token().encode(), version("longthread")
+        self._dashboard_token = home.dashboard_token().encode()
         self._upstreams = upstreams(engine.database, engine.config)
         self._config = LiveConfig(home, engine.config)
         self._follow_config()
@@ -61,7 +62,10 @@ class Routes:
         self._follow_config()
         try:
             token = request.path.split("/")[1].encode(errors="replace")
-            if request.match_info.route.name not in _NO_TOKEN_IN_URL and not hmac.compare_digest(token, self._token):
+            route = request.match_info.route.name
+            if route == "dashboard" and not hmac.compare_digest(token, self._dashboard_token):
+                raise BadRequest("The token in the URL is wrong. Run `longthread dashboard`.", 401)
+            if route not in _WITHOUT_AGENT_TOKEN and not hmac.compare_digest(token, self._token):
                 raise BadRequest("The token in the URL is wrong. `longthread url PROVIDER` prints the base URL.", 401)
             return await handler(request)
         except BadRequest as fault:

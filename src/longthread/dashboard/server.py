@@ -41,7 +41,7 @@ class Dashboard:
         self._turns = asyncio.Semaphore(_AT_ONCE)
 
     def mount(self, router: web.UrlDispatcher) -> None:
-        router.add_route("*", "/{token}/_/dashboard{path:(/.*)?}", self._answer)
+        router.add_route("*", "/{token}/_/dashboard{path:(/.*)?}", self._answer, name="dashboard")
 
     async def _answer(self, request: web.Request) -> web.Response:
         response = _refusal(request) or await self._route(request)

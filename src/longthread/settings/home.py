@@ -51,8 +51,15 @@ class Home:
         return self.data / "successor"
 
     def token(self) -> str:
-        """The secret in every URL of the daemon. It is made once."""
-        path = self.data / "token"
+        """The secret in the agents' base URLs."""
+        return self._secret("token")
+
+    def dashboard_token(self) -> str:
+        """Not the agents' token, which shows in their environment: this one reads every session and sets the config."""
+        return self._secret("dashboard-token")
+
+    def _secret(self, name: str) -> str:
+        path = self.data / name
         if not path.exists():
             write_private(path, secrets.token_hex(16), replace=False)
         token = path.read_text(encoding="utf-8-sig", errors="replace").strip()
@@ -68,8 +75,14 @@ class Home:
             return None
 
     def daemon_url(self) -> str:
+        return f"{self._origin()}/{self.token()}"
+
+    def dashboard_url(self) -> str:
+        return f"{self._origin()}/{self.dashboard_token()}/_/dashboard/"
+
+    def _origin(self) -> str:
         port = self.last_port() if self.daemon_is_alive() else self.next_port()
-        return f"http://127.0.0.1:{port or self.next_port()}/{self.token()}"
+        return f"http://127.0.0.1:{port or self.next_port()}"
 
     def next_port(self) -> int:
         """Where a daemon would listen if it started now."""

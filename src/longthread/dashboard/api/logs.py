@@ -1,6 +1,7 @@
 """The logs page."""
 
 import os
+import re
 from pathlib import Path
 
 from longthread.dashboard.actions import reads
@@ -15,10 +16,10 @@ _TAIL_BYTES, _LINES, _PROBLEMS = 1 << 17, 500, 50
 @reads
 def tail(site: Site, q: str = "") -> object:
     """The filter sees only what may be shown."""
-    token = site.home.token()
+    tokens = re.compile(f"{site.home.token()}|{site.home.dashboard_token()}")
 
     def safe(text: str) -> str:
-        return redact(text.replace(token, REDACTED))
+        return redact(tokens.sub(REDACTED, text))
 
     def wanted(text: str) -> bool:
         return q.casefold() in text.casefold()
