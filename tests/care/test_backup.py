@@ -36,7 +36,8 @@ def execute(path, statement):
 def saved(home, project):
     """A backup with the session `before`, of a store that now has `after` too."""
     talk(home, "before")
-    assert "1 session, 2 messages and 0 memories" in cli("backup", file := project / "it's a ?#%20 backup.db")
+    file = project / "it's a ?#%20 backup.db"
+    assert "1 session, 2 messages and 0 memories" in cli("backup", file)
     talk(home, "after")
     return file
 
