@@ -35,8 +35,8 @@ def check_store(patient: Patient) -> Iterator[Finding]:
             yield Finding("error", f"{path} cannot be read and written.", "Make it your own, with mode 600.")
         elif damage := find_damage(path):
             fix = (
-                "Run `longthread stop`, then `longthread restore FILE`. With no backup, make one from what is left: "
-                f"sqlite3 {shlex.quote(str(path))} .recover | sqlite3 FILE"
+                "Run `longthread stop`, then `longthread restore FILE`. With no backup, move the store's files "
+                "elsewhere and run `longthread import --all` to get back the sessions that your agents kept."
             )
             yield Finding("error", f"{path} is damaged: {damage}.", fix)
         elif is_newer(revision_of(path)):
