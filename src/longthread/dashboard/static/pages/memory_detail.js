@@ -2,6 +2,7 @@
 import { get, post } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
+import { messageButton } from "../original.js";
 import { link } from "../router.js";
 import { badge, button, card, dialog, facts, header, table, when } from "../ui.js";
 import { apply, badges, editor, lastAction, seen } from "./memory_actions.js";
@@ -10,7 +11,7 @@ const LINE_TAGS = { "+": "ins", "-": "del", "@": "span.muted" };
 
 export async function memoryPage(project, id) {
   const memory = await get("memories/show", { project, id });
-  const source = ({ session, ref }) => h("div", h("a.mono", { href: link("session", { id: session, ref }) }, `${session} ${ref}`));
+  const source = ({ session, ref }) => h("div", messageButton(session, ref));
   const anchor = ({ place, changed }) => h("div", h("code", place), " ", changed && badge("changed", "warn"));
   const about = facts([
     ["State", h("div.badges", badges(memory))],

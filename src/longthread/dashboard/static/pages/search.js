@@ -2,6 +2,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { choiceFilter, textFilter } from "../filters.js";
+import { messageButton } from "../original.js";
 import { link, refresh, setQuery } from "../router.js";
 import { badge, empty, header, notice, table, when } from "../ui.js";
 
@@ -64,9 +65,10 @@ function results({ found, error }, q) {
 function heading(hit) {
   const name = hit.session ? `${hit.session} ${hit.ref}` : `${hit.kind} ${hit.ref.slice(0, 12)}`;
   const href = hit.session
-    ? link("session", { id: hit.session, ref: hit.ref })
+    ? link("session", { id: hit.session })
     : { memory: link("memories", { id: hit.ref }), note: link("memories", { shelf: "notes" }) }[hit.kind];
-  return h("p", h(href ? "a.mono" : "code", { href }, name), " ", h("span.muted", hit.label), " ", hit.doubtful && badge("doubtful", "warn"));
+  const opener = hit.kind === "message" ? messageButton(hit.session, hit.ref) : h(href ? "a.mono" : "code", { href }, name);
+  return h("p", opener, " ", h("span.muted", hit.label), " ", hit.doubtful && badge("doubtful", "warn"));
 }
 
 function marked(text, q) {
