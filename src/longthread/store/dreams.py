@@ -80,7 +80,7 @@ def folders_of(database: Database, project_id: int) -> list[str]:
         return list(connection.scalars(select(checkouts.c.path).filter_by(project_id=project_id)))
 
 
-def _select(table: Table, *names: str) -> Select[Any]:
+def _select(table: Table, *names: str) -> Select[*tuple[Any, ...]]:
     return select(*(table.c[name] for name in names))
 
 
