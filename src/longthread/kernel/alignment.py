@@ -3,13 +3,15 @@
 from array import array
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple, Self
 
-from longthread.kernel.messages import Message, Role
+from longthread.kernel.messages import Message, Role, Text
 from longthread.kernel.tree import ROOT, Node, Tree
+
+_SHORT_REPLY = 80  # characters; a longer one has the same gist whatever is put ahead of it
 
 
 class Trace(NamedTuple):
@@ -20,10 +22,18 @@ class Trace(NamedTuple):
     gist: int
     tokens: int
     only_reasons: bool
+    ending: str = ""  # of a reply that calls no tool, without white space
 
     @classmethod
     def of(cls, message: Message) -> Self:
-        return cls(message.role, message.identity(), message.gist(), message.tokens(), message.only_reasons)
+        speaks = message.role == "assistant" and not message.calls
+        ending = "".join(message.text.split())[-_SHORT_REPLY:] if speaks else ""
+        return cls(message.role, message.identity(), message.gist(), message.tokens(), message.only_reasons, ending)
+
+    def shorter(self) -> Iterator[Self]:
+        """With the gist of each short reply that this one ends in, longest first."""
+        for start in range(1, len(self.ending)):
+            yield self._replace(gist=Message("assistant", (Text(self.ending[start:]),)).gist())
 
     @property
     def is_reply(self) -> bool:
@@ -107,6 +117,10 @@ class Aligner:
             return 0
         if followed := self._follow_turn(traces[start : end + 1]):
             return followed
+        # Where a reply is one text, an agent that turns reasoning into text runs it together with the words.
+        for reply in traces[end].shorter():
+            if followed := self._follow_turn([*traces[start:end], reply]):
+                return followed
         if end + 1 == len(traces) or not traces[end + 1].is_reply:
             return 0
         # Where a reply is several items, its first may be reasoning that the agent has turned into text.
