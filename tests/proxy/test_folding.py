@@ -134,6 +134,24 @@ def test_a_request_is_cut_once_the_provider_has_refused_it(make_rig):
     assert "characters left out; original in m00001]" in rig.last.text
 
 
+@pytest.mark.parametrize("filled_by", ["prompt", "request"])
+def test_what_no_fold_removes_does_not_make_every_request_fold(make_rig, filled_by):
+    rig, bulk = make_rig(window=32_000), "abc " * 27_000
+    client = rig.client(system=bulk if filled_by == "prompt" else "Be brief.")
+    rig.play(client, [User(bulk if filled_by == "request" else "Go."), *noise(30, lines=25), Reply("Done.")])
+    assert bulk in rig.last.text
+    assert 0 < len(rig.causes()) <= 6
+    assert not rig.provider.refusals
+
+
+def test_a_second_fold_of_one_request_still_shows_its_result(make_rig):
+    rig = make_rig(window=4_000, settings=ModelSettings(window=16_000))
+    turns = [User("word " * 4_000), *use("write", {"path": "a", "content": GIANT}, "The disk is full.", "w")]
+    rig.play(rig.client(turns=turns), [Reply("Oh.")])
+    assert rig.causes() == ["pressure", "overflow"]
+    assert "The disk is full.</longthread-tool-output>" in rig.last.text
+
+
 def test_a_wrong_window_is_learned_once_and_remembered(make_rig, dialect):
     rig = make_rig(window=9_000, settings=ModelSettings())
     client = rig.play(rig.client(dialect), conversation(1, 30))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from longthread.kernel.tree import Node
 from longthread.proxy.caller import Caller
-from longthread.simulator import Call, Reply, Result, System, User, conversation
+from longthread.simulator import PIXEL, Call, Reply, Result, System, User, conversation
 from longthread.store.journal import NewMessage, append
 
 GREETING = [User("hi"), Reply("Hello.")]
@@ -149,3 +149,33 @@ def test_a_session_that_opens_without_words_is_one_session(rig, dialect):
         opening = User(f'<skill name="{name}">Do it well.</skill>')
         rig.play(rig.client(dialect), [opening, *conversation(seed, 3)[1:]])
     assert len(rig.sessions()) == 2
+
+
+def test_a_session_that_opens_with_an_image_is_the_same_in_every_dialect(rig):
+    turns = [User("What is this?", (PIXEL,))]
+    for dialect in "anthropic", "chat", "responses":
+        turns = rig.play(rig.client(dialect, turns=turns), [Reply("A dot."), User("Sure?")]).turns
+    assert len(rig.sessions()) == 1
+
+
+def test_a_tools_image_that_is_pruned_with_its_caption_does_not_fork(rig):
+    caption = User("Attached media from tool result:", (PIXEL,))
+    look = [User("Look."), Reply(calls=(Call("look", {}, "c1"),)), Result("c1", "A screen."), caption, Reply("Seen.")]
+    client = rig.play(rig.client("chat"), look)
+    client.turns.remove(caption)
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert rig.ref_of("Seen.")
+
+
+def test_reasoning_stays_with_its_call_when_the_agent_drops_the_message_before_a_cut(make_rig):
+    rig, reminder = make_rig(window=8_000), System("Only for now.")
+    rounds = (
+        [reminder, Reply(calls=(Call("bash", {}, f"c{n}"),), reasoning="Hm."), Result(f"c{n}", f"{n} " * 900)]
+        for n in range(20)
+    )
+    client = rig.play(rig.client("responses"), [User("Go."), *(turn for each in rounds for turn in each), Reply("OK.")])
+    shown = rig.last.text.count("Hm.")
+    client.turns = [turn for turn in client.turns if turn != reminder]
+    rig.play(client, [User("More."), Reply("Done.")])
+    assert rig.last.text.count("Hm.") == shown > 0
+    assert not rig.provider.refusals

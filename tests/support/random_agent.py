@@ -3,12 +3,15 @@
 import random
 from dataclasses import dataclass, field, replace
 
+from support.rig import DIALECT_NAMES
+
 from longthread.proxy.caller import Caller, Purpose
 from longthread.simulator import Client, Reply, Result, System, Tool, User, conversation
+from longthread.store.folds import list_folds
 from longthread.store.problems import list_problems
+from longthread.store.requests import recent_requests
 from longthread.store.sessions import sessions_named
 from longthread.store.wishes import add_summary, add_wish
-from support.rig import DIALECT_NAMES
 
 OUR_TOOL = Tool("mcp__longthread__ctx_expand")
 WRAPPER = "This session is being continued from an earlier one. Summary:\n"
@@ -23,7 +26,7 @@ class Chat:
     compacted: list = field(default_factory=list)  # the turns for which a summary stands, as the client's first turn
     pins: dict = field(default_factory=dict)  # each with the length of the history when it was pinned
     sent: list | None = None  # the digests of the parts of its last view
-    head: tuple = ()  # our own text in that view
+    fold: int = 0  # the one in force for that view
 
     @property
     def history(self):
@@ -32,11 +35,6 @@ class Chat:
     @property
     def asked(self):
         return [turn.text for turn in self.history if isinstance(turn, User)]
-
-
-def head_of(record):
-    texts = (part.text for part in record.request.parts if part.kind == "text")
-    return tuple(text for text in texts if text.startswith("<longthread-") or text.endswith("</longthread-history>"))
 
 
 class RandomAgent:
@@ -61,8 +59,8 @@ class RandomAgent:
         originals = (rig.expand(line["ref"], session) for session in rig.sessions() for line in rig.exported(session))
         everything = "\0".join(originals)
         assert all(text in everything for text in self.said)
-        heads = {head_of(record) for record in rig.provider.records}
-        assert 1 < len(heads) < steps * 0.6
+        folds = sum(len(list_folds(rig.database, session.id)) for session in rig.sessions())
+        assert 0 < folds < len(rig.provider.records) * 0.6
 
     def script(self, number):
         lines = self.random.choice((10, 60, 150))
@@ -98,9 +96,10 @@ class RandomAgent:
         foreign = {text for other in self.chats for text in [*other.asked, *other.pins]} - {*chat.asked, *chat.pins}
         assert not any(text in record.text for text in foreign)
 
-        if chat.sent and head_of(record) == chat.head:
+        (last,) = recent_requests(self.rig.database, self.session(chat).id, 1)
+        if chat.sent and last.fold == chat.fold:
             assert record.request.digests[: len(chat.sent)] == chat.sent
-        chat.sent, chat.head = record.request.digests, head_of(record)
+        chat.sent, chat.fold = record.request.digests, last.fold
 
     def restart(self, _):
         self.rig.restart()
@@ -132,6 +131,7 @@ class RandomAgent:
             for turn in chat.client.turns[:old]
         ]
         self.drop_reasoning(chat)
+        self.advance(chat)
 
     def compact(self, chat):
         turns = chat.client.turns

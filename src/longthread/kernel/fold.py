@@ -54,6 +54,7 @@ class Situation:
     previous: Fold
     head: int
     unfolded: Sequence[int]  # the branch after the previous fold's cut
+    latest: Sequence[int]  # the last steps of the branch, folded or not
     load: Callable[[Sequence[int]], Iterable[Entry]]
     opening_tokens: int
     rewritten: Sequence[Entry]  # the agent's new versions of old messages, which may hold new instructions
@@ -115,6 +116,7 @@ def _fold_before(
     state = list(head.render_state(ledger, changed))
     end = [head.render_end(ledger.words[-1] if ledger.words and not asked_in_tail else None)]
     if not tail.steps:
+        recent = recent or list(steps_of(situation.load(situation.latest)))
         last_reply = max((at for at, step in enumerate(recent) if step.opens_reply), default=0)
         end[:0] = head.render_last_steps(recent[last_reply:], budget.cut_result)
 

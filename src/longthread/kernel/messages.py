@@ -100,7 +100,9 @@ class Message(Struct, frozen=True):
             last = next((part.text for part in reversed(self.parts) if isinstance(part, Text)), "")
             marks = ["".join(last.split())[-_ENDING:]]
         marks += [result.id for result in self.results]
-        marks += [part.digest for part in self.parts if isinstance(part, Media) and not self.results]
+        # A tool's images come and go with its result, also where the agent sends them under a caption of its own.
+        if not self.results and (self.text or not any(isinstance(part, Context) for part in self.parts)):
+            marks += [part.digest for part in self.parts if isinstance(part, Media)]
         return _hash(self.role, *filter(None, marks)) if any(marks) else 0
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import msgspec
 import xxhash
@@ -23,6 +23,7 @@ from longthread.store.wishes import list_summaries
 
 _LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
 _REPLANS = 3
+_LATEST_STEPS = 50
 _BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
 _WITH_TOOLS = "the ctx_expand tool gives any message or block exactly, and ctx_search finds text in them."
 _WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any message or block in full."
@@ -67,7 +68,9 @@ class Folder:
         if last and last.head == self._head and last.window == self._room.window and last.fold == self._view.fold:
             return self._view
         if not self._room.holds(self._view):
-            return self._fold_if_smaller(Cause.PRESSURE, self._budget)
+            planned, draft, view = self._plan(self._budget)
+            waits = self._room.can_wait(self._view, view) or not self._is_smaller(view)
+            return self._view if waits else self._adopt(Cause.PRESSURE, planned, draft, view)
         if not is_new:
             return self._view
         asked = [
@@ -98,7 +101,8 @@ class Folder:
         )
 
     def fold_after_refusal(self) -> View:
-        return self._fold_if_smaller(Cause.OVERFLOW, replace(self._budget, refused=True))
+        planned, draft, view = self._plan(replace(self._budget, refused=True))
+        return self._adopt(Cause.OVERFLOW, planned, draft, view) if self._is_smaller(view) else self._view
 
     def drop_reasoning(self) -> View:
         fold = msgspec.structs.replace(self._active.fold, at=self._head, unsigned_through=self._head)
@@ -108,10 +112,8 @@ class Folder:
             return self._view
         return self._adopt(Cause.BROKEN_REASONING, Planned(fold, []), draft, view)
 
-    def _fold_if_smaller(self, cause: Cause, budget: Budget) -> View:
-        planned, draft, view = self._plan(budget)
-        smaller = view.tokens < self._view.tokens or len(self._view.body) > max(len(view.body), self._room.bytes)
-        return self._adopt(cause, planned, draft, view) if smaller else self._view
+    def _is_smaller(self, view: View) -> bool:
+        return view.tokens < self._view.tokens or len(self._view.body) > max(len(view.body), self._room.bytes)
 
     def _plan(self, budget: Budget) -> tuple[Planned, ActiveFold, View]:
         situation = self._situation()
@@ -144,6 +146,7 @@ class Folder:
             previous=previous,
             head=self._head,
             unfolded=live.tree.branch(self._head, after=previous.through),
+            latest=sorted(islice(live.tree.lineage(self._head), _LATEST_STEPS)),
             load=live.entries,
             opening_tokens=self._opening_tokens,
             rewritten=list(live.entries(sorted(rewritten))),

@@ -1,6 +1,6 @@
-"""Keeping pins when an agent changes to a provider with another API.
+"""Keeping pins when a history comes back in a shape that cannot be matched, and so becomes a new branch.
 
-Each dialect parts a reply and its results into messages in its own way, so the same history arrives as a new branch.
+That happens with a change of dialect, since each parts a reply and its results into messages in its own way.
 """
 
 from collections.abc import Iterable, Sequence
@@ -8,17 +8,14 @@ from collections.abc import Iterable, Sequence
 from longthread.kernel.messages import Entry, Media
 from longthread.kernel.wishes import Wish
 from longthread.proxy.live import LiveSession
-from longthread.store import journal
 from longthread.store.wishes import add_wish
 
 
-def carry_pins_over(live: LiveSession, dialect: str, head: int, added: Sequence[Entry]) -> None:
+def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
     """From the branch used last to that of `head`, as far as the user has said the same on both."""
     pins = [wish for wish in live.wishes if wish.kind == "pin"]
-    if not pins or live.tip in live.tree.branch(head, after=live.tip - 1):
-        return
-    if all(stored.dialect == dialect for stored in journal.read(live.database, live.id, [live.tip])):
-        return
+    if not pins or not any(live.tree.is_reply(ref) for ref, _ in added):
+        return  # a rewind brings no reply that we have not seen
     here = {pin.text for pin in live.on_branch(head, pins)}
     missing = [pin for pin in live.on_branch(live.tip, pins) if pin.text not in here]
     if not missing:
@@ -27,7 +24,7 @@ def carry_pins_over(live: LiveSession, dialect: str, head: int, added: Sequence[
     parted = max(set(old).intersection(new), default=0)
     old, new = ([step for step in steps if step > parted] for steps in (old, new))
     said_before, said_now = _user_words(live.entries(old)), _user_words([*live.entries(new), *added])
-    for pin in missing if new else ():
+    for pin in missing:
         before = [words for ref, words in said_before.items() if ref <= pin.at]
         if before == list(said_now.values())[: len(before)]:
             at = [new[0], *said_now][len(before)]

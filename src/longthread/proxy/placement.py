@@ -59,8 +59,8 @@ class Placement:
         aligner.extend(traces)
         answered = offset + max((at for at, trace in enumerate(traces) if trace.role == "assistant"), default=-1)
         steps = {index: Entry(node.ref, messages[index - offset]) for index, node in aligner.added if not node.aside}
-        with riders.problems.survived("Pins were not carried over to the new provider.", self.live.id):
-            carry_pins_over(self.live, self.request.dialect.name, self.path.head, list(steps.values()))
+        with riders.problems.survived("Pins were not carried over to a new branch.", self.live.id):
+            carry_pins_over(self.live, self.path.head, list(steps.values()))
         unanswered = [entry for index, entry in steps.items() if index > answered and entry.message.role == "user"]
         self._add(aligner.added, riders.write(unanswered, has_tools=self.has_tools), now)
         self.live.tip = self.path.head

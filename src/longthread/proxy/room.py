@@ -44,6 +44,13 @@ class Room:
     def holds(self, view: View) -> bool:
         return view.tokens <= self.tokens and len(view.body) <= self.bytes
 
+    def can_wait(self, view: View, folded: View) -> bool:
+        """Whether a view that is over the margin may grow on, because what no fold removes nearly fills the window.
+
+        It gets half of what is really left. Otherwise every request would fold, and lose its tail and its cache.
+        """
+        return view.tokens <= (folded.tokens + self.window / self.scale) / 2 and len(view.body) <= self.bytes
+
     def after(self, refusal: Overflow | TooManyBytes, view: View, now: float) -> "Room":
         if isinstance(refusal, TooManyBytes):
             return replace(self, learned=self.learned._replace(bytes=len(view.body) * 2 // 3, learned_at=now))

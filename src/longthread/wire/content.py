@@ -6,6 +6,7 @@ import xxhash
 
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text, dumps, loads
 from longthread.kernel.messages import Media, Part, Result, Role, Text, Unknown
+from longthread.kernel.text import encode
 from longthread.kernel.voice import split_voices
 
 _IMAGE_TOKENS = 1_600  # about the most that a provider charges, as it scales images down
@@ -38,7 +39,7 @@ def read_block(block: JsonObject, role: Role) -> list[Part]:
         tokens = _IMAGE_TOKENS if kind == "image" else len(data) // _BYTES_PER_DOCUMENT_TOKEN + 1
         if as_object(block.get("source")).get("type") in ("text", "content"):
             tokens = len(data) // 3
-        return [Media(kind, xxhash.xxh3_128_hexdigest(data), len(data), tokens)]
+        return [Media(kind, xxhash.xxh3_128_hexdigest(_inline_image(block) or data), len(data), tokens)]
     return [unknown(block)]
 
 
@@ -99,6 +100,13 @@ def without(block: JsonObject, *keys: str) -> JsonObject:
 
 def without_marks(item: JsonObject) -> JsonObject:
     return map_blocks(item, lambda block: without(block, "cache_control"))
+
+
+def _inline_image(block: JsonObject) -> bytes:
+    """Its base64, which is the same in every dialect."""
+    url = as_text(block.get("image_url")) or as_text(as_object(block.get("image_url")).get("url"))
+    data = url.partition(",")[2] if url.startswith("data:") else as_text(as_object(block.get("source")).get("data"))
+    return encode(data)
 
 
 def _canonical(block: JsonObject) -> bytes:
