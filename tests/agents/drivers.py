@@ -76,6 +76,9 @@ def pi(api, model, other, suffix):
         return {".pi/agent/models.json": json.dumps({"providers": {"gateway": gateway}})}
 
     start = ["--model", f"gateway/{model}", "--print"]
+    usual, changed = ["--model", f"gateway/{model}"], ["--model", f"gateway/{other}"]
+    if api == "openai-responses":  # There Pi gives another model's reasoning and words one id, which is refused.
+        usual, changed = ["--thinking", "low"], ["--thinking", "high"]
     return Driver(
         "pi",
         (model, other),
@@ -88,8 +91,8 @@ def pi(api, model, other, suffix):
         edit=lambda path, old, new: Call("edit", {"path": path.name, "edits": [{"oldText": old, "newText": new}]}),
         call_tool=Call,
         look=lambda path: Call("read", {"path": path.name}),
-        usual_model=["--model", f"gateway/{model}"],
-        other_model=["--model", f"gateway/{other}"],
+        usual_model=usual,
+        other_model=changed,
         compact=remote_control.compact_pi,
         rewind=remote_control.rewind_pi,
         pin=remote_control.type_pin,
