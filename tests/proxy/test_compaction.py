@@ -219,3 +219,12 @@ def test_a_fork_of_a_fork_of_a_compacted_session_keeps_its_view(rig):
     rig.play(rig.renamed(fork, "second fork"), [User("More."), Reply("Yes.")])
     assert rig.sessions()[0].forked_from == rig.sessions()[1].id
     assert not rig.provider.refusals
+
+
+def test_a_kept_tail_that_opens_with_reasoning_turned_into_text_is_not_doubled(rig):
+    call = Call("bash", {}, "c1")
+    turns = [User("Go."), Reply(calls=(call,), reasoning="Hm."), Result("c1", "the output"), Reply("Done.")]
+    client = rig.play(rig.client("responses", hint="chat"), turns)
+    client.turns = [User(WRAPPER + summary_of(rig, client)), Reply("Hm.", (call,)), *turns[2:]]
+    rig.play(client, [User("More."), Reply("Yes."), User("Again."), Reply("No.")])
+    assert rig.last.text.count("the output") == 1

@@ -25,6 +25,7 @@ class Chat:
     script: list
     compacted: list = field(default_factory=list)  # the turns for which a summary stands, as the client's first turn
     pins: dict = field(default_factory=dict)  # each with the length of the history when it was pinned
+    copies: int = 1  # the tail kept behind a summary cannot be matched in another dialect, and comes again
     sent: list | None = None  # the digests of the parts of its last view
     fold: int = 0  # the one in force for that view
 
@@ -85,13 +86,13 @@ class RandomAgent:
         assert not self.rig.engine.problems.unsaved
         assert not list_problems(self.rig.database, since=0)
 
-        assert [record.text.count(text) for text in chat.asked[-8:]] == [1] * len(chat.asked[-8:])
+        assert all(1 <= record.text.count(text) <= chat.copies for text in chat.asked[-8:])
         assert all(text in record.text for text in chat.pins)
         # An agent that compacts renews the instructions of its opening.
         start = next(at for at, turn in enumerate(history) if isinstance(turn, Reply)) if chat.compacted else 0
         instructions = "\n".join(part.text for part in record.request.parts if part.role in ("system", "developer"))
         for text in (turn.text for turn in history[start:] if isinstance(turn, System)):
-            assert record.text.count(text) == 1
+            assert 1 <= record.text.count(text) <= chat.copies
             assert text in instructions or f"{text}</longthread-system>" in record.text
         foreign = {text for other in self.chats for text in [*other.asked, *other.pins]} - {*chat.asked, *chat.pins}
         assert not any(text in record.text for text in foreign)
@@ -120,6 +121,7 @@ class RandomAgent:
         hint = self.random.choice((chat.hint, f"chat {number}"))
         fork = Chat(self.rig.renamed(chat.client.fork(length), hint), hint, self.script(number), chat.compacted)
         if ends or not chat.compacted:
+            fork.copies = chat.copies
             fork.pins = {text: at for text, at in chat.pins.items() if at <= len(fork.history)}
             self.chats.append(fork)
             self.advance(fork)
@@ -169,6 +171,7 @@ class RandomAgent:
 
     def change_provider(self, chat):
         dialect = self.random.choice(DIALECT_NAMES)
+        chat.copies += bool(chat.compacted)
         chat.client = replace(chat.client, dialect=dialect, target=self.rig.transport(dialect, Caller(chat.hint)))
         self.drop_reasoning(chat)
         self.advance(chat)

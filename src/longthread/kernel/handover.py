@@ -30,9 +30,13 @@ def resume_point(tree: Tree, summarised_up_to: int, after_summary: Sequence[Trac
 
     Some agents keep their last messages behind the summary. The journal has those, so the point lies before them.
     """
-    gists = [trace.gist for trace in after_summary if trace.gist]
-    if not any(trace.is_reply for trace in after_summary) or not gists:
+    traces = [trace for trace in after_summary if trace.gist]
+    if not any(trace.is_reply for trace in traces):
         return summarised_up_to
+    # Where a reply is several items, its first may be reasoning that the agent has turned into text.
+    if len(traces) > 1 and traces[0].is_reply and traces[1].is_reply and not any(tree.with_gist(traces[0].gist)):
+        del traces[0]
+    gists = [trace.gist for trace in traces]
     before_repeats = [tree.parent(ref) for ref in islice(tree.with_gist(gists[0]), _CANDIDATES)]
     candidates = [summarised_up_to, *(ref for ref in before_repeats if ref != ROOT)]
     return max(candidates, key=lambda start: tree.follow(start, gists)[0])
