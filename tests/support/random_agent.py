@@ -3,12 +3,15 @@
 import random
 from dataclasses import dataclass, field, replace
 
+from support.rig import DIALECT_NAMES
+
 from longthread.proxy.caller import Caller, Purpose
 from longthread.simulator import Client, Reply, Result, System, Tool, User, conversation
+from longthread.store.folds import list_folds
 from longthread.store.problems import list_problems
+from longthread.store.requests import recent_requests
 from longthread.store.sessions import sessions_named
 from longthread.store.wishes import add_summary, add_wish
-from support.rig import DIALECT_NAMES
 
 OUR_TOOL = Tool("mcp__longthread__ctx_expand")
 WRAPPER = "This session is being continued from an earlier one. Summary:\n"
@@ -22,8 +25,9 @@ class Chat:
     script: list
     compacted: list = field(default_factory=list)  # the turns for which a summary stands, as the client's first turn
     pins: dict = field(default_factory=dict)  # each with the length of the history when it was pinned
+    copies: int = 1  # the tail kept behind a summary cannot be matched in another dialect, and comes again
     sent: list | None = None  # the digests of the parts of its last view
-    head: tuple = ()  # our own text in that view
+    fold: int = 0  # the one in force for that view
 
     @property
     def history(self):
@@ -32,11 +36,6 @@ class Chat:
     @property
     def asked(self):
         return [turn.text for turn in self.history if isinstance(turn, User)]
-
-
-def head_of(record):
-    texts = (part.text for part in record.request.parts if part.kind == "text")
-    return tuple(text for text in texts if text.startswith("<longthread-") or text.endswith("</longthread-history>"))
 
 
 class RandomAgent:
@@ -61,8 +60,8 @@ class RandomAgent:
         originals = (rig.expand(line["ref"], session) for session in rig.sessions() for line in rig.exported(session))
         everything = "\0".join(originals)
         assert all(text in everything for text in self.said)
-        heads = {head_of(record) for record in rig.provider.records}
-        assert 1 < len(heads) < steps * 0.6
+        folds = sum(len(list_folds(rig.database, session.id)) for session in rig.sessions())
+        assert 0 < folds < len(rig.provider.records) * 0.6
 
     def script(self, number):
         lines = self.random.choice((10, 60, 150))
@@ -87,20 +86,21 @@ class RandomAgent:
         assert not self.rig.engine.problems.unsaved
         assert not list_problems(self.rig.database, since=0)
 
-        assert [record.text.count(text) for text in chat.asked[-8:]] == [1] * len(chat.asked[-8:])
+        assert all(1 <= record.text.count(text) <= chat.copies for text in chat.asked[-8:])
         assert all(text in record.text for text in chat.pins)
         # An agent that compacts renews the instructions of its opening.
         start = next(at for at, turn in enumerate(history) if isinstance(turn, Reply)) if chat.compacted else 0
         instructions = "\n".join(part.text for part in record.request.parts if part.role in ("system", "developer"))
         for text in (turn.text for turn in history[start:] if isinstance(turn, System)):
-            assert record.text.count(text) == 1
+            assert 1 <= record.text.count(text) <= chat.copies
             assert text in instructions or f"{text}</longthread-system>" in record.text
         foreign = {text for other in self.chats for text in [*other.asked, *other.pins]} - {*chat.asked, *chat.pins}
         assert not any(text in record.text for text in foreign)
 
-        if chat.sent and head_of(record) == chat.head:
+        (last,) = recent_requests(self.rig.database, self.session(chat).id, 1)
+        if chat.sent and last.fold == chat.fold:
             assert record.request.digests[: len(chat.sent)] == chat.sent
-        chat.sent, chat.head = record.request.digests, head_of(record)
+        chat.sent, chat.fold = record.request.digests, last.fold
 
     def restart(self, _):
         self.rig.restart()
@@ -121,6 +121,7 @@ class RandomAgent:
         hint = self.random.choice((chat.hint, f"chat {number}"))
         fork = Chat(self.rig.renamed(chat.client.fork(length), hint), hint, self.script(number), chat.compacted)
         if ends or not chat.compacted:
+            fork.copies = chat.copies
             fork.pins = {text: at for text, at in chat.pins.items() if at <= len(fork.history)}
             self.chats.append(fork)
             self.advance(fork)
@@ -132,6 +133,7 @@ class RandomAgent:
             for turn in chat.client.turns[:old]
         ]
         self.drop_reasoning(chat)
+        self.advance(chat)
 
     def compact(self, chat):
         turns = chat.client.turns
@@ -169,6 +171,7 @@ class RandomAgent:
 
     def change_provider(self, chat):
         dialect = self.random.choice(DIALECT_NAMES)
+        chat.copies += bool(chat.compacted)
         chat.client = replace(chat.client, dialect=dialect, target=self.rig.transport(dialect, Caller(chat.hint)))
         self.drop_reasoning(chat)
         self.advance(chat)
