@@ -8,7 +8,7 @@ from longthread.agents import transcripts
 from longthread.agents.transcripts import Problem, Source
 from longthread.importing.messages import Item, write_messages
 from longthread.jsontext import dumps
-from longthread.kernel.alignment import Aligner, Path, Trace
+from longthread.kernel.alignment import Aligner, Path, Trace, root_of
 from longthread.kernel.messages import Message
 from longthread.kernel.text import one_line
 from longthread.kernel.tree import Tree
@@ -88,7 +88,7 @@ def _new_session(source: Source, checkout: Checkout, items: list[Item], messages
         project_id=checkout.project_id,
         directory=checkout.path,
         hint=source.id,
-        root=next(filter(None, (message.gist() for message in messages)), 0),
+        root=root_of([Trace.of(message) for message in messages]),
         agent=source.agent,
         title=one_line(words, _TITLE_LENGTH),
         forked_from=None,
