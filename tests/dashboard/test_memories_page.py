@@ -78,9 +78,10 @@ def test_a_doubtful_memory_stands_beside_its_diff_until_it_is_confirmed(page, pr
 
     press(page, "Edit")
     page.get_by_role("dialog").get_by_label("Importance").select_option("5")
+    page.get_by_role("dialog").get_by_label("Export").select_option(label="private")
     press(page, "Save")
     expect(page.get_by_text("Updated memory 3.")).to_be_visible()
-    assert (shown(3)["importance"], shown(3)["state"]) == (5, "doubtful")
+    assert [shown(3)[name] for name in ("importance", "shareable", "state")] == [5, False, "doubtful"]
 
     page.reload()
     press(page, "It still holds")

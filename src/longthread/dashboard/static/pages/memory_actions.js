@@ -54,7 +54,7 @@ export function editor(project, given, categories) {
       choice("Category", "category", [...new Set([...categories, memory.category])]),
       choice("Importance", "importance", [[5, "5, the highest"], 4, 3, 2, 1]),
       choice("Holds in", "scope", [["project", "this project"], ["user", "every project"]]),
-      choice("Export", "shareable", [[true, "shareable"], [false, "private"]]),
+      choice("Export", "shareable", [["true", "shareable"], ["false", "private"]]),
     ),
     field("Files, if the text does not name them", h("input", { name: "files", placeholder: "src/net.py::retry_delay, README.md" })),
   ];
