@@ -1,4 +1,5 @@
 import json
+from unittest.mock import ANY, patch
 
 import pytest
 from playwright.sync_api import expect
@@ -8,8 +9,7 @@ from support.dreaming import deciding
 from support.scripted_model import Call, ScriptedModel
 
 from longthread.dreamer.dream import lease
-from longthread.store.database import Database
-from longthread.store.jobs import list_jobs
+from longthread.store import jobs
 
 pytestmark = pytest.mark.browser
 
@@ -58,11 +58,11 @@ def test_the_historian_is_run_through_the_queue_and_a_busy_dreamer_is_left_alone
     assert "is at work" in answer["error"]
     assert "no task" in served.post("background/dream", project=1, task="--help")[1]["error"]
 
-    with ScriptedModel("Not a summary.") as model:
+    with ScriptedModel("Not a summary.") as model, patch.object(jobs, "enqueue", wraps=jobs.enqueue) as enqueue:
         model.configure(home)
         session = page.get_by_role("row", name="Fix the parser")
         expect(session).to_contain_text("waiting")
         session.get_by_role("button", name="Run now").press("Enter")
         expect(page.get_by_text("Queued.")).to_be_visible()
-        with Database(home.database) as database:
-            assert any(job.kind.startswith("historian") for job in list_jobs(database))
+    # The worker queues the same job by itself, so the queue alone would prove nothing.
+    enqueue.assert_any_call(ANY, "historian", served.session, ANY)

@@ -113,7 +113,7 @@ def test_notes_primers_and_the_profile_have_their_own_shelves(page):
     page.keyboard.type("I like short answers.")
     page.keyboard.press("Control+Enter")
     expect(page.locator("tbody tr")).to_contain_text(["I like short answers."])
-    assert shown(4)["scope"] == "user"
+    assert (shown(4)["scope"], shown(4)["shareable"]) == ("user", False)
 
     page.get_by_role("link", name="Notes").press("Enter")
     press(page, "Add a note")

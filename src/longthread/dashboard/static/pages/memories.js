@@ -26,7 +26,7 @@ export default async function ({ project, query }) {
   const { q, category, state, status, offset } = query;
   const found = await get("memories/listing", { project, shelf, q, category, state, status, offset });
   const none = q || category || state || status ? "Nothing matches." : SHELVES[shelf][1];
-  const start = shelf === "profile" ? { scope: "user" } : found.categories.includes(shelf) ? { category: shelf } : {};
+  const start = shelf === "profile" ? { scope: "user", shareable: false } : found.categories.includes(shelf) ? { category: shelf } : {};
   const add =
     shelf === "notes"
       ? button("Add a note", () => addNote(project), "primary")

@@ -42,7 +42,7 @@ export function editor(project, given, categories) {
   const choice = (label, name, choices) => field(label, h("select", { name }, options(choices, memory[name])));
   function submit({ files, ...values }) {
     // Only what was changed is sent: a text, even the same one, would vouch for a doubtful memory.
-    const start = memory.id ? memory : { shareable: true };
+    const start = memory.id ? memory : {};
     const fields = Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== String(start[name])));
     fields.files = files.split(",").map((file) => file.trim()).filter(Boolean);
     return memory.id ? post("memories/edit", { project, memory: seen(memory), fields }) : post("memories/add", { project, fields });
