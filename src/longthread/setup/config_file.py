@@ -1,7 +1,5 @@
 """Checking and changing the user's config.toml. Nothing is saved that would not load."""
 
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from longthread.dreamer.settings import settings_of
 from longthread.dreamer.table import TASKS
 from longthread.errors import UserError
 from longthread.settings.config import Config, parse_config, parse_toml, read_text
+from longthread.settings.files import replace_file
 from longthread.settings.home import Home
 from longthread.settings.keys import Key, dotted, place, suggestion
 
@@ -78,16 +77,7 @@ def _lock(home: Home) -> FileLock:
 
 
 def _write(path: Path, text: str) -> None:
-    """Through a link, with the mode kept, and never seen half written."""
-    target = path.resolve()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            draft.write_bytes(text.encode())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        replace_file(path, text)
     except (OSError, UnicodeError) as fault:
         raise UserError(f"Cannot write {path}: {fault}. The file is as it was.") from None

@@ -2,8 +2,6 @@
 
 import hashlib
 import os
-import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import partial
@@ -17,6 +15,7 @@ from longthread.agents.install.document import Document
 from longthread.agents.install.plans import PLANS, Site
 from longthread.errors import UserError
 from longthread.proxy.addresses import global_url
+from longthread.settings.files import replace_file
 from longthread.settings.home import Home, write_private
 
 
@@ -113,19 +112,10 @@ def _pending(texts: dict[Path, str | None]) -> dict[Path, str | None]:
 
 
 def _write(path: Path, text: str | None) -> None:
-    """Through a link, with the mode kept, and never seen half written. A new file is private."""
-    target = path.resolve()
     try:
         if text is None:
-            target.unlink()
-            return
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(mode=0o600)
-            draft.write_bytes(text.encode())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+            path.resolve().unlink()
+        else:
+            replace_file(path, text)
     except OSError as fault:
         raise UserError(f"Cannot write {path}: {fault.strerror}. Make its folder writable and run again.") from None

@@ -1,0 +1,18 @@
+"""Writing a file that belongs to the user."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+
+def replace_file(path: Path, text: str) -> None:
+    """Through a link, with the mode kept, and never seen half written. A new file is private."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+        draft = Path(folder, "draft")
+        draft.touch(mode=0o600)
+        draft.write_bytes(text.encode())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
