@@ -12,6 +12,7 @@ from typing import ClassVar, Generic, TypeVar
 
 from sqlalchemy import Connection
 
+from longthread.dreamer.default_branch import CommitTree, landed_tree
 from longthread.dreamer.result import Result
 from longthread.errors import UserError
 from longthread.kernel.text import one_line
@@ -62,6 +63,7 @@ class Task(ABC, Generic[Subject]):
     """The package's docstring has the order of the calls."""
 
     largest_batch: ClassVar[int] = 40
+    reads_default_branch: ClassVar[bool] = False  # for a task whose results hold for every checkout
     reads_repository: ClassVar[bool] = True
 
     def __init__(self, name: str, home: Home, database: Database, checkout: Checkout, run: str) -> None:
@@ -100,9 +102,13 @@ class Task(ABC, Generic[Subject]):
         return False
 
     @cached_property
+    def landed(self) -> CommitTree | None:
+        return landed_tree(Path(self.checkout.path))
+
+    @cached_property
     def tree(self) -> WorkingTree:
         """The files that the model may read."""
-        return WorkingTree(Path(self.checkout.path))
+        return (self.landed if self.reads_default_branch else None) or WorkingTree(Path(self.checkout.path))
 
     @property
     def instructions(self) -> str:

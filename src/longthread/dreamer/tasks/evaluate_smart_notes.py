@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cached_property
-from pathlib import Path
 
 from sqlalchemy import Connection
 
-from longthread.dreamer.default_branch import landed_tree
 from longthread.dreamer.evidence import Evidence, checked
 from longthread.dreamer.task import Item, Task
 from longthread.kernel.text import one_line
@@ -16,7 +14,7 @@ from longthread.memory.notes import open_notes
 from longthread.models import Refusal
 from longthread.redaction import redact
 from longthread.repository.git import git
-from longthread.repository.working_tree import WorkingTree, digest
+from longthread.repository.working_tree import digest
 from longthread.store.notes import Note, record_check
 
 _MOST_FACTS = 30  # of each kind
@@ -29,10 +27,7 @@ _OF_TIME = re.compile(
 
 class EvaluateSmartNotes(Task[Note]):
     largest_batch = 10
-
-    @cached_property
-    def tree(self) -> WorkingTree:
-        return landed_tree(Path(self.checkout.path)) or WorkingTree(Path(self.checkout.path))
+    reads_default_branch = True
 
     def items(self) -> list[Item[Note]]:
         self.scope = "notes that wait for a condition"

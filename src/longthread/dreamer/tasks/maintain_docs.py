@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from longthread.dreamer.areas import ROOT, areas_of, changed_files, folder_hashes
-from longthread.dreamer.default_branch import CommitTree, landed_tree
+from longthread.dreamer.default_branch import CommitTree
 from longthread.dreamer.evidence import Evidence, checked
 from longthread.dreamer.learning import changes_by_the_user, learn, own_changes
 from longthread.dreamer.marked_section import MarkedFile
@@ -22,7 +22,7 @@ from longthread.errors import UserError
 from longthread.memory.overview import ARCHITECTURE, overview_of
 from longthread.models import Refusal
 from longthread.repository.git import find_root
-from longthread.repository.working_tree import WorkingTree, digest
+from longthread.repository.working_tree import digest
 from longthread.settings.background import TaskOverrides
 from longthread.settings.config import load_config
 from longthread.store.dreams import Mark, folders_of
@@ -42,14 +42,7 @@ class Area(NamedTuple):
 
 class MaintainDocs(Task[Area | Path]):
     largest_batch = 6
-
-    @cached_property
-    def landed(self) -> CommitTree | None:
-        return landed_tree(Path(self.checkout.path))
-
-    @cached_property
-    def tree(self) -> WorkingTree:
-        return self.landed or WorkingTree(Path(self.checkout.path))
+    reads_default_branch = True
 
     def items(self) -> list[Item[Area | Path]]:
         if not self.landed:

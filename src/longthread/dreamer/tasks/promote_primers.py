@@ -1,14 +1,10 @@
 """Turning questions that recur into standing answers. A primer is a memory, tied to the code that its answer cites."""
 
 from collections.abc import Callable
-from functools import cached_property
-from pathlib import Path
 
-from longthread.dreamer.default_branch import landed_tree
 from longthread.dreamer.evidence import Evidence, checked
 from longthread.dreamer.primers import anchors_of, primer_text
 from longthread.dreamer.tasks.recurring import Recurring
-from longthread.repository.working_tree import WorkingTree
 from longthread.store.memories import PRIMERS, Memory
 
 _IMPORTANCE = 2
@@ -17,10 +13,7 @@ _IMPORTANCE = 2
 class PromotePrimers(Recurring):
     kind, sessions_needed, in_all_projects = "question", 2, False
     largest_batch = 12
-
-    @cached_property
-    def tree(self) -> WorkingTree:
-        return landed_tree(Path(self.checkout.path)) or WorkingTree(Path(self.checkout.path))
+    reads_default_branch = True
 
     def is_result(self, memory: Memory) -> bool:
         return memory.category == PRIMERS

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from longthread.dreamer.default_branch import CommitTree, landed_tree
 from longthread.dreamer.drift import Drift, DriftFinder
 from longthread.dreamer.evidence import Evidence, checked
 from longthread.dreamer.task import Item, Task
@@ -29,14 +28,7 @@ class Case(NamedTuple):
 
 class Rechecking(Task[Case]):
     largest_batch = 20
-
-    @cached_property
-    def landed(self) -> CommitTree | None:
-        return landed_tree(Path(self.checkout.path))
-
-    @cached_property
-    def tree(self) -> WorkingTree:
-        return self.landed or WorkingTree(Path(self.checkout.path))
+    reads_default_branch = True
 
     @cached_property
     def checkouts(self) -> list[WorkingTree]:
