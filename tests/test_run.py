@@ -78,6 +78,8 @@ def test_the_file_that_holds_the_token_is_private(sandbox):
     settings = Path(report(sandbox, "claude")["arguments"][1])
     assert settings.is_relative_to(sandbox.longthread_home)
     assert stat.S_IMODE(settings.stat().st_mode) == 0o600
+    launch = sandbox.longthread_home / "launch"
+    assert not [path for path in (launch, *launch.rglob("*")) if path.stat().st_mode & 0o077]
 
 
 def test_an_agent_started_by_an_agent_does_not_make_the_proxy_its_own_upstream(sandbox):

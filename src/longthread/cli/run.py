@@ -46,7 +46,8 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
         )
     )
     for path, text in launch.files.items():
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in reversed(path.relative_to(home.data).parents):  # `parents=True` would ignore the mode
+            (home.data / folder).mkdir(mode=0o700, exist_ok=True)
         write_private(path, text)
     _become([program, *launch.arguments], {**environment, **_proxy_exemption(os.environ), **launch.variables})
 
