@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench-dashboard screenshot bench-dreamer bench-search setup demo docs test test-agents test-browser lint
+.PHONY: bench soak bench-dashboard screenshot bench-dreamer bench-search setup demo docs test test-agents test-browser lint
 
 setup: $(READY)
 
@@ -26,6 +26,12 @@ test-agents: $(READY)
 
 test-browser: $(READY)
 	$(BIN)/pytest -m browser -n 2
+
+soak: $(READY)
+	PYTHONPATH=tests $(BIN)/python -m soak $(SOAK)
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed $(BENCH)
 
 REPOSITORY ?= .
 bench-dreamer: $(READY)

@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from longthread.errors import UserError
 from longthread.settings import environment
 from longthread.settings.background import BackgroundSettings
+from longthread.settings.folding import FoldingSettings
 from longthread.settings.keys import Key, Table, about, place, with_values
 from longthread.settings.retention import RetentionSettings
 from longthread.settings.urls import check_url
@@ -106,6 +107,7 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
     models: Annotated[
         dict[str, ModelSettings], about("Windows and prices by a request's `model`, in place of the catalog's.")
     ] = {}
+    folding: Annotated[FoldingSettings, about("What a folded view keeps.")] = FoldingSettings()
     memory: Annotated[MemorySettings, about("What a session is told without asking.")] = MemorySettings()
     search: Annotated[SearchSettings, about("The search index.")] = SearchSettings()
     background: Annotated[
