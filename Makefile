@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench soak bench-dashboard screenshot bench-dreamer bench-search setup demo docs test test-agents test-browser lint
+.PHONY: bench soak bench-dashboard screenshot bench-dreamer bench-search setup demo docs test test-agents test-browser test-postgres lint
 
 setup: $(READY)
 
@@ -23,6 +23,9 @@ test: $(READY)
 test-agents: $(READY)
 	tests/agents/install.sh
 	$(BIN)/pytest -m agents -n 2
+
+test-postgres: $(READY)
+	tests/postgres/run.sh
 
 test-browser: $(READY)
 	$(BIN)/pytest -m browser -n 2

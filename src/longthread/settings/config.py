@@ -17,6 +17,7 @@ from longthread.settings.background import BackgroundSettings
 from longthread.settings.folding import FoldingSettings
 from longthread.settings.keys import Key, Table, about, place, with_values
 from longthread.settings.retention import RetentionSettings
+from longthread.settings.store import StoreSettings
 from longthread.settings.urls import check_url
 from longthread.settings.validation import BadKey, check
 
@@ -26,6 +27,7 @@ BUILT_IN_PROVIDERS = {
     "chatgpt": "https://chatgpt.com/backend-api/codex",
     "openrouter": "https://openrouter.ai/api",
     "deepseek": "https://api.deepseek.com",
+    "gemini": "https://generativelanguage.googleapis.com",
 }
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
@@ -113,6 +115,7 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
     background: Annotated[
         BackgroundSettings, about("The model for summaries, briefings and memory upkeep, and its limits.")
     ] = BackgroundSettings()
+    store: Annotated[StoreSettings, about("Where sessions and memories are kept.")] = StoreSettings()
     summaries: Annotated[SummarySettings, about("How summaries are written.")] = SummarySettings()
     retention: Annotated[RetentionSettings, about("When old sessions are deleted. By default, never.")] = (
         RetentionSettings()

@@ -1,0 +1,1 @@
+"""longthread inside a Python program, with no daemon."""
