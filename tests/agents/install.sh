@@ -17,7 +17,13 @@ cp "$pins/package.json" "$pins/package-lock.json" "$target"
 cd "$target"
 # Not `npm ci`, which refuses a lock file that lacks the optional builds for other platforms.
 npm install --ignore-scripts --no-audit --no-fund --loglevel=error
-# The only two install scripts that matter: each puts its native program in place.
+# The only install scripts that matter: each puts its native program in place.
 node node_modules/@anthropic-ai/claude-code/install.cjs
 node node_modules/opencode-ai/postinstall.mjs
+node node_modules/@opencode/cli/postinstall.mjs
+(cd node_modules/bun && node install.js) # Oh My Pi runs on Bun.
+# Both versions of OpenCode claim one name. The tests of version 2 put its own folder first on the PATH.
+mkdir -p opencode-2
+ln -sf ../node_modules/@opencode/cli/bin/opencode.exe opencode-2/opencode
+ln -sf ../opencode-ai/bin/opencode.exe node_modules/.bin/opencode
 cp "$pins/package-lock.json" installed-lock.json
