@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject
@@ -44,6 +44,16 @@ def bind(database: Database, project_id: int, invocation: Invocation) -> Branch:
                 "If that fails too, the agent is not going through longthread: start it with `longthread run`."
             )
         time.sleep(_POLL)
+
+
+def bind_now(database: Database, project_id: int, invocation: Invocation) -> Branch:
+    """For an agent that names its session and may never record a reply, so that waiting for one would not help."""
+    sessions = sessions_named(database, invocation.hint, project_id)
+    if not sessions:
+        raise UserError(f"The session {invocation.hint[:60]!r} has had no request yet. Send one before calling a tool.")
+    # Where the API gives calls no id, a framework makes one up.
+    callers = _callers(database, sessions, invocation) or _callers(database, sessions, replace(invocation, call_id=""))
+    return _only(callers) if callers else Branch.used_last(database, sessions[0])
 
 
 def _by_hint(database: Database, project_id: int, invocation: Invocation, is_last_try: bool) -> Branch | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject
+from longthread.recall.branch import Branch
 from longthread.store.database import Database
 from longthread.tools.binding import Invocation, bind
 from longthread.tools.brief import BRIEF
@@ -22,8 +23,22 @@ def definitions() -> list[JsonObject]:
 
 
 def call_tool(database: Database, project_id: int, invocation: Invocation) -> Output:
-    tool = next((tool for tool in TOOLS if tool.name == invocation.name), None)
-    if not tool:
-        raise UserError(f"There is no tool {invocation.name[:40]!r}. Use {', '.join(tool.name for tool in TOOLS)}.")
+    tool = _find(invocation.name)
     arguments = tool.parse(invocation.arguments)
     return tool.run(bind(database, project_id, invocation), arguments)
+
+
+def run_tool(branch: Branch, name: str, arguments: JsonObject) -> Output:
+    """For a caller whose place is known. A call that the model got wrong gives an output that tells it so."""
+    try:
+        tool = _find(name)
+        return tool.run(branch, tool.parse(arguments))
+    except UserError as fault:
+        return Output(str(fault), is_error=True)
+
+
+def _find(name: str) -> Tool[Any]:
+    tool = next((tool for tool in TOOLS if tool.name == name), None)
+    if not tool:
+        raise UserError(f"There is no tool {name[:40]!r}. Use {', '.join(tool.name for tool in TOOLS)}.")
+    return tool

@@ -22,6 +22,7 @@ _Arguments = TypeVar("_Arguments", bound=Arguments)
 class Output(NamedTuple):
     text: str
     images: Sequence[Image] = ()
+    is_error: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,15 @@ class Tool(Generic[_Arguments]):
         _, components = msgspec.json.schema_components([self.arguments])
         (schema,) = components.values()
         return {key: value for key, value in schema.items() if key != "title"}
+
+    def portable_schema(self) -> JsonObject:
+        """Gemini refuses an empty string among an enum's values. Leaving the argument out says the same."""
+        schema = self.input_schema()
+        for field in schema["properties"].values():
+            if "" in field.get("enum", ()):
+                field["enum"].remove("")
+                del field["default"]
+        return schema
 
     def parse(self, given: JsonObject) -> _Arguments:
         """Models write "2" for 2, and null for what they leave out."""
