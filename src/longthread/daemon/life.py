@@ -23,7 +23,7 @@ class Life:
 
 
 class RetiringEngine(Engine):
-    """Refs are given out in memory, so two servers must never write at once.
+    """The successor may migrate the store, and from then on this version must not write to it.
 
     A reply that ends after retirement reaches the agent but not the journal. The agent's next request brings it.
     """

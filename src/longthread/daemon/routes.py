@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import io
 import os
 import time
 from importlib.metadata import version
@@ -94,9 +95,8 @@ class Routes:
             for text in self._config.fault, "The daemon goes on with the last good config.":
                 problems.append(Problem(None, time.time(), text)._asdict())
         supervisor = os.getppid() if self._life.upgrade else None
-        return web.json_response(
-            {"pid": os.getpid(), "supervisor": supervisor, "version": self._version, "problems": problems}
-        )
+        process = {"pid": os.getpid(), "supervisor": supervisor, "version": self._version}
+        return web.json_response({**process, "problems": problems, "cache": self._engine.held.usage()})
 
     async def _upgrade(self, request: web.Request) -> web.Response:
         if not self._life.upgrade:
@@ -142,14 +142,14 @@ class Routes:
     async def _read_body(self, request: web.Request) -> tuple[bytes, bytes]:
         """As it was sent, and decompressed."""
         limit = self._engine.config.max_body_mib << 20
-        chunks, size = [], 0
+        received = io.BytesIO()  # it grows in place and gives up its buffer, where joining chunks would copy them
         if (request.content_length or 0) > limit:
             raise too_large(limit)
         async for chunk in request.content.iter_any():  # iter_chunks can spin for ever on an empty body
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > limit:
+            received.write(chunk)
+            if received.tell() > limit:
                 raise too_large(limit)
-        body, encoding = b"".join(chunks), request.headers.get("Content-Encoding")
+        body, encoding = received.getvalue(), request.headers.get("Content-Encoding")
         return body, await asyncio.to_thread(decompress, body, encoding, limit) if encoding else body
 
     def _find_upstream(self, provider: str) -> str:

@@ -9,9 +9,12 @@ from longthread.store.requests import RequestRecord
 from longthread.wire.dialect import Usage
 
 
-def account(placement: Placement, room: Room, view: View, reported: Usage | None, now: float) -> RequestRecord:
+def account(
+    placement: Placement, room: Room, view: View, last: RequestRecord | None, reported: Usage | None, now: float
+) -> RequestRecord:
+    """`last` is the request before it on its branch."""
     request, path, prices = placement.request, placement.path, room.facts.prices
-    last, setup = placement.live.last_request(path.head), setup_hash(placement)
+    setup = setup_hash(placement)
     cached = last is not None and not cache_lost(last, setup, room, now)
     history = request.setup_tokens + sum(path.tokens)
 

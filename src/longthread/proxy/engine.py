@@ -1,6 +1,7 @@
 """The request path without its sockets: a request in, a view out, and the answer into the journal."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from longthread.kernel.alignment import Path
@@ -11,10 +12,11 @@ from longthread.proxy.arrival import Arrival, Incoming, arrive
 from longthread.proxy.caller import Purpose
 from longthread.proxy.compaction import write_summary
 from longthread.proxy.folding import Folder
+from longthread.proxy.held import HeldSessions
 from longthread.proxy.live import LiveSession
-from longthread.proxy.misses import note_miss
+from longthread.proxy.misses import explain_miss
 from longthread.proxy.placement import Placement
-from longthread.proxy.problems import Problems
+from longthread.proxy.problems import Outdated, Problems
 from longthread.proxy.registry import Registry
 from longthread.proxy.riders import Riders
 from longthread.proxy.room import Room, room_for
@@ -22,7 +24,7 @@ from longthread.proxy.view import View, render, without_any_reasoning
 from longthread.settings.config import Config
 from longthread.settings.home import Home
 from longthread.settings.project import for_project
-from longthread.store import providers, requests, views
+from longthread.store import misses, providers, views
 from longthread.store.database import Database
 from longthread.wire.answers import OwnAnswer, write_answer
 from longthread.wire.dialect import Answer
@@ -32,6 +34,7 @@ from longthread.wire.request import split
 __all__ = ["Engine", "Incoming", "Turn"]
 
 _MOST_RETRIES = 5
+_MOST_RACES = 5  # times that another writer may come first
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Managed:
     placement: Placement
     room: Room
     view: View
+    is_saved: bool = True  # then its refs hold for every other writer too
 
 
 @dataclass(frozen=True)
@@ -56,20 +60,27 @@ class Turn:
 class Engine:
     """Safe to call from several threads. It raises nothing but `BadRequest`."""
 
-    def __init__(self, database: Database, config: Config, home: Home | None = None) -> None:
+    def __init__(
+        self, database: Database, config: Config, home: Home | None = None, held: HeldSessions | None = None
+    ) -> None:
         self.database, self.config, self._home = database, config, home
         self.on_reply: Callable[[str], None] = lambda session_id: None
         self.problems = Problems(database)
-        self._registry = Registry(database)
+        self.held = held or HeldSessions()
+        self._registry = Registry(database, self.held)
         self._limits = providers.load_limits(database)
 
     def prepare(self, incoming: Incoming, now: float) -> Turn:
-        turn = Turn(incoming, incoming.body, now)
-        with self.problems.survived("A request was sent as it came, and not recorded."):
-            if arrival := self._arrive(incoming, now):
-                self._registry.touch(arrival.live)
-                with arrival.live.lock:
-                    return self._manage(turn, arrival)
+        turn = as_it_came = Turn(incoming, incoming.body, now)
+        for _ in range(_MOST_RACES):
+            arrival = None
+            with self.problems.survived("A request was sent as it came, and not recorded."):
+                if arrival := self._arrive(incoming, now):
+                    with arrival.live.lock:
+                        turn = self._manage(as_it_came, arrival)
+                    self.held.touch(arrival.live)
+            if not (arrival and arrival.live.is_outdated):
+                break
         return turn
 
     def retry(self, turn: Turn, refusal: Refusal, now: float) -> Turn | None:
@@ -91,31 +102,40 @@ class Engine:
         is_a_step = turn.incoming.caller.purpose is Purpose.TURN
         if not (turn.managed and is_a_step) or answer.error or not (answer.items or answer.usage):
             return
-        placement, room, view = turn.managed.placement, turn.managed.room, turn.managed.view
-        live, request = placement.live, placement.request
-        with self.problems.survived("A reply is not recorded yet.", live.id), live.lock:
-            placement.add_reply(answer.items, now)
-            record = account(placement, room, view, answer.usage, turn.started_at)
-            last = live.last_request(record.head)
-            live.requests.append(record)
-            if turn.retries:  # a limit is kept once it has proved itself
-                key = turn.incoming.provider, request.model
-                self._limits[key] = room.learned
-                providers.save_limit(self.database, *key, room.learned)
-            live.save()
-            requests.save_request(self.database, live.id, record)
-            seen = request.as_seen(view.messages or [request.raw(0, len(request))])
-            stored = views.StoredView(request.dialect.name, seen)
-            with self.problems.survived("The cause of a cache miss is not recorded.", live.id):
-                note_miss(live, last, room, stored)
-            views.save_view(self.database, live.id, stored)
-            self.problems.save()
-            self.on_reply(live.id)
+        live: LiveSession | None = turn.managed.placement.live
+        with self.problems.survived("A reply is not recorded yet.", turn.managed.placement.live.id):
+            for _ in range(_MOST_RACES):
+                if live and live.is_outdated:  # if the reply has no place now, the agent's next request brings it
+                    live = self._registry.reload(live) if turn.managed.is_saved else None
+                if not live:
+                    return
+                with suppress(Outdated), live.lock:
+                    self._take_in(turn, turn.managed, live, answer, now)
+                    return
+
+    def _take_in(self, turn: Turn, managed: Managed, live: LiveSession, answer: Answer, now: float) -> None:
+        placement, room, view = replace(managed.placement, live=live), managed.room, managed.view
+        request, miss = placement.request, None
+        placement.add_reply(answer.items, now)
+        last = live.last_request(placement.path.head)
+        record = account(placement, room, view, last, answer.usage, turn.started_at)
+        seen = views.StoredView(request.dialect.name, request.as_seen(view.messages or [request.raw(0, len(request))]))
+        with self.problems.survived("The cause of a cache miss is not recorded.", live.id):
+            miss = explain_miss(live, last, record, room, seen)
+        if turn.retries:  # a limit is kept once it has proved itself
+            self._limits[turn.incoming.provider, request.model] = room.learned
+        live.save_answered(record, seen)
+        if turn.retries:
+            providers.save_limit(self.database, turn.incoming.provider, request.model, room.learned)
+        if miss:
+            misses.save_miss(self.database, live.id, *miss)
+        self.problems.save()
+        self.on_reply(live.id)
 
     def _arrive(self, incoming: Incoming, now: float) -> Arrival | None:
         arrival = arrive(incoming, self._registry, now)
         if arrival and not self._refresh(arrival.live):
-            self._registry.forget(arrival.live)
+            self.held.forget(arrival.live)
             if arrival := arrive(incoming, self._registry, now):
                 self._refresh(arrival.live)
         return arrival
@@ -145,7 +165,7 @@ class Engine:
             live.save()
             is_new = purpose is Purpose.TURN and placement.path.head > newest
             view = self._folder(placement, room, view, now).fold_if_due(is_new=is_new)
-        return replace(turn, body=view.body, managed=Managed(placement, room, view))
+        return replace(turn, body=view.body, managed=Managed(placement, room, view, is_saved=not live.unsaved))
 
     def _summarise(self, turn: Turn, placement: Placement, room: Room) -> Turn:
         placement.live.save()
@@ -167,4 +187,4 @@ class Engine:
         return Riders(live, self._home, settings, self.problems, room.window, now)
 
     def _folder(self, placement: Placement, room: Room, view: View, now: float) -> Folder:
-        return Folder(placement, room, view, now, self._riders(placement.live, room, now).briefing)
+        return Folder(placement, room, view, now, lambda: self._riders(placement.live, room, now).briefing())

@@ -3,8 +3,12 @@
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple, TypeVar
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import IntegrityError
 
 from longthread.jsontext import JsonObject, loads
 from longthread.kernel.alignment import Path
@@ -13,10 +17,12 @@ from longthread.kernel.messages import Entry
 from longthread.kernel.policy import Cause
 from longthread.kernel.wishes import Summary, Wish
 from longthread.proxy.opening import Opening
+from longthread.proxy.problems import Outdated
 from longthread.recall.fold_index import FoldIndex
-from longthread.store import folds, journal, requests, wishes
+from longthread.store import folds, journal, requests, views, wishes
 from longthread.store.database import Database
 from longthread.store.folds import FoldRecord
+from longthread.store.progress import progress
 from longthread.store.projects import checkout_of
 from longthread.store.sessions import Session
 from longthread.wire import DIALECTS
@@ -72,7 +78,7 @@ class LiveSession:
         self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
         self.folds = FoldIndex(folds.list_folds(database, session.id))
         self._active = ActiveFold(0, Fold())
-        self._fold_in_doubt = False  # saving it failed, yet the store may have it
+        self.is_outdated = False  # it has given out refs or a fold's number that another writer took first
 
     @property
     def id(self) -> str:
@@ -89,24 +95,57 @@ class LiveSession:
         )
 
     def save(self) -> None:
-        journal.append(self.database, self.id, self.unsaved, self.tip)
+        with self._writing():
+            journal.append(self.database, self.id, self.unsaved, self.tip)
+
+    def save_answered(self, record: requests.RequestRecord, view: views.StoredView) -> None:
+        """A request goes in with its reply, so whoever finds the one finds the other."""
+        write_view = views.view_writer(self.id, view)
+
+        def along(connection: Connection) -> None:
+            requests.insert_request(connection, self.id, record)
+            write_view(connection)
+
+        self.requests.append(record)
+        with self._writing():
+            journal.append(self.database, self.id, self.unsaved, self.tip, along)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            self.is_outdated = True
+            raise Outdated from None
 
     def refresh(self) -> bool:
-        """Take in the wishes stored meanwhile. False if the whole session has to be read again.
+        """Take in what commands and other daemons have stored. False if the whole session has to be read again.
 
-        That is so when it has been deleted, or when the store does not end where we left it: `import` or another
-        daemon has added to it, or a write that seemed to fail went through. Our next write would fail for ever.
+        That is so when it has been deleted, or when the store has refs that we too have given out: another writer was
+        first, or a write that seemed to fail went through. Our next write would fail for ever.
         """
         saved = self.unsaved[0].node.ref - 1 if self.unsaved else self.tree.newest
-        revision = wishes.revision(self.database, self.id)
-        if revision is None or journal.newest_ref(self.database, self.id) != saved:
+        stored = None if self.is_outdated else progress(self.database, self.id)
+        if not stored or stored.newest_ref < saved or stored.newest_fold < self.folds.newest:
             return False
-        if self._fold_in_doubt and not self.unsaved:
-            return False
-        if revision != self.revision:
-            self.wishes, self.revision = wishes.list_wishes(self.database, self.id), revision
+        if stored.newest_ref > saved or stored.newest_fold > self.folds.newest:
+            if self.unsaved:
+                return False
+            self._catch_up(stored.tip)
+        if stored.revision != self.revision:
+            self.wishes, self.revision = wishes.list_wishes(self.database, self.id), stored.revision
             self._active.next_head_tokens = 0
         return True
+
+    def _catch_up(self, tip: int) -> None:
+        """Only what is new is read, and the bookmarks stay, so daemons can take a session's requests in turn."""
+        self.is_outdated = True  # until all of it is in
+        made = folds.list_folds(self.database, self.id, after=self.folds.newest)  # first: they refer to messages
+        journal.extend_tree(self.database, self.id, self.tree)
+        for record in made:
+            self.folds.add(record)
+        self.requests = deque(requests.recent_requests(self.database, self.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
+        self.tip, self._active.riders, self.is_outdated = tip, None, False
 
     @property
     def is_paused(self) -> bool:
@@ -147,10 +186,10 @@ class LiveSession:
         return ActiveFold(self.folds.newest + 1, fold)
 
     def adopt(self, draft: ActiveFold, planned: Planned, record: FoldRecord) -> None:
-        self._fold_in_doubt = True
-        folds.save_fold(self.database, self.id, record, planned.fold, planned.new_blocks)
+        with self._writing():
+            folds.save_fold(self.database, self.id, record, planned.fold, planned.new_blocks, self._active.number)
         self.folds.add(record)
-        self._active, self._fold_in_doubt = draft, False
+        self._active = draft
 
     def last_request(self, head: int) -> requests.RequestRecord | None:
         """The latest answered request on this branch."""

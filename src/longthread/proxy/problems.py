@@ -17,6 +17,10 @@ from longthread.wire.request import BadRequest
 log = logging.getLogger(__name__)
 
 
+class Outdated(Exception):
+    """Another writer was first. That is no failure: the engine reads the session again and starts over."""
+
+
 class Problems:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -29,6 +33,8 @@ class Problems:
             yield
         except BadRequest:
             raise
+        except Outdated:
+            pass
         except DBAPIError as fault:
             self._note(session_id, f"{consequence} The store says: {fault.orig}.")
         except Exception as fault:

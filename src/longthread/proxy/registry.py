@@ -1,11 +1,8 @@
-"""Which session a request belongs to, and which sessions are held in memory."""
+"""Which session a request belongs to."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from weakref import WeakValueDictionary
 
 from longthread.kernel.alignment import Aligner, Path, Trace, root_of
 from longthread.kernel.handover import Marker, resume_point
@@ -13,31 +10,26 @@ from longthread.kernel.messages import Message
 from longthread.kernel.text import one_line
 from longthread.kernel.tree import ROOT, Tree
 from longthread.proxy.caller import Caller
+from longthread.proxy.held import HeldSessions
+from longthread.proxy.keyed_lock import KeyedLock
 from longthread.proxy.live import Bookmark, LiveSession
 from longthread.store import journal, sessions
 from longthread.store.database import Database
 from longthread.store.projects import Checkout
 from longthread.store.sessions import Inheritance, Session
 
-_MEMORY_BUDGET = 128 << 20
 _TITLE_LENGTH = 80
 
 
 class Registry:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._live: OrderedDict[str, LiveSession] = OrderedDict()
-        self._lock = threading.Lock()  # for the table above; never held over I/O
-        # A session that was let go may still be in a running request. There must never be two of it.
-        self._in_use: WeakValueDictionary[str, LiveSession] = WeakValueDictionary()
-        self._opening = threading.Lock()  # so that two requests cannot both create or load one session
+    def __init__(self, database: Database, held: HeldSessions) -> None:
+        self._database, self._held = database, held
+        self._opening = KeyedLock()  # so that two requests cannot both create one session
 
     def bookmarks(self, project_id: int, hint: str, dialect: str) -> list[Bookmark]:
-        with self._lock:
-            held = list(self._live.values())
         return [
             bookmark
-            for live in held
+            for live in self._held.of(self._database)
             if live.session.hint == hint and live.session.project_id == project_id
             for bookmark in live.bookmarks
             if bookmark.dialect == dialect
@@ -48,7 +40,7 @@ class Registry:
     ) -> LiveSession:
         """A session is known by its project, the agent's name for it, and how it opens."""
         root = root_of(traces)
-        with self._opening:
+        with self._opening.of((checkout.project_id, root, caller.hint)):
             known = sessions.sessions_opening_with(self._database, checkout.project_id, root, caller.hint)
             if known:
                 return self._load(known[0])
@@ -71,8 +63,7 @@ class Registry:
     def named(self, checkout: Checkout, caller: Caller) -> LiveSession | None:
         """The latest session under the caller's name, for a request that does not show its history."""
         known = sessions.sessions_named(self._database, caller.hint, checkout.project_id) if caller.hint else []
-        with self._opening:
-            return self._load(known[0]) if known else None
+        return self._load(known[0]) if known else None
 
     def summarised_in(
         self, marker: Marker, checkout: Checkout, caller: Caller, traces: Sequence[Trace], now: float
@@ -81,7 +72,7 @@ class Registry:
         parent = sessions.find_session(self._database, marker.session_id)
         if not parent or parent.project_id != checkout.project_id:
             return None
-        with self._opening:
+        with self._opening.of((parent.project_id, parent.root, caller.hint)):
             forks = sessions.sessions_opening_with(self._database, parent.project_id, parent.root, caller.hint)
             live = self._load(parent if parent.hint == caller.hint or not forks else forks[0])
             if not 0 < marker.ref <= live.tree.newest:
@@ -101,28 +92,14 @@ class Registry:
             )
             return self._load(sessions.create_session(self._database, fork, inheritance))
 
-    def forget(self, live: LiveSession) -> None:
-        """Its next request reads it from the store again."""
-        with self._opening, self._lock:
-            for table in self._live, self._in_use:
-                if table.get(live.id) is live:
-                    del table[live.id]
-
-    def touch(self, live: LiveSession) -> None:
-        """Mark a session as just used, and let go of idle ones while over the budget."""
-        with self._lock:
-            self._live[live.id] = live
-            self._live.move_to_end(live.id)
-            excess = sum(held.weight() for held in self._live.values()) - _MEMORY_BUDGET
-            for held in list(self._live.values())[:-1] if excess > 0 else ():
-                if excess > 0 and not held.unsaved and not held.lock.locked():
-                    excess -= held.weight()
-                    del self._live[held.id]
+    def reload(self, outdated: LiveSession) -> LiveSession | None:
+        """None if it has been deleted."""
+        self._held.forget(outdated)
+        session = sessions.find_session(self._database, outdated.id)
+        return self._load(session) if session else None
 
     def _load(self, session: Session) -> LiveSession:
-        live = self._in_use.get(session.id) or self._in_use.setdefault(session.id, LiveSession(self._database, session))
-        self.touch(live)
-        return live
+        return self._held.load(self._database, session)
 
     def _tree(self, session: Session) -> Tree:
         return journal.load_tree(self._database, session.id)

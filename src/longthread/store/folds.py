@@ -1,15 +1,23 @@
-"""Folds, and the blocks that they made."""
+"""Folds, and the blocks that they made.
+
+A fold repeats most of the one before it on its branch, so its body is either whole or a change: a JSON list of the
+folds that it rests on, oldest first, and then a zstd frame that has the last of them for its dictionary.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
 from sqlalchemy import func, insert, select
 
+from longthread.jsontext import dumps
 from longthread.kernel.blocks import Block
 from longthread.kernel.fold import Fold
 from longthread.store.database import Database
-from longthread.store.packing import pack_value, unpack_value
+from longthread.store.packing import json_of, pack, pack_change, pack_value, unpack, unpack_change, unpack_value
 from longthread.store.schema import blocks, folds
+
+_LONGEST_CHAIN = 12  # folds that are read to open one
 
 
 class FoldRecord(NamedTuple):
@@ -23,8 +31,11 @@ class FoldRecord(NamedTuple):
     created_at: float
 
 
-def save_fold(database: Database, session_id: str, record: FoldRecord, fold: Fold, made: Sequence[Block]) -> None:
-    row = {"session_id": session_id, **record._asdict(), "body": pack_value(fold)}
+def save_fold(
+    database: Database, session_id: str, record: FoldRecord, fold: Fold, made: Sequence[Block], previous: int = 0
+) -> None:
+    """`previous` is the fold that was in force on this branch, and so is in every fork that has this one."""
+    row = {"session_id": session_id, **record._asdict(), "body": _body(database, session_id, fold, previous)}
     block_rows = [
         {"session_id": session_id, "number": block.number, **block.span._asdict(), "body": pack_value(block)}
         for block in made
@@ -35,17 +46,38 @@ def save_fold(database: Database, session_id: str, record: FoldRecord, fold: Fol
             connection.execute(insert(blocks), block_rows)
 
 
-def list_folds(database: Database, session_id: str) -> list[FoldRecord]:
+def list_folds(database: Database, session_id: str, after: int = 0) -> list[FoldRecord]:
     columns = (folds.c[name] for name in FoldRecord._fields)
-    query = select(*columns).where(folds.c.session_id == session_id).order_by(folds.c.number)
+    query = select(*columns).where(folds.c.session_id == session_id, folds.c.number > after).order_by(folds.c.number)
     with database.read() as connection:
         return [FoldRecord(*row) for row in connection.execute(query)]
 
 
 def load_fold(database: Database, session_id: str, number: int) -> Fold:
-    query = select(folds.c.body).where(folds.c.session_id == session_id, folds.c.number == number)
+    return unpack_value(_open(database, session_id, number)[0], Fold)
+
+
+def _body(database: Database, session_id: str, fold: Fold, previous: int) -> bytes:
+    if previous:
+        base, chain = _open(database, session_id, previous)
+        if len(chain) < _LONGEST_CHAIN:
+            return dumps(chain) + pack_change(json_of(fold), base)
+    return pack(json_of(fold))
+
+
+def _open(database: Database, session_id: str, number: int) -> tuple[bytes, list[int]]:
+    """A fold's JSON, and the numbers of the folds that were read for it."""
+    bodies = select(folds.c.body).where(folds.c.session_id == session_id).order_by(folds.c.number)
     with database.read() as connection:
-        return unpack_value(connection.execute(query).scalar_one(), Fold)
+        body = connection.execute(bodies.where(folds.c.number == number)).scalar_one()
+        if not body.startswith(b"["):
+            return unpack(body), [number]
+        bases = msgspec.json.decode(body[: body.index(b"]") + 1], type=list[int])
+        whole, *changes = connection.scalars(bodies.where(folds.c.number.in_(bases)))
+    json = unpack(whole)
+    for change in [*changes, body]:
+        json = unpack_change(change.partition(b"]")[2], json)
+    return json, [*bases, number]
 
 
 def find_block(database: Database, session_id: str, number: int) -> Block | None:

@@ -1,16 +1,17 @@
 """Every message, as the bytes in which it came."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from longthread.kernel.tree import Node, Tree
 from longthread.store.database import Database
 from longthread.store.packing import pack, pack_value, unpack, unpack_value
 from longthread.store.schema import messages, sessions
 
-_BATCH = 900  # rows in one statement or transaction, so that a huge session holds nobody up
+_BATCH = 900  # rows in one statement
+_WRITTEN_AT_ONCE = 200  # rows in one transaction, so that a huge session holds nobody up
 _Item = TypeVar("_Item")
 
 _INSERT = insert(messages)
@@ -38,29 +39,48 @@ def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
 
 
-def append(database: Database, session_id: str, unsaved: list[NewMessage], tip: int) -> None:
-    """Empties the list as it goes, so after a failure it holds just what is still to be saved."""
-    while batch := unsaved[:_BATCH]:
+def append(
+    database: Database,
+    session_id: str,
+    unsaved: list[NewMessage],
+    tip: int,
+    along: Callable[[Connection], None] | None = None,
+) -> None:
+    """Empties the list as it goes, so after a failure it holds just what is still to be saved.
+
+    `along` writes whatever belongs in one transaction with the last messages.
+    """
+    while (batch := unsaved[:_WRITTEN_AT_ONCE]) or along:
         rows = [
             {"session_id": session_id, **node._asdict(), "dialect": dialect, "created_at": time}
             | {"body": pack(json), "rider": pack_value(rider) if rider else None}
             for node, dialect, time, json, rider in batch
         ]
-        saved_tip = min(tip, batch[-1].node.ref)
         with database.write() as connection:
-            connection.execute(_INSERT, rows)
-            connection.execute(_TOUCH, {"session": session_id, "updated_at": batch[-1].created_at, "tip": saved_tip})
-        del unsaved[:_BATCH]
+            if batch:
+                touched = {"updated_at": batch[-1].created_at, "tip": min(tip, batch[-1].node.ref)}
+                connection.execute(_TOUCH, {"session": session_id, **touched})
+                connection.execute(_INSERT, rows)
+            if along and len(batch) == len(unsaved):
+                along(connection)
+                along = None
+        del unsaved[: len(batch)]
 
 
 def load_tree(database: Database, session_id: str) -> Tree:
-    columns = (messages.c[name] for name in Node._fields)
-    query = select(*columns).where(messages.c.session_id == session_id).order_by(messages.c.ref)
     tree = Tree()
-    with database.read() as connection:
-        for row in connection.execute(query):
-            tree.add(Node(*row))
+    extend_tree(database, session_id, tree)
     return tree
+
+
+def extend_tree(database: Database, session_id: str, tree: Tree) -> None:
+    """By the messages that are newer than it."""
+    columns = (messages.c[name] for name in Node._fields)
+    query = select(*columns).where(messages.c.session_id == session_id, messages.c.ref > tree.newest)
+    with database.read() as connection:
+        for rows in connection.execute(query.order_by(messages.c.ref)).partitions(_BATCH):
+            for row in rows:
+                tree.add(Node(*row))
 
 
 def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[StoredMessage]:

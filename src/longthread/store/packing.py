@@ -9,6 +9,7 @@ from longthread.jsontext import dumps, loads
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WORTH_COMPRESSING = 256  # bytes
+_CHANGE_LEVEL = 3
 _Value = TypeVar("_Value")
 
 
@@ -20,8 +21,25 @@ def unpack(body: bytes) -> bytes:
     return zstandard.decompress(body) if body.startswith(_ZSTD_MAGIC) else body
 
 
+def pack_change(json: bytes, base: bytes) -> bytes:
+    """A frame that is short where `json` repeats `base`, and that only opens with it."""
+    return zstandard.ZstdCompressor(_CHANGE_LEVEL, _dictionary(base), write_checksum=True).compress(json)
+
+
+def unpack_change(frame: bytes, base: bytes) -> bytes:
+    return zstandard.ZstdDecompressor(_dictionary(base)).decompress(frame)
+
+
+def _dictionary(base: bytes) -> zstandard.ZstdCompressionDict:
+    return zstandard.ZstdCompressionDict(base, zstandard.DICT_TYPE_RAWCONTENT)
+
+
+def json_of(value: object) -> bytes:
+    return dumps(msgspec.to_builtins(value, str_keys=True))
+
+
 def pack_value(value: object) -> bytes:
-    return pack(dumps(msgspec.to_builtins(value, str_keys=True)))
+    return pack(json_of(value))
 
 
 def unpack_value(body: bytes, kind: type[_Value]) -> _Value:

@@ -1,8 +1,8 @@
-"""What each answered request weighed and cost. The columns are explained in schema.py."""
+"""What each answered request weighed and cost. The columns are explained in schema/journal.py."""
 
 from typing import NamedTuple
 
-from sqlalchemy import func, insert, select
+from sqlalchemy import Connection, func, insert, select
 
 from longthread.store.database import Database
 from longthread.store.schema import requests
@@ -39,9 +39,8 @@ class Totals(NamedTuple):
     dollars_saved: float | None
 
 
-def save_request(database: Database, session_id: str, record: RequestRecord) -> None:
-    with database.write() as connection:
-        connection.execute(_INSERT, {"session_id": session_id, **record._asdict()})
+def insert_request(connection: Connection, session_id: str, record: RequestRecord) -> None:
+    connection.execute(_INSERT, {"session_id": session_id, **record._asdict()})
 
 
 def recent_requests(database: Database, session_id: str, count: int) -> list[RequestRecord]:

@@ -1,12 +1,15 @@
 """The last view that each session's provider accepted."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from longthread.store.database import Database
 from longthread.store.packing import pack, unpack
 from longthread.store.schema import views
+
+_UPDATE = update(views).where(views.c.session_id == bindparam("session"))
 
 
 class StoredView(NamedTuple):
@@ -14,11 +17,15 @@ class StoredView(NamedTuple):
     json: bytes  # the request body, with only the model, prompt, tools and messages
 
 
-def save_view(database: Database, session_id: str, view: StoredView) -> None:
-    body = pack(view.json)
-    with database.write() as connection:
-        connection.execute(delete(views).where(views.c.session_id == session_id))
-        connection.execute(insert(views), {"session_id": session_id, "dialect": view.dialect, "body": body})
+def view_writer(session_id: str, view: StoredView) -> Callable[[Connection], None]:
+    """The view is compressed now, so that the transaction which takes it stays short."""
+    values = {"dialect": view.dialect, "body": pack(view.json)}
+
+    def write(connection: Connection) -> None:
+        if not connection.execute(_UPDATE, {"session": session_id, **values}).rowcount:
+            connection.execute(insert(views), {"session_id": session_id, **values})
+
+    return write
 
 
 def last_view(database: Database, session_id: str) -> StoredView | None:
