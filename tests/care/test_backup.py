@@ -11,11 +11,12 @@ from sqlalchemy import create_engine
 from support.daemon import cli, exported
 from support.rig import Rig
 
-from longthread.search.index import indexed_projects
+from longthread.search.sqlite.files import indexed_projects
 from longthread.simulator import Client, User
 from longthread.store import migrations
-from longthread.store.database import Database, known_revisions
+from longthread.store.database import Database
 from longthread.store.integrity import revision_of
+from longthread.store.migrations import known_revisions
 
 
 def talk(home, words):

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 from support.browser import HOSTILE
 
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.problems import Problem, save_problem
 
 pytestmark = pytest.mark.browser
@@ -16,7 +16,7 @@ def test_the_end_of_the_log_and_the_problems_are_shown_without_secrets(page, ser
 
     old = "".join(f"2026-01-31 10:00:00,000 INFO line {number}\n" for number in range(20_000))
     home.log.write_bytes(f"{old}2026-01-31 10:00:01,000 ERROR {HOSTILE} {KEY} {served.url}\r\n".encode() + b"\xff\n")
-    with Database(home.database) as database:
+    with open_store(home) as database:
         save_problem(database, Problem(served.session, 1, f"{HOSTILE} {KEY}"))
     expect(page.locator("tbody tr")).to_contain_text(f"{HOSTILE} [redacted]")
     expect(page.locator(".log .bad")).to_contain_text(f"{HOSTILE} [redacted]")

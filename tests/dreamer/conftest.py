@@ -2,7 +2,7 @@ import pytest
 from support.dreaming import NET, Dreamer, Repo
 from support.scripted_model import ScriptedModel
 
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,7 @@ def repo(project):
 
 @pytest.fixture
 def database(home):
-    with Database(home.database) as opened:
+    with open_store(home) as opened:
         yield opened
 
 

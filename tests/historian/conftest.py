@@ -9,7 +9,7 @@ from longthread.historian.update import update_session
 from longthread.recall.branch import Branch
 from longthread.settings.config import ModelSettings
 from longthread.simulator import Call, Reply, Result, User
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 from longthread.store.wishes import list_summaries
 from longthread.tools.controls import ask_for_fold
@@ -20,7 +20,7 @@ class Story(Rig):
 
     def start(self, home, project):
         self.database.close()
-        self.home, self.database, self.now = home, Database(home.database), time.time()
+        self.home, self.database, self.now = home, open_store(home), time.time()
         self.checkout = register_checkout(self.database, project)
         self.restart()
         self.agent, self.told = self.client(hint="main"), 0

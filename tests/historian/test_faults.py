@@ -127,10 +127,10 @@ KILLED_AT = """
 import os, signal, sys
 from longthread.historian import learning, update
 from longthread.settings.home import Home
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 setattr(learning.progress if hasattr(learning.progress, sys.argv[2]) else learning, sys.argv[2],
         lambda *_: os.kill(os.getpid(), signal.SIGKILL))
-update.update_session(Home.find(), Database(Home.find().database), sys.argv[1])
+update.update_session(Home.find(), open_store(Home.find()), sys.argv[1])
 """
 
 

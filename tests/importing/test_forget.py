@@ -10,9 +10,9 @@ from longthread.memory.adding import add_memories
 from longthread.memory.draft import Draft
 from longthread.search.upkeep import catch_up
 from longthread.simulator import Client, Reply, User
-from longthread.store.database import Database
 from longthread.store.memories import Cause, Source, list_memories
 from longthread.store.notes import list_open_notes, save_note
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 from longthread.store.wishes import add_summary
 
@@ -21,7 +21,7 @@ SECRET = "zqxjkvbwplum"
 
 @pytest.fixture
 def database(home):
-    with Database(home.database) as database:
+    with open_store(home) as database:
         yield database
 
 

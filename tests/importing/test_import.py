@@ -8,8 +8,8 @@ from support.daemon import cli, exported
 from longthread.cli import main
 from longthread.simulator import Client, Reply, User
 from longthread.store import imports
-from longthread.store.database import Database
 from longthread.store.jobs import list_jobs
+from longthread.store.opening import open_store
 
 AGENTS = ["claude", "codex", "opencode", "pi"]
 
@@ -42,7 +42,7 @@ def test_it_finds_every_agent_and_a_second_run_changes_nothing(install, home):
     done = run()
     assert [each | {"session": None} for each in done] == planned
     assert sorted(each["agent"] for each in sessions()) == sorted([*AGENTS, "claude", "codex", "opencode"])  # subagents
-    with Database(home.database) as database:
+    with open_store(home) as database:
         assert {job.subject for job in list_jobs(database) if job.kind == "session"} == {e["session"] for e in done}
 
     before = everything()

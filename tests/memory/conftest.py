@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from longthread.cli import main
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 
 NET = "def retry_delay(attempt):\n    return 2**attempt\n\n\ndef parse_header(line):\n    return line.split(':')\n"
@@ -78,7 +78,7 @@ def memory():
 
 @pytest.fixture
 def database(home):
-    with Database(home.database) as opened:
+    with open_store(home) as opened:
         yield opened
 
 

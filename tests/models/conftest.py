@@ -4,7 +4,7 @@ import pytest
 from support.scripted_model import ScriptedModel
 
 from longthread.models import open_run
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +24,7 @@ def pauses(monkeypatch):
 
 @pytest.fixture
 def database(home):
-    with Database(home.database) as database:
+    with open_store(home) as database:
         yield database
 
 

@@ -101,8 +101,8 @@ def test_a_killed_run_is_recorded_and_its_spend_counts(home, database, model):
     code = """if True:
         from longthread.models import open_run
         from longthread.settings.home import Home
-        from longthread.store.database import Database
-        with open_run(Home.find(), Database(Home.find().database), "historian") as run:
+        from longthread.store.opening import open_store
+        with open_run(Home.find(), open_store(Home.find()), "historian") as run:
             run.ask("Sum up.", "word " * 500, output_tokens=1_000)
     """
     with subprocess.Popen([sys.executable, "-c", code]) as process:

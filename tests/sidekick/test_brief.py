@@ -14,7 +14,7 @@ from support.scripted_model import HANG, ScriptedModel, http_error
 from longthread.search import searcher
 from longthread.sidekick.points import Checker
 from longthread.simulator import Reply, User, conversation
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout, unknown_checkout
 from longthread.tools import brief as brief_tool
 from longthread.tools.binding import Invocation
@@ -30,7 +30,7 @@ def rig(home, project, tmp_path, monkeypatch):
     subprocess.run(["git", "init", "-q"], check=True)
     with Rig(tmp_path) as rig:
         rig.database.close()
-        rig.database, rig.now = Database(home.database), time.time()
+        rig.database, rig.now = open_store(home), time.time()
         rig.checkout = register_checkout(rig.database, project)
         rig.restart()
         yield rig

@@ -3,6 +3,8 @@
 import json
 from dataclasses import replace
 
+from support.postgres import store_for
+
 from longthread.proxy.caller import Caller
 from longthread.proxy.engine import Engine, Incoming
 from longthread.recall.originals import expand, export_lines
@@ -11,7 +13,6 @@ from longthread.settings.config import Config, ModelSettings
 from longthread.settings.home import Home
 from longthread.simulator import DIALECTS as SIMULATED
 from longthread.simulator import Client, Model, Playback, Provider
-from longthread.store.database import Database
 from longthread.store.projects import register_checkout
 from longthread.store.sessions import list_sessions
 from longthread.wire import DIALECTS
@@ -29,7 +30,7 @@ class Rig:
         self.provider = Provider(self.playback, Model(window=window, **model), lambda: self.now)
         self.config = Config(models={"simulated": settings or ModelSettings(window=window)})
         self.home = Home.at(folder)
-        self.database = Database(self.home.database)
+        self.database = store_for(self.home)
         self.checkout = register_checkout(self.database, folder)
         self.restart()
 

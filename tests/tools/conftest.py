@@ -11,7 +11,7 @@ from support.rig import DIALECT_NAMES, Rig
 
 from longthread.cli import main
 from longthread.settings.config import ModelSettings
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 from longthread.tools import binding
 
@@ -22,7 +22,7 @@ def rig(home, project, tmp_path, monkeypatch):
     monkeypatch.setattr(binding, "PATIENCE", 0)
     with Rig(tmp_path, window=200_000, settings=ModelSettings(cache_read=0, cache_ttl="never")) as rig:
         rig.database.close()
-        rig.database, rig.now = Database(home.database), time.time()
+        rig.database, rig.now = open_store(home), time.time()
         rig.checkout = register_checkout(rig.database, project)
         rig.restart()
         yield rig

@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from longthread.errors import UserError
 from longthread.settings.home import Home
 from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import Checkout, register_checkout
 from longthread.store.sessions import Session, get_session, list_sessions, sessions_named
 
@@ -42,8 +43,8 @@ class Workspace:
 @contextmanager
 def open_workspace() -> Iterator[Workspace]:
     home = Home.find()
-    with Database(home.database) as database:
+    with open_store(home) as database:
         try:
             yield Workspace(home, database)
         except DBAPIError as fault:
-            raise UserError(f"The store {home.database} says: {fault.orig}. Check the file and its disk.") from None
+            raise UserError(database.explain(fault)) from None

@@ -13,6 +13,7 @@ from longthread.jsontext import dumps, loads
 from longthread.search.filters import Filters
 from longthread.settings.home import Home
 from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import Checkout
 
 
@@ -61,7 +62,7 @@ def send(home: Home, errand: Search | Dream, timeout: float | None = None) -> An
 def _serve(home: Home) -> dict[str, object]:
     errand: Search | Dream = msgspec.convert(loads(sys.stdin.buffer.read()), Search | Dream)
     try:
-        with Database(home.database) as database:
+        with open_store(home) as database:
             return {"result": msgspec.to_builtins(errand.run(home, database))}
     except UserError as fault:
         return {"error": str(fault)}

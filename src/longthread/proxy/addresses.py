@@ -9,6 +9,7 @@ from longthread.settings.home import Home
 from longthread.settings.urls import check_url
 from longthread.store import providers
 from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 
 GLOBAL = "any"  # stands in a URL in place of a checkout
@@ -27,7 +28,7 @@ def unknown_provider(name: str, known: dict[str, str]) -> str:
 
 def base_url(home: Home, provider: str, directory: Path) -> str:
     config = load_config(home.config_file)
-    with Database(home.database) as database:
+    with open_store(home) as database:
         if provider not in (known := upstreams(database, config)):
             raise UserError(unknown_provider(provider, known))
         checkout = register_checkout(database, directory)
@@ -50,7 +51,7 @@ def name_upstream(home: Home, url: str) -> str:
         check_url(url)
     except ValueError as fault:
         raise UserError(f"The agent's base URL cannot be used: {fault}.") from None
-    with Database(home.database) as database:
+    with open_store(home) as database:
         known = upstreams(database, load_config(home.config_file))
         if not (name := next((name for name in known if known[name] == url), None)):
             name = f"custom-{hashlib.sha256(url.encode()).hexdigest()[:8]}"

@@ -25,9 +25,13 @@ def user_config_file() -> Path:
     ) / "config.toml"
 
 
+def is_users_own(config_file: Path) -> bool:
+    return config_file.name == LAST_GOOD or config_file == user_config_file()
+
+
 def variables_for(path: Path) -> dict[Key, str]:
     """None for a scratch home, as of a replay, which must not be handed a paid model."""
-    return variables() if path.name == LAST_GOOD or path == user_config_file() else {}
+    return variables() if is_users_own(path) else {}
 
 
 def variables() -> dict[Key, str]:

@@ -11,10 +11,11 @@ import platformdirs
 from filelock import FileLock, Timeout
 
 from longthread.errors import UserError
-from longthread.settings.config import load_config
-from longthread.settings.environment import user_config_file
+from longthread.settings.config import load_config, read_text
+from longthread.settings.environment import is_users_own, user_config_file
 
 DEFAULT_PORT = 7437
+TEAM_TOKEN = "LONGTHREAD_TEAM_TOKEN"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,15 @@ class Home:
     def dashboard_token(self) -> str:
         """Not the agents' token, which shows in their environment: this one reads every session and sets the config."""
         return self._secret("dashboard-token")
+
+    @property
+    def team_token_file(self) -> Path:
+        return self.data / "team-token"
+
+    def team_token(self) -> str:
+        """By which a team's store knows its member. Empty if there is none."""
+        given = os.environ.get(TEAM_TOKEN, "") if is_users_own(self.config_file) else ""
+        return (given or read_text(self.team_token_file)).strip()
 
     def _secret(self, name: str) -> str:
         path = self.data / name

@@ -1,11 +1,27 @@
 """The `[store]` table."""
 
+import re
 from typing import Annotated
 
 from msgspec import Struct
 
 from longthread.settings.keys import about
 
+# With a stray `@` or `/`, part of a password would be taken for the host, and errors quote the host.
+_URL = re.compile(r"postgres(?:ql)?://(?:[^@/\s]*@)?[^@/\s]*(?:/[^@\s]*)?")
+_PASSWORD = re.compile(r"(postgres(?:ql)?://[^:@/\s]*:)\S*(?=@)|([?&](?:ssl)?password=)[^&\s\"']*")
+
 
 class StoreSettings(Struct, forbid_unknown_fields=True, frozen=True):
     url: Annotated[str, about("A team's PostgreSQL, as `postgresql://…`. Empty for SQLite in the data folder.")] = ""
+
+    def __post_init__(self) -> None:
+        if self.url and not _URL.fullmatch(self.url):
+            raise ValueError(
+                "url must look like postgresql://USER@HOST/DATABASE, with any @, / or space in a password %-encoded"
+            )
+
+
+def without_passwords(text: str) -> str:
+    """Of the PostgreSQL URLs in it."""
+    return _PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", text)

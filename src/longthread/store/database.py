@@ -1,40 +1,30 @@
-"""Opening the store, and bringing its schema up to date."""
+"""The store: a SQLite file, or a team's PostgreSQL."""
 
-import sqlite3
+import copy
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from filelock import FileLock
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from longthread.errors import UserError
+from longthread.store.sql import lock
+from longthread.store.sqlite import SQLite
 
-_MIGRATIONS = Path(__file__).parent / "migrations"
-_BUSY_SECONDS = 5
+if TYPE_CHECKING:
+    from longthread.store.postgres import Postgres
+
+PATIENCE = 5.0  # seconds that a write waits for a lock
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        url = URL.create("sqlite", database=str(path))
-        # Errors reach logs and `status`, so they must not quote what was being stored.
-        self._engine = create_engine(
-            url, connect_args={"timeout": _BUSY_SECONDS}, hide_parameters=True, max_overflow=-1
-        )
-        event.listen(self._engine, "connect", _configure)
-        try:
-            # Two processes that both switch a new file to WAL would fail at once, with no waiting.
-            with FileLock(f"{path}.lock", mode=0o600):
-                if not path.exists():
-                    path.touch(mode=0o600)
-                self._migrate()
-        except (DBAPIError, sqlite3.Error, OSError) as fault:
-            self.close()
-            cause = getattr(fault, "orig", fault)
-            raise UserError(f"Cannot open the store {path}: {cause}. Check the file and its disk.") from None
+    def __init__(self, place: Path | str, patience: float = PATIENCE, *, token: str = "") -> None:
+        """A file, or the URL of a team's store with a member's token. `open_store` finds them for a home."""
+        self.path = place if isinstance(place, Path) else None
+        self._backend = SQLite(place, patience) if isinstance(place, Path) else _postgres(place, patience, token)
+        self._owns_pool = True
 
     def __enter__(self) -> Self:
         return self
@@ -43,45 +33,63 @@ class Database:
         self.close()
 
     def close(self) -> None:
-        self._engine.dispose()
+        if self._owns_pool:
+            self._backend.engine.dispose()
+
+    @property
+    def name(self) -> str:
+        """Where it is. It holds no secret."""
+        return self._backend.name
+
+    @property
+    def is_team(self) -> bool:
+        return self.path is None
+
+    @property
+    def is_admin(self) -> bool:
+        """Whether it is a team's store as the owner of its tables sees it: every member's rows at once."""
+        return not isinstance(self._backend, SQLite) and self._backend.is_admin
 
     def read(self) -> AbstractContextManager[Connection]:
-        return self._engine.connect()
+        return self._backend.connect()
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction. It takes the lock at once, because SQLite does not wait to upgrade a reader."""
-        with self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+    def write(self, *subject: object) -> Iterator[Connection]:
+        """One transaction. PostgreSQL runs many at once, so one that acts on what it reads names a subject to lock."""
+        with self._backend.transaction() as connection:
+            if subject:
+                lock(connection, *subject)
             yield connection
 
-    def _migrate(self) -> None:
-        revisions = known_revisions()
-        with self.read() as connection:
-            versioned = inspect(connection).has_table("alembic_version")
-            current = connection.scalar(text("SELECT version_num FROM alembic_version")) if versioned else None
-        if current == revisions[-1]:
-            return
-        if current and current not in revisions:
-            self.close()
-            raise UserError(f"The store {self.path} was written by a newer longthread. Upgrade longthread to open it.")
-        # Alembic is slow to import and rarely needed.
-        from alembic import command
-        from alembic.config import Config
+    def exclusively(self, work: str) -> AbstractContextManager[object]:
+        """Waits until no other process does this work for the same user. It outlasts transactions."""
+        return self._backend.exclusively(work)
 
-        config = Config()
-        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-        with self.write() as config.attributes["connection"]:
-            command.upgrade(config, "head")
+    def as_member(self, token: str) -> Self:
+        """What that member would see on a connection of their own. It shares the pool, and needs no closing."""
+        return self._acting_as(token=token)
+
+    def as_user(self, user_id: int) -> Self:
+        """The same for the server's worker, which knows whose job it runs but has nobody's token."""
+        return self._acting_as(user_id=user_id)
+
+    def explain(self, fault: DBAPIError) -> str:
+        cause = str(fault.orig).partition("\n")[0].rstrip(".")
+        return f"The store {self.name} says: {cause}. {self._backend.advice}"
+
+    def _acting_as(self, token: str = "", user_id: int = 0) -> Self:
+        if isinstance(self._backend, SQLite):
+            raise UserError("Only a team's store has members. Set [store] url in config.toml.")
+        member = copy.copy(self)
+        member._backend, member._owns_pool = self._backend.acting_as(token, user_id), False
+        return member
 
 
-def known_revisions() -> list[str]:
-    """Oldest first."""
-    return sorted(file.name.split("_")[0] for file in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
-
-
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # `write` begins transactions itself
-    # With WAL, NORMAL survives a killed process. A power cut can lose the last commits, but not the file.
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _postgres(url: str, patience: float, token: str) -> "Postgres":
+    try:
+        from longthread.store.postgres import Postgres
+    except ImportError:
+        raise UserError(
+            "[store] url needs the PostgreSQL driver. Install longthread with its extra, as `longthread[postgres]`."
+        ) from None
+    return Postgres(url, patience, token)

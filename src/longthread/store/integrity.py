@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from longthread.store.database import known_revisions
+from longthread.store.migrations import known_revisions
 
 _BUSY_SECONDS = 5
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
+from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, func, insert, select
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.exc import DBAPIError
 
 from longthread.repository.identity import Identity, commit_marks, identify
@@ -16,8 +17,11 @@ from longthread.store.database import Database
 from longthread.store.packing import storable
 from longthread.store.schema import checkouts, projects
 from longthread.store.schema.memory import project_marks
+from longthread.store.schema.team import lineages
+from longthread.store.sql import is_postgres
 
-_UNKNOWN = "unknown"  # the key of a project and the id of its one checkout
+UNKNOWN = "unknown"  # the key of a project and the id of its one checkout
+_UNKNOWN_NAME = "(unknown folder)"
 _ITS_MARKS = project_marks.c.project_id == projects.c.id
 
 
@@ -31,10 +35,10 @@ class Checkout:
 
     @property
     def is_unknown(self) -> bool:
-        return self.id == _UNKNOWN
+        return self.id == UNKNOWN
 
 
-NOWHERE = Checkout(_UNKNOWN, 0, "")  # for when the store fails; no project has this id
+NOWHERE = Checkout(UNKNOWN, 0, "")  # for when the store fails; no project has this id
 
 
 def find_checkout(database: Database, checkout_id: str) -> Checkout | None:
@@ -52,23 +56,25 @@ def checkout_at(database: Database, path: str) -> Checkout | None:
 
 def checkout_of(project_id: int, directory: str) -> Checkout:
     """A session's, from what the session has stored."""
-    return Checkout(_checkout_id(directory) if directory else _UNKNOWN, project_id, directory)
+    return Checkout(_checkout_id(directory) if directory else UNKNOWN, project_id, directory)
 
 
 def unknown_checkout(database: Database) -> Checkout:
     """Where sessions go whose folder we could not learn. Its path is empty."""
-    if known := find_checkout(database, _UNKNOWN):
+    if known := find_checkout(database, UNKNOWN):
         return known
-    new = insert(projects).values(key=_UNKNOWN, name="(unknown folder)").returning(projects.c.id)
-    with database.write() as connection:
-        project_id = connection.scalar(select(projects.c.id).where(projects.c.key == _UNKNOWN))
-        return _save(connection, Checkout(_UNKNOWN, project_id or connection.execute(new).scalar_one(), ""))
+    new = insert(projects).values(key=UNKNOWN, name=_UNKNOWN_NAME).returning(projects.c.id)
+    with database.write("projects") as connection:
+        if is_postgres(connection):
+            return _save(connection, Checkout(UNKNOWN, team_project(connection, [UNKNOWN], _UNKNOWN_NAME), ""))
+        project_id = connection.scalar(select(projects.c.id).where(projects.c.key == UNKNOWN))
+        return _save(connection, Checkout(UNKNOWN, project_id or connection.execute(new).scalar_one(), ""))
 
 
 def is_unknown_project(database: Database, project_id: int) -> bool:
     """Its sessions come from anywhere. So it must get no memory, and they must not see each other."""
     with database.read() as connection:
-        return bool(connection.scalar(select(projects.c.key == _UNKNOWN).where(projects.c.id == project_id)))
+        return bool(connection.scalar(select(projects.c.key == UNKNOWN).where(projects.c.id == project_id)))
 
 
 def register_checkout(database: Database, directory: Path) -> Checkout:
@@ -84,7 +90,7 @@ def register_checkout(database: Database, directory: Path) -> Checkout:
     if known and marked:
         return known
     try:
-        with database.write() as connection:
+        with database.write("projects") as connection:
             project_id = project_id or _recognise(connection, identity) or _new_project(connection, identity)
             _mark(connection, project_id, identity)
             return _save(connection, Checkout(checkout_id, project_id, storable(str(directory))))
@@ -94,8 +100,24 @@ def register_checkout(database: Database, directory: Path) -> Checkout:
         raise
 
 
+def team_project(connection: Connection, lineage: Sequence[str], name: str, known: int | None = None) -> int:
+    """The project that the team knows by these marks, or a new one. Joining it shares nothing: that takes a grant."""
+    marks = cast(list(map(storable, lineage)), ARRAY(Text))
+    return int(connection.execute(select(func.longthread_project(marks, storable(name), known))).scalar_one())
+
+
+def _granted(connection: Connection, identity: Identity) -> int | None:
+    """It outranks a project of the member's own, which they may have begun before the team knew the repository."""
+    if not is_postgres(connection):
+        return None
+    query = select(lineages.c.project_id).where(lineages.c.mark.in_([*map(storable, identity.lineage)]))
+    return connection.scalar(query.order_by(lineages.c.mark).limit(1))
+
+
 def _recognise(connection: Connection, identity: Identity) -> int | None:
     """A path alone proves little: the folder may have been removed, and another put in its place."""
+    if granted := _granted(connection, identity):
+        return granted
     places = list(map(storable, identity.places))
     here = _marked(connection, places)
     commits = {project_id: commit_marks(_marks_of(connection, project_id)) for project_id in here}
@@ -111,6 +133,8 @@ def _recognise(connection: Connection, identity: Identity) -> int | None:
 
 
 def _new_project(connection: Connection, identity: Identity) -> int:
+    if is_postgres(connection):
+        return team_project(connection, identity.lineage, identity.name)
     new = insert(projects).values(key=secrets.token_hex(8), name=storable(identity.name))
     return int(connection.execute(new.returning(projects.c.id)).scalar_one())
 
@@ -120,6 +144,10 @@ def _mark(connection: Connection, project_id: int, identity: Identity) -> None:
     stale: ColumnElement[bool] = project_marks.c.mark.in_([*map(storable, identity.places), *identity.traces])
     if identity.traces and not commit_marks(_marks_of(connection, project_id)):
         stale |= project_marks.c.project_id == project_id  # with no commit there are no clones, so it has moved
+    if _granted(connection, identity):
+        stale |= project_marks.c.mark.in_([*map(storable, identity.lineage)])
+    elif is_postgres(connection) and identity.lineage:  # it may have had none when it was first seen
+        team_project(connection, identity.lineage, identity.name, project_id)
     connection.execute(delete(project_marks).where(stale))
     for mark in _marks(identity):
         if not _marked(connection, [mark]):

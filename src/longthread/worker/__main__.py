@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from longthread.settings.home import Home
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.worker.handlers import HANDLERS
 from longthread.worker.loop import work_until_idle
 
@@ -28,7 +28,7 @@ def main(config_file: str, data: str) -> None:
     threading.Thread(target=_end_with_the_daemon, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(15)
-    with FileLock(home.data / "worker.lock", mode=0o600), Database(home.database) as database:
+    with FileLock(home.data / "worker.lock", mode=0o600), open_store(home) as database:
         work_until_idle(home, database, HANDLERS, _IDLE_SECONDS)
 
 
