@@ -28,6 +28,7 @@ def post(dialect, **body):
         ("anthropic", r"prompt is too long: \d+ tokens > 1000 maximum"),
         ("chat", "maximum context length is 1000 tokens.*context_length_exceeded"),
         ("responses", "exceeds the context window.*context_length_exceeded"),
+        ("gemini", r"input token count \(\d+\) exceeds the maximum number of tokens allowed \(1000\)"),
     ],
 )
 def test_the_window(dialect, wording):
@@ -67,7 +68,8 @@ def test_calls_and_results_must_pair(dialect, history):
 @pytest.mark.parametrize("body", [b"", b"{", b"[]", b'{"model": "m"}', b'{"model":"m","messages":[1],"input":[1]}'])
 def test_malformed_bodies(dialect, body):
     response = Provider().handle(DIALECTS[dialect].PATH, body)
-    assert (response.status, json.loads(response.body)["error"]["type"]) == (400, "invalid_request_error")
+    key, kind = ("status", "INVALID_ARGUMENT") if dialect == "gemini" else ("type", "invalid_request_error")
+    assert (response.status, json.loads(response.body)["error"][key]) == (400, kind)
 
 
 @pytest.mark.parametrize("content", ["", " \n", [], [{"type": "text", "text": ""}]])

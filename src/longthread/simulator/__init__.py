@@ -1,7 +1,7 @@
 """A strict stand-in for a model provider, and a scripted agent to talk to it.
 
-The provider speaks three dialects (`anthropic`, `chat`, `responses`), refuses what real providers refuse, and bills
-with a prompt cache. What the "model" says comes from a script::
+The provider speaks four dialects (`anthropic`, `chat`, `responses`, `gemini`), refuses what real providers refuse, and
+bills with a prompt cache. What the "model" says comes from a script::
 
     def script(request):                      # a Request; return a str, a Reply, or a raw Response
         if request.last_result is None:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from longthread.simulator.codec import decode, encode
 from longthread.simulator.dialects import DIALECTS
 from longthread.simulator.request import Json, Request
+from longthread.simulator.routes import path_for
 from longthread.simulator.turns import Reply, Tool, Turn
 
 Transport = Callable[[bytes], tuple[int, bytes]]
@@ -62,7 +63,9 @@ class Client:
         if status != 200:
             raise Refused(status, answer)
         dialect = DIALECTS[self.dialect]
-        reply = dialect.read(dialect.join(_events(answer)) if self.stream else decode(answer))
+        # A transport has no path, which is where Gemini asks for a stream.
+        is_whole = not self.stream or (self.dialect == "gemini" and answer.startswith(b"{"))
+        reply = dialect.read(decode(answer) if is_whole else dialect.join(_events(answer)))
         self.turns.append(reply)
         return reply
 
@@ -93,7 +96,7 @@ class Client:
             return self.target(body)
         url = urlsplit(self.target)
         with closing(HTTPConnection(url.netloc, timeout=60)) as connection:
-            path = url.path.rstrip("/") + DIALECTS[self.dialect].PATH
+            path = url.path.rstrip("/") + path_for(self.dialect, self.model, stream=self.stream)
             connection.request("POST", path, body, {"content-type": "application/json", **self.headers})
             response = connection.getresponse()
             return response.status, response.read()

@@ -7,17 +7,16 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
-from urllib.parse import urlsplit
 
 import zstandard
 
 from longthread.simulator.billing import Model, Till, Usage
 from longthread.simulator.codec import decode, encode
-from longthread.simulator.dialects import DIALECTS, Dialect
+from longthread.simulator.dialects import DIALECTS
 from longthread.simulator.request import Json, Refusal, Request
+from longthread.simulator.routes import Route, find_route
 from longthread.simulator.turns import Reply
 
-_COUNT_TOKENS = "/count_tokens"
 _DECODERS: dict[str, Callable[[bytes], bytes]] = {
     "identity": bytes,
     "gzip": gzip.decompress,
@@ -96,33 +95,26 @@ class Provider:
     def handle(self, path: str, body: bytes, headers: Mapping[str, str] | None = None) -> Response:
         record = Record(path, {name.lower(): value for name, value in (headers or {}).items()}, body)
         self.records.append(record)
-        route = urlsplit(path).path
-        dialect = next(
-            (
-                each
-                for each in DIALECTS.values()
-                if route.removesuffix(_COUNT_TOKENS).endswith(each.PATH.removeprefix("/v1"))
-            ),
-            None,
-        )
+        route = find_route(path)
         try:
-            if dialect is None:
-                raise Refusal(f"No such route: {route}", 404)
-            request = record.request = self._parse(dialect, record)
+            if route is None:
+                raise Refusal(f"No such route: {path.partition('?')[0]}", 404)
+            request = record.request = self._parse(route, record)
             tokens = sum(map(self.model.tokens, request.parts))
-            if route.endswith(_COUNT_TOKENS):
-                return Response(200, [encode({"input_tokens": tokens})])
+            if route.count_field:
+                return Response(200, [encode({route.count_field: tokens})])
             if tokens > self.model.window:
-                raise dialect.overflow(tokens, self.model.window)
+                raise route.dialect.overflow(tokens, self.model.window)
         except Refusal as refusal:
             record.refusal = refusal.message
-            return Response(refusal.status, [encode((dialect or DIALECTS["anthropic"]).error(refusal))])
+            dialect = route.dialect if route else DIALECTS["anthropic"]
+            return Response(refusal.status, [encode(dialect.error(refusal))])
         reply = self.script(request)
         if isinstance(reply, Response):
             return reply
-        return self._answer(dialect, request, Reply(reply) if isinstance(reply, str) else reply, record)
+        return self._answer(route, request, Reply(reply) if isinstance(reply, str) else reply, record)
 
-    def _parse(self, dialect: Dialect, record: Record) -> Request:
+    def _parse(self, route: Route, record: Record) -> Request:
         try:
             record.body = _DECODERS[record.headers.get("content-encoding", "identity")](record.body)
         except (KeyError, OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
@@ -130,10 +122,10 @@ class Provider:
         if len(record.body) > self.model.max_bytes:
             raise Refusal("Request exceeds the maximum allowed number of bytes.", 413)
         try:
-            body = decode(record.body)
+            body = route.fields | decode(record.body)
             if not body["model"]:
                 raise Refusal("model: Field required")
-            request = dialect.parse(body, self.model)
+            request = route.dialect.parse(body, self.model)
         except KeyError as error:
             raise Refusal(f"{error.args[0]}: Field required") from error
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
@@ -143,7 +135,8 @@ class Provider:
         request.path, request.headers = record.path, record.headers
         return request
 
-    def _answer(self, dialect: Dialect, request: Request, reply: Reply, record: Record) -> Response:
+    def _answer(self, route: Route, request: Request, reply: Reply, record: Record) -> Response:
+        dialect = route.dialect
         output = self.model.text_tokens(reply.reasoning + reply.text + "".join(call.json for call in reply.calls))
         with self._lock:
             serial = f"sim{next(self._serials):06}"
@@ -152,15 +145,19 @@ class Provider:
             replace(call, id=call.id or f"{dialect.CALL_PREFIX}{serial}_{index}")
             for index, call in enumerate(reply.calls)
         )
-        signature = dialect.sign(request, reply.reasoning) if reply.reasoning else ""
-        record.reply = replace(reply, calls=tuple(calls), signature=signature)
+        record.reply = replace(reply, calls=tuple(calls), signature=dialect.sign(request, reply))
         answer = dialect.answer(request, record.reply, record.usage, serial)
-        headers = {
-            "content-type": "text/event-stream" if request.stream else "application/json",
-            "request-id": f"req_{serial}",
-        }
-        chunks = [_frame(event) for event in dialect.events(request, answer)] if request.stream else [encode(answer)]
-        return Response(200, chunks, headers)
+        if not request.stream:
+            kind, chunks = "application/json", [encode(answer)]
+        elif route.streams_an_array:
+            kind, chunks = "application/json", _array(dialect.events(request, answer))
+        else:
+            kind, chunks = "text/event-stream", [_frame(event) for event in dialect.events(request, answer)]
+        return Response(200, chunks, {"content-type": kind, "request-id": f"req_{serial}"})
+
+
+def _array(events: Iterable[Json | str]) -> list[bytes]:
+    return [*((b",\r\n" if at else b"[") + encode(event) for at, event in enumerate(events)), b"]"]
 
 
 def _frame(event: Json | str) -> bytes:

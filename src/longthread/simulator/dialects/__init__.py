@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from longthread.simulator.billing import Model, Usage
-from longthread.simulator.dialects import anthropic, chat, responses
+from longthread.simulator.dialects import anthropic, chat, gemini, responses
 from longthread.simulator.request import Json, Refusal, Request
 from longthread.simulator.turns import Reply, Tool, Turn
 
@@ -21,7 +21,8 @@ class Dialect(Protocol):
 
     def error(self, refusal: Refusal) -> Json: ...
 
-    def sign(self, request: Request, reasoning: str) -> str: ...
+    def sign(self, request: Request, reply: Reply) -> str:
+        """The signature that goes with a reply, if any."""
 
     def answer(self, request: Request, reply: Reply, usage: Usage, serial: str) -> Json: ...
 
@@ -37,4 +38,4 @@ class Dialect(Protocol):
         """Undo `events`, as far as `read` needs."""
 
 
-DIALECTS: dict[str, Dialect] = {"anthropic": anthropic, "chat": chat, "responses": responses}
+DIALECTS: dict[str, Dialect] = {"anthropic": anthropic, "chat": chat, "responses": responses, "gemini": gemini}

@@ -171,13 +171,15 @@ def _without_reasoning_from(invalid: Part, request: Request) -> Request:
     return replace(request, parts=parts, dropped_reasoning=len(request.parts) - len(parts))
 
 
-def sign(request: Request, reasoning: str) -> str:
+def sign(request: Request, reply: Reply) -> str:
     """`SEAL.PREVIOUS`: the seal covers all before the block except reasoning, and the rest names the block before it.
 
     So the oldest blocks may be dropped, but a gap fails, and so does putting a block back.
     """
+    if not reply.reasoning:
+        return ""
     *_, (_, prefix, previous) = _bindings(request)
-    return f"{_seal(prefix, reasoning)}.{previous}"
+    return f"{_seal(prefix, reply.reasoning)}.{previous}"
 
 
 def overflow(tokens: int, window: int) -> Refusal:

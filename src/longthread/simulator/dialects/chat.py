@@ -78,7 +78,7 @@ def error(refusal: Refusal) -> Json:
     return {"error": {"message": refusal.message, "type": kind, "param": None, "code": refusal.code}}
 
 
-def sign(request: Request, reasoning: str) -> str:
+def sign(request: Request, reply: Reply) -> str:
     return ""  # reasoning travels as plain text here
 
 

@@ -111,8 +111,8 @@ def overflow(tokens: int, window: int) -> Refusal:
     )
 
 
-def sign(request: Request, reasoning: str) -> str:
-    return digest(b"".join(request.digests).hex(), reasoning).hex()
+def sign(request: Request, reply: Reply) -> str:
+    return digest(b"".join(request.digests).hex(), reply.reasoning).hex() if reply.reasoning else ""
 
 
 def answer(request: Request, reply: Reply, usage: Usage, serial: str) -> Json:
