@@ -19,6 +19,8 @@ def error_of(dialect, answer):
     assert headers["content-type"] == "application/json"
     if dialect == "anthropic":
         assert (document["type"], set(document["error"])) == ("error", {"type", "message"})
+    elif dialect == "gemini":
+        assert (set(document["error"]), document["error"]["code"]) == ({"code", "message", "status"}, status)
     else:
         assert (list(document), set(document["error"])) == (["error"], {"type", "message", "param", "code"})
     return status, document["error"]["message"]
@@ -60,7 +62,9 @@ def test_bad_bodies_are_refused_and_the_session_goes_on(home, project, upstream,
         client = Client(dialect, daemon.url)
         client.send(User("Before."))
         before = exported()
-        for body, encoding, expected, words in bad_bodies(b"input" if dialect == "responses" else b"messages"):
+        for body, encoding, expected, words in bad_bodies(
+            {"responses": b"input", "gemini": b"contents"}.get(dialect, b"messages")
+        ):
             headers = {"content-encoding": encoding} if encoding else {}
             status, message = error_of(dialect, fetch(daemon.url + DIALECTS[dialect].PATH, body, headers))
             assert (status, words in message) == (expected, True), message

@@ -11,6 +11,7 @@ import zstandard
 from support.daemon import PATIENCE, Daemon, configure, exported, fetch, opened
 
 from longthread.simulator import DIALECTS, Client, Provider, Response, User
+from longthread.simulator.routes import path_for
 
 EVERY_DIALECT = pytest.mark.parametrize("dialect", DIALECTS)
 COMPRESSORS = {"gzip": gzip.compress, "zstd": zstandard.compress}
@@ -23,7 +24,11 @@ def question(dialect, stream=False):
 
 def events(dialect):
     """A provider's streamed answer to the question."""
-    return Provider(lambda request: "Goodbye.").handle(DIALECTS[dialect].PATH, question(dialect, True)).chunks
+    return (
+        Provider(lambda request: "Goodbye.")
+        .handle(path_for(dialect, "simulated", stream=True), question(dialect, True))
+        .chunks
+    )
 
 
 @EVERY_DIALECT

@@ -186,7 +186,8 @@ def test_the_first_reasoning_after_a_summary_stays(rig, dialect):
     client = rig.play(rig.client(dialect, hint="chat"), [User("Go."), Reply(calls=(call,))])
     client.turns.append(Result("c1", "ok"))
     client.turns = [User(WRAPPER + summary_of(rig, client))]
-    rig.play(client, [Reply(calls=(replace(call, id="c2"),), reasoning="Pondering."), Result("c2", "ok"), Reply("Hm.")])
+    another = Call("bash", {"command": "ls"}, "c2")
+    rig.play(client, [Reply(calls=(another,), reasoning="Pondering."), Result("c2", "ok"), Reply("Hm.")])
     assert "reasoning" in [part.kind for part in rig.last.request.parts]
     assert not rig.provider.refusals
 

@@ -62,7 +62,7 @@ def test_view_is_what_the_provider_got(rig, dialect):
     client = rig.play(rig.client(dialect), conversation(1, 20))
     cli("fold")
     rig.play(client, MORE)
-    key = "input" if dialect == "responses" else "messages"
+    key = {"responses": "input", "gemini": "contents"}.get(dialect, "messages")
     assert json.loads(cli("view", "--json"))[key] == rig.last.request.json[key]
     shown = cli("view")
     assert all(text in shown for text in (client.system, "Run `command`", "<longthread-history>", "user\nMore."))

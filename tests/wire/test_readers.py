@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longthread import simulator
 from longthread.jsontext import dumps
 from longthread.kernel.messages import plain_text
 from longthread.simulator import Call, Client, Playback, Provider, Reply, User, conversation
+from longthread.simulator.routes import path_for
 from longthread.wire import DIALECTS
 from longthread.wire.answers import read_answer, stream_events
 
@@ -23,7 +23,7 @@ ODD = [None, True, -1, 2**70, 1.5, "", "\ud83d", "{", [], [None], [[]], [{}], {}
 @cache
 def answer_in(name, stream):
     body = Client(name, "", stream=stream, turns=[User("Look.")]).body()
-    return Provider(lambda request: REPLY).handle(simulator.DIALECTS[name].PATH, body).body
+    return Provider(lambda request: REPLY).handle(path_for(name, "simulated", stream=stream), body).body
 
 
 def real_messages(dialect):

@@ -24,7 +24,7 @@ _MOST_WARNINGS = 10
 )
 @click.option(
     "--dialect",
-    type=click.Choice(["anthropic", "chat", "responses"]),
+    type=click.Choice(["anthropic", "chat", "responses", "gemini"]),
     default="anthropic",
     show_default=True,
     help="The API to simulate.",

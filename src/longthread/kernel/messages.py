@@ -94,7 +94,7 @@ class Message(Struct, frozen=True):
         """A hash of what stays the same when an agent rewrites an old message; 0 if nothing does."""
         if self.role == "system":
             return 0
-        marks = [call.id + call.name for call in self.calls] or ["".join(self.text.split())]
+        marks = list(map(_mark, self.calls)) or ["".join(self.text.split())]
         if self.role == "assistant" and not self.calls:
             # After a change of model, agents put the old model's reasoning ahead of its words, as text.
             last = next((part.text for part in reversed(self.parts) if isinstance(part, Text)), "")
@@ -148,6 +148,11 @@ def _labelled(part: Part) -> str:
         case Media():
             return f"[{part.kind}, {part.size:,} bytes]"
     return part.text
+
+
+def _mark(call: Call) -> str:
+    """An id that only counts the uses of a tool in its reply does not tell two calls apart."""
+    return _canonical(call) if call.id.startswith(f"{call.name}#") else call.id + call.name
 
 
 def _canonical(part: Part) -> str:

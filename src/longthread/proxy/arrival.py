@@ -14,6 +14,7 @@ from longthread.proxy.placement import Placement
 from longthread.proxy.registry import Registry
 from longthread.proxy.riders import Riders
 from longthread.store.projects import Checkout
+from longthread.wire.content import blocks_key
 from longthread.wire.dialect import Dialect
 from longthread.wire.request import Request, split
 
@@ -25,6 +26,7 @@ class Incoming:
     checkout: Checkout
     provider: str
     caller: Caller = field(default_factory=Caller)
+    path: str = field(default="", repr=False)  # below the provider's URL, with its query, in which a key may be
 
 
 @dataclass
@@ -57,9 +59,8 @@ class Arrival:
 def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None:
     """None if the request is no part of a conversation that we can follow."""
     dialect, caller, checkout = incoming.dialect, incoming.caller, incoming.checkout
-    request, bookmark = split(
-        dialect, incoming.body, registry.bookmarks(checkout.project_id, caller.hint, dialect.name)
-    )
+    bookmarks = registry.bookmarks(checkout.project_id, caller.hint, dialect.name)
+    request, bookmark = split(dialect, incoming.body, bookmarks, incoming.path)
     if request is None:
         return None
     messages = [dialect.read(request.item(at)) for at in range(len(bookmark.path) if bookmark else 0, len(request))]
@@ -111,12 +112,13 @@ def _without_question(request: Request, messages: list[Message], purpose: Purpos
         # The question shares its message with results, and those have to be recorded.
         index = len(request) - len(messages) + last
         item = request.item(index)
-        blocks = as_objects(item.get("content"))
-        results = item | {"content": [block for block in blocks if block.get("type") == "tool_result"]}
-        question = item | {"content": [block for block in blocks if block.get("type") != "tool_result"]}
+        key = blocks_key(item)
+        blocks = as_objects(item.get(key))
+        results = item | {key: [block for block in blocks if request.dialect.read(item | {key: [block]}).results]}
+        question = item | {key: [block for block in blocks if block not in results[key]]}
         parts = [request.raw(0, index), dumps(results), dumps(question), request.raw(index + 1, len(request))]
         parted, _ = split(request.dialect, request.with_messages(parts))
-        if parted and results["content"] and question["content"]:
-            return parted, [*messages[:last], request.dialect.read(results)]
+        if parted and results[key] and question[key]:
+            return replace(parted, fields=request.fields), [*messages[:last], request.dialect.read(results)]
         return request, messages
     return request, messages[:last]

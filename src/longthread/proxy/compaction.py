@@ -6,7 +6,7 @@ from typing import NamedTuple
 from longthread.jsontext import JsonObject, as_text
 from longthread.kernel.handover import Marker, find_marker
 from longthread.kernel.messages import Message
-from longthread.wire.content import blocks_of
+from longthread.wire.content import blocks_key, blocks_of
 from longthread.wire.request import Request
 
 # What each agent writes ahead of a summary. A summary that the user has pasted has none of these, and stays text.
@@ -44,7 +44,7 @@ def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary 
             *(as_text(block.get("text")) for block in _summary_blocks(item)),
         ]
         if marker := next(filter(None, map(find_marker, texts)), None):
-            if item.get("content") and request.dialect.read(without_summary(item)).gist():
+            if item.get(blocks_key(item)) and request.dialect.read(without_summary(item)).gist():
                 return FoundSummary(marker, index, shared=True)
             following = (at for at in range(index + 1, len(messages)) if messages[at].role != "system")
             return FoundSummary(marker, next(following, len(messages)), shared=False)
@@ -52,10 +52,10 @@ def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary 
 
 
 def without_summary(item: JsonObject) -> JsonObject:
-    summaries = _summary_blocks(item)
-    return item | {"content": [block for block in blocks_of(item.get("content")) if block not in summaries]}
+    summaries, key = _summary_blocks(item), blocks_key(item)
+    return item | {key: [block for block in blocks_of(item.get(key)) if block not in summaries]}
 
 
 def _summary_blocks(item: JsonObject) -> list[JsonObject]:
-    texts = ((block, as_text(block.get("text")).lstrip()) for block in blocks_of(item.get("content")))
+    texts = ((block, as_text(block.get("text")).lstrip()) for block in blocks_of(item.get(blocks_key(item))))
     return [block for block, text in texts if text.startswith(_WRAPPERS) and find_marker(text[:2_000])]

@@ -132,8 +132,8 @@ def _bridge(placement: Placement, active: ActiveFold) -> list[Rendered]:
 
 
 def _every_call_is_answered(entries: Sequence[Entry]) -> bool:
-    calls = {call.id for _, message in entries for call in message.calls}
-    return calls == {result.id for _, message in entries for result in message.results}
+    calls = sorted(call.id for _, message in entries for call in message.calls)  # an id may come again in a later reply
+    return calls == sorted(result.id for _, message in entries for result in message.results)
 
 
 def _context(placement: Placement, tokens: int) -> Iterator[str]:

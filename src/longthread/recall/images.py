@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text
 from longthread.wire.content import media_kind
+from longthread.wire.gemini_parts import RESULT, field, inline_data, parts_of
 
 _DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,(.+)", re.DOTALL)
 
@@ -17,6 +18,9 @@ class Image(NamedTuple):
 
 def images_in(item: JsonObject) -> Iterator[Image]:
     """Those that came as data. One that came as a link was never ours to keep."""
+    for part in parts_of(item):
+        image = Image(*inline_data(part))
+        yield from [image] if image.data and image.media_type.startswith("image/") else images_in(field(part, RESULT))
     for block in as_objects(item.get("content") or item.get("output")):
         source, link = as_object(block.get("source")), block.get("image_url")
         if media_kind(block) != "image":

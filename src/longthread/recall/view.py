@@ -16,6 +16,8 @@ def readable(view: StoredView) -> Iterator[str]:
     for name in filter(body.get, dialect.setup_fields):
         if name == "tools":
             text = "\n".join(dumps(tool).decode() for tool in as_objects(body[name]))
+        elif isinstance(body[name], dict):
+            text = plain_text(dialect.read(body[name])) or dumps(body[name]).decode()
         else:
             text = plain_text(Message("system", tuple(read_content(body[name], "system"))))
         yield f"--- {name}\n{text}\n"

@@ -3,9 +3,10 @@
 from longthread.wire.anthropic import Anthropic
 from longthread.wire.chat import Chat
 from longthread.wire.dialect import Dialect
+from longthread.wire.gemini import Gemini
 from longthread.wire.responses import Responses
 
-DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (Anthropic(), Chat(), Responses())}
+DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (Anthropic(), Chat(), Responses(), Gemini())}
 
 
 def dialect_for(path: str) -> Dialect | None:

@@ -1,10 +1,11 @@
 """Reading a copy of the provider's answer, streamed or not, and writing one of our own."""
 
+import codecs
 import re
 from typing import NamedTuple
 
-from longthread.jsontext import JsonObject, as_object, dumps, loads
-from longthread.wire.dialect import Answer, Dialect
+from longthread.jsontext import JsonObject, as_object, as_objects, dumps, loads
+from longthread.wire.dialect import AS_ARRAY, Answer, Dialect
 from longthread.wire.request import Request
 
 _LINE_END = re.compile(rb"\r\n|\r")
@@ -12,9 +13,10 @@ _LINE_END = re.compile(rb"\r\n|\r")
 
 def read_answer(dialect: Dialect, body: bytes) -> Answer:
     # Going by the bytes, because some gateways send a stream with no content type.
-    if body.lstrip().startswith(b"{"):
-        return dialect.read_answer(_object(body))
-    return dialect.read_stream(stream_events(body))
+    body = body.removeprefix(codecs.BOM_UTF8).lstrip()
+    if body.startswith(b"{"):
+        return dialect.read_answer(as_object(_parsed(body)))
+    return dialect.read_stream(as_objects(_parsed(body)) if body.startswith(b"[") else stream_events(body))
 
 
 class OwnAnswer(NamedTuple):
@@ -24,6 +26,8 @@ class OwnAnswer(NamedTuple):
 
 def write_answer(request: Request, text: str) -> OwnAnswer:
     whole, events = request.dialect.own_answer(text, request.model, request.item(len(request) - 1))
+    if request.field("stream") == AS_ARRAY:
+        return OwnAnswer("application/json", dumps(events))
     if request.field("stream") is not True:
         return OwnAnswer("application/json", dumps(whole))
     return OwnAnswer("text/event-stream", b"".join(map(_frame, events)))
@@ -38,15 +42,15 @@ def _frame(event: JsonObject | str) -> bytes:
 def stream_events(stream: bytes) -> list[JsonObject]:
     """The JSON objects of a server-sent event stream. Anything else in it is passed over."""
     events = []
-    for event in _LINE_END.sub(b"\n", stream).split(b"\n\n"):
+    for event in _LINE_END.sub(b"\n", stream.removeprefix(codecs.BOM_UTF8)).split(b"\n\n"):
         data = b"\n".join(line[5:] for line in event.split(b"\n") if line.startswith(b"data:"))
-        if parsed := _object(data):
+        if parsed := as_object(_parsed(data)):
             events.append(parsed)
     return events
 
 
-def _object(data: bytes) -> JsonObject:
+def _parsed(data: bytes) -> object:
     try:
-        return as_object(loads(data)) if data else {}
+        return loads(data) if data else None
     except (ValueError, RecursionError):
-        return {}
+        return None

@@ -21,6 +21,7 @@ class Anthropic(Dialect):
     key = "messages"
     setup_fields = ("tools", "system")
     reply_limit_fields = ("max_tokens",)
+    opening_events = ("ping",)
 
     def read(self, item: JsonObject) -> Message:
         role: Role = item["role"] if item.get("role") in ("assistant", "system") else "user"

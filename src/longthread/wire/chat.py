@@ -20,6 +20,7 @@ class Chat(Dialect):
     key = "messages"
     setup_fields = ("tools",)
     reply_limit_fields = ("max_completion_tokens", "max_tokens")
+    opening_events = ("ping",)
 
     def read(self, item: JsonObject) -> Message:
         if item.get("role") in ("tool", "function"):
@@ -97,6 +98,8 @@ def _assemble_calls(deltas: list[JsonObject]) -> list[JsonObject]:
         if index not in open_calls or (piece.get("id") and piece["id"] != open_calls[index]["id"]):
             open_calls[index] = {"id": piece.get("id"), "type": "function", "function": {"name": "", "arguments": ""}}
             calls.append(open_calls[index])
+        if "extra_content" in piece:  # where Gemini puts its signature
+            open_calls[index]["extra_content"] = piece["extra_content"]
         whole = open_calls[index]["function"]
         whole["name"] = whole["name"] or as_text(function.get("name"))
         whole["arguments"] += as_text(function.get("arguments"))

@@ -3,7 +3,7 @@
 import gzip
 import io
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 import zstandard
@@ -46,12 +46,20 @@ def decompress_start(body: bytes, encoding: str) -> bytes:
     try:
         match encoding.strip().lower():
             case "gzip":
-                return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body)
+                return b"".join(_gzip_members(body))
             case "zstd":
                 return zstandard.ZstdDecompressor().decompressobj(read_across_frames=True).decompress(body)
     except (zlib.error, zstandard.ZstdError):
         return b""
     return body
+
+
+def _gzip_members(body: bytes) -> Iterator[bytes]:
+    """Some gateways compress each chunk on its own."""
+    while body.startswith(b"\x1f\x8b"):
+        reader = zlib.decompressobj(zlib.MAX_WBITS | 16)
+        yield reader.decompress(body)
+        body = reader.unused_data
 
 
 def readable_encodings(accepted: str) -> str:

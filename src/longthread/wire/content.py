@@ -1,4 +1,4 @@
-"""Content blocks, which all three dialects write in nearly the same way."""
+"""Content blocks, which the dialects of Anthropic and OpenAI write in nearly the same way."""
 
 from collections.abc import Callable
 
@@ -23,6 +23,11 @@ _MEDIA_KINDS = {
 _NOISE = ("cache_control", "id", "status")
 
 
+def blocks_key(item: JsonObject) -> str:
+    """The field that holds a message's blocks, in any dialect."""
+    return "parts" if "parts" in item else "content"
+
+
 def blocks_of(content: object) -> list[JsonObject]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
 
@@ -36,9 +41,9 @@ def read_block(block: JsonObject, role: Role) -> list[Part]:
         return [*split_voices(text)] if role == "user" else [Text(text)] * bool(text.strip())
     if kind := media_kind(block):
         data = _canonical(block)
-        tokens = _IMAGE_TOKENS if kind == "image" else len(data) // _BYTES_PER_DOCUMENT_TOKEN + 1
-        if as_object(block.get("source")).get("type") in ("text", "content"):
-            tokens = len(data) // 3
+        tokens = media_tokens(
+            kind, len(data), is_text=as_object(block.get("source")).get("type") in ("text", "content")
+        )
         return [Media(kind, xxhash.xxh3_128_hexdigest(_inline_image(block) or data), len(data), tokens)]
     return [unknown(block)]
 
@@ -68,6 +73,12 @@ def unknown(block: JsonObject) -> Unknown:
 
 def media_kind(block: JsonObject) -> str | None:
     return _MEDIA_KINDS.get(as_text(block.get("type")))
+
+
+def media_tokens(kind: str, size: int, *, is_text: bool) -> int:
+    if is_text:
+        return size // 3
+    return _IMAGE_TOKENS if kind == "image" else size // _BYTES_PER_DOCUMENT_TOKEN + 1
 
 
 def swap_media(item: JsonObject, text: str, text_type: str) -> JsonObject:

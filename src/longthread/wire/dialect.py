@@ -10,6 +10,9 @@ from typing import NamedTuple
 from longthread.jsontext import JsonObject
 from longthread.kernel.messages import Message
 from longthread.kernel.tail import Trim
+from longthread.wire.content import without
+
+AS_ARRAY = "array"  # as the field `stream`: the events come in one JSON array
 
 
 class Usage(NamedTuple):
@@ -32,10 +35,20 @@ class Dialect(ABC):
     name: str
     route: re.Pattern[str]
     key: str  # the field that holds the messages
+    regroups = False  # whether `regroup` ever changes anything
     setup_fields: tuple[str, ...]  # those that the model reads before the messages
-    reply_limit_fields: tuple[str, ...]
+    reply_limit_fields: tuple[str, ...]  # a dot leads into an object
     stateful_fields: tuple[str, ...] = ()  # with one of these the provider holds the history, and we never see it
-    opening_events: tuple[str, ...] = ()  # stream events that can come before the prompt has been accepted
+    # Stream events that can come before the prompt has been accepted. None if no stream opens with a refusal.
+    opening_events: tuple[str, ...] = ()
+
+    def read_path(self, path: str) -> JsonObject:
+        """The fields `model` and `stream`, if the API has them in the path and its query."""
+        return {}
+
+    def regroup(self, items: list[JsonObject]) -> list[JsonObject]:
+        """The same history in the one shape that `read` expects, if clients have several."""
+        return items
 
     @abstractmethod
     def read(self, item: JsonObject) -> Message:
@@ -65,6 +78,10 @@ class Dialect(ABC):
         A wrong "no" costs one refused request, which is retried without the reasoning.
         """
         return "claude" in model and not is_early_claude(model)
+
+    def without_logins(self, tool: JsonObject) -> JsonObject:
+        """An entry of `tools`, fit to be stored."""
+        return without(tool, "authorization", "headers")
 
     def spare_cache_mark(self, before: Sequence[bytes], tail: Sequence[bytes], top_level: object) -> JsonObject | None:
         """A cache mark that may be added ahead of the tail, if the API has marks and one is to spare."""

@@ -28,7 +28,8 @@ _OVERFLOW = re.compile(
     r"|(?:exceed|greater than|longer than).{0,60}"
     r"(?:context|token limit|max(?:imum)?\b.{0,30}(?:tokens|(?:input|model|prompt|sequence) length))"
     r"|token limit exceeded"
-    r"|maximum (?:context|prompt) length|token count.{0,30}exceeds|reduce the length of the messages|too many tokens",
+    r"|maximum (?:context|prompt) length|token count.{0,30}(?:exceeds|only supports)"
+    r"|reduce the length of the messages|too many tokens",
     re.IGNORECASE,
 )
 _NOT_THE_PROMPT = re.compile(r"rate.limit|per minute|throttl|quota|output tokens for|deadline exceeded", re.IGNORECASE)
@@ -43,12 +44,18 @@ _FIGURES = [
         r"(?:context|prompt) length is (?:only )?(?P<window>\d+)"
         r"(?:.*?(?:resulted in|contains|has) (?P<tokens>\d+))?",
         r"count (?:of |\()(?P<tokens>\d+)\)? exceeds the [a-z ]+\(?(?P<window>\d+)",
+        r"count exceeds the [a-z ]+\(?(?P<window>\d+)",
+        r"count is (?P<tokens>\d+) but model only supports up to (?P<window>\d+)",
         r"\((?P<tokens>\d+) tokens\) (?:exceeds|is longer than) the [a-z' ]+\((?P<window>\d+)",
         r"limit of (?P<window>\d+) tokens(?:.*?resulted in (?P<tokens>\d+))?",
         r'"n_prompt_tokens": ?(?P<tokens>\d+), ?"n_ctx": ?(?P<window>\d+)',
     )
 ]
-_BROKEN_REASONING = re.compile(r"invalid .?(?:signature|data).? in .?(?:redacted_)?thinking", re.IGNORECASE)
+_BROKEN_REASONING = re.compile(
+    r"invalid .?(?:signature|data).? in .?(?:redacted_)?thinking"
+    r"|(?:corrupted|invalid) thought.signature|thought.signature is not valid",
+    re.IGNORECASE,
+)
 _SMALLEST_WINDOW, _LARGEST_WINDOW = 1_000, 100_000_000
 
 
@@ -62,7 +69,7 @@ def read_refusal(status: int, body: bytes) -> Refusal | None:
         return None
     if _OVERFLOW.search(text):
         return _overflow(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
-    return TooManyBytes() if status == 413 else None
+    return TooManyBytes() if status == 413 or "payload size exceeds" in text else None
 
 
 def _overflow(text: str) -> Overflow:

@@ -3,15 +3,14 @@
 import re
 from array import array
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
 import xxhash
 
-from longthread.jsontext import JsonObject, as_count, as_objects, as_text, dumps, loads
+from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text, dumps, loads
 from longthread.kernel.text import tokens_in
-from longthread.wire.content import without
 from longthread.wire.dialect import Dialect
 
 MAX_DEPTH = 200
@@ -22,7 +21,7 @@ _BEFORE_VALUE = re.compile(rb'\s*[{,]\s*"(?:[^"\\]|\\.)*"\s*:\s*')
 _BEFORE_ITEM = re.compile(rb"\s*[\[,]\s*")
 _CLOSING = re.compile(rb"\s*\}\s*")
 _SURROGATE = re.compile(rb"\\u[dD](?=[89a-fA-F])")
-_LOGIN = re.compile(rb'"(?:authorization|headers)"')
+_LOGIN = re.compile(rb'"(?:authorization|headers|api_?key|auth_?config)"', re.IGNORECASE)
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -51,8 +50,8 @@ Known = TypeVar("Known", bound=HasPrefix)
 class Request:
     dialect: Dialect
     original: bytes
-    body: bytes  # the same, unless the messages had to be put in a list
-    fields: dict[str, bytes]  # the envelope, undecoded
+    body: bytes  # the same, unless the messages had to be put in a list or regrouped
+    fields: dict[str, bytes]  # the envelope, undecoded, with what the path adds to it
     start: int  # of the first message
     ends: "array[int]"  # of each message, counted from `start`
 
@@ -60,7 +59,9 @@ class Request:
         return len(self.ends)
 
     def field(self, name: str) -> object:
-        return _parse(self.fields[name], name) if name in self.fields else None
+        outer, _, inner = name.partition(".")
+        value = _parse(self.fields[outer], outer) if outer in self.fields else None
+        return as_object(value).get(inner) if inner else value
 
     @property
     def model(self) -> str:
@@ -104,9 +105,7 @@ class Request:
         """A body with just what the model reads. The logins that a hosted tool can carry are left out."""
         fields = {name: self.fields[name] for name in ("model", *self.dialect.setup_fields) if name in self.fields}
         if _LOGIN.search(fields.get("tools", b"")):
-            fields["tools"] = dumps(
-                [without(tool, "authorization", "headers") for tool in as_objects(self.field("tools"))]
-            )
+            fields["tools"] = dumps(list(map(self.dialect.without_logins, as_objects(self.field("tools")))))
         fields[self.dialect.key] = b"[%s]" % b",".join(filter(None, messages))
         return b"{%s}" % b",".join(b'"%s":%s' % (name.encode(), value) for name, value in fields.items())
 
@@ -115,11 +114,34 @@ class Request:
         return Prefix(self.ends[:length], xxhash.xxh3_128_intdigest(covered))
 
 
-def split(dialect: Dialect, body: bytes, candidates: Sequence[Known] = ()) -> tuple[Request | None, Known | None]:
+def split(
+    dialect: Dialect, body: bytes, candidates: Sequence[Known] = (), path: str = ""
+) -> tuple[Request | None, Known | None]:
     """The request, and the longest candidate that it starts with. Bytes that a candidate covers are not parsed.
 
     There is no request if the body shows no history. It is then for the provider to judge.
     """
+    request, known = _split_after(dialect, body, candidates)
+    if request and dialect.regroups and (regrouped := _regrouped(request, len(known.prefix.ends) - 1 if known else 0)):
+        request, known = _split_after(dialect, regrouped, candidates)
+    if not request:
+        return None, None
+    implied = {name: dumps(value) for name, value in dialect.read_path(path).items()}
+    return replace(request, original=body, fields=request.fields | implied), known
+
+
+def _regrouped(request: Request, first: int) -> bytes | None:
+    """Another body, if the messages from `first` on are not in the shape that the dialect reads."""
+    items = [request.item(index) for index in range(first, len(request))]
+    regrouped = request.dialect.regroup(items)
+    if regrouped == items:
+        return None
+    as_sent = {id(item): index for index, item in enumerate(items, first)}
+    messages = (request.raw(as_sent[id(item)]) if id(item) in as_sent else dumps(item) for item in regrouped)
+    return request.with_messages([request.raw(0, first), *messages])
+
+
+def _split_after(dialect: Dialect, body: bytes, candidates: Sequence[Known]) -> tuple[Request | None, Known | None]:
     opening = re.search(rb'"%s"\s*:\s*\[\s*' % dialect.key.encode(), body) if candidates else None
     if opening and (known := _longest_match(body, opening.end(), candidates)):
         start, covered = opening.end(), known.prefix.ends[-1]
