@@ -1,0 +1,148 @@
+"""HTTP clients that put the view in place of the history.
+
+They override `send` and leave the transport alone, so proxies, certificates, mounts and auth work as usual.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from typing import Any
+
+import httpx2
+
+from longthread.library.exchange import Exchange
+from longthread.wire import dialect_for
+from longthread.wire.dialect import Dialect
+
+NewExchange = Callable[[Dialect, httpx2.Request], Exchange]
+
+# As the SDKs set up their own clients. The five seconds of httpx2 would cut off most answers.
+_DEFAULTS = {"timeout": httpx2.Timeout(600, connect=5), "follow_redirects": True}
+
+
+class Client(httpx2.Client):
+    def __init__(self, new_exchange: NewExchange, options: dict[str, Any]) -> None:
+        super().__init__(**_DEFAULTS | options)
+        self._new_exchange = new_exchange
+
+    def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
+        if not (dialect := _dialect_of(request)):
+            return super().send(request, stream=stream, **options)
+        request.read()
+        exchange = self._new_exchange(dialect, request)
+        if own := exchange.begin():
+            return own
+        while True:
+            response = super().send(exchange.request(), stream=True, **options)
+            if response.is_closed:  # a transport or a hook has read it already
+                response = _unread(response)
+            response.stream = body = _Body(response, exchange)
+            try:
+                if body.is_accepted():
+                    if not stream:
+                        response.read()
+                    return response
+            except BaseException:
+                response.close()
+                raise
+            response.close()
+
+
+class AsyncClient(httpx2.AsyncClient):
+    def __init__(self, new_exchange: NewExchange, options: dict[str, Any]) -> None:
+        super().__init__(**_DEFAULTS | options)
+        self._new_exchange = new_exchange
+
+    async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
+        if not (dialect := _dialect_of(request)):
+            return await super().send(request, stream=stream, **options)
+        await request.aread()
+        exchange = self._new_exchange(dialect, request)
+        if own := await asyncio.to_thread(exchange.begin):
+            return own
+        while True:
+            response = await super().send(exchange.request(), stream=True, **options)
+            if response.is_closed:
+                response = _unread(response)
+            response.stream = body = _AsyncBody(response, exchange)
+            try:
+                if await body.is_accepted():
+                    if not stream:
+                        await response.aread()
+                    return response
+            except BaseException:
+                await response.aclose()
+                raise
+            await response.aclose()
+
+
+class _Body(httpx2.SyncByteStream):
+    """Passes the provider's bytes on, and keeps a copy. A response closes it once, at its end or before."""
+
+    def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        self._response, self._exchange, self._source = response, exchange, response.stream
+        self._chunks, self._received, self._is_accepted = iter(self._source), bytearray(), False
+
+    def is_accepted(self) -> bool:
+        """Read as much as it takes to know. False if the exchange has another view to send."""
+        while self._exchange.may_yet_be_refused(self._response, bytes(self._received)):
+            if (chunk := next(self._chunks, None)) is None:
+                break
+            self._received += chunk
+        self._is_accepted = not self._exchange.is_retried(self._response, bytes(self._received))
+        return self._is_accepted
+
+    def __iter__(self) -> Iterator[bytes]:
+        yield bytes(self._received)
+        for chunk in self._chunks:
+            self._received += chunk
+            yield chunk
+
+    def close(self) -> None:
+        if self._is_accepted:
+            self._exchange.finish(self._response, bytes(self._received))
+        self._source.close()
+
+
+class _AsyncBody(httpx2.AsyncByteStream):
+    def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        self._response, self._exchange, self._source = response, exchange, response.stream
+        self._chunks, self._received, self._is_accepted = aiter(self._source), bytearray(), False
+
+    async def is_accepted(self) -> bool:
+        while self._exchange.may_yet_be_refused(self._response, bytes(self._received)):
+            if (chunk := await anext(self._chunks, None)) is None:
+                break
+            self._received += chunk
+        is_retried = await asyncio.to_thread(self._exchange.is_retried, self._response, bytes(self._received))
+        self._is_accepted = not is_retried
+        return self._is_accepted
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        yield bytes(self._received)
+        async for chunk in self._chunks:
+            self._received += chunk
+            yield chunk
+
+    async def aclose(self) -> None:
+        try:
+            if self._is_accepted:  # shielded, so that a cancelled task still records what it was billed for
+                await asyncio.shield(asyncio.to_thread(self._exchange.finish, self._response, bytes(self._received)))
+        finally:
+            await self._source.aclose()
+
+
+def _dialect_of(request: httpx2.Request) -> Dialect | None:
+    return dialect_for(request.url.path) if request.method == "POST" else None
+
+
+def _unread(response: httpx2.Response) -> httpx2.Response:
+    """The same answer, with its decoded body as a stream again."""
+    headers = response.headers.copy()
+    if headers.pop("Content-Encoding", None):
+        headers.pop("Content-Length", None)
+    body = httpx2.ByteStream(response.content)
+    return httpx2.Response(
+        response.status_code, headers=headers, stream=body, request=response.request, extensions=response.extensions
+    )

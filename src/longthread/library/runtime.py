@@ -1,0 +1,60 @@
+"""The store and the engine, which all sessions of a process share."""
+
+import os
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from sqlalchemy.exc import DBAPIError
+
+from longthread.errors import UserError
+from longthread.proxy.engine import Engine, Incoming, Turn
+from longthread.settings.config import load_config
+from longthread.settings.home import Home
+from longthread.settings.live import LiveConfig
+from longthread.store import jobs
+from longthread.store.database import Database
+from longthread.store.opening import open_store
+
+
+class Runtime:
+    """It holds nothing unsaved, and closes the store when the last session lets go of it."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._config = LiveConfig(home, load_config(home.config_file))
+        self.database = open_store(home)
+        weakref.finalize(self, self.database.close)
+        self.engine = Engine(self.database, self._config.config, home)
+        self.engine.on_reply = partial(_queue_work, self.database)
+
+    def prepare(self, incoming: Incoming) -> Turn:
+        if self._config.refresh():
+            self.engine.config = self._config.config
+        return self.engine.prepare(incoming, time.time())
+
+    @contextmanager
+    def faults_explained(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as fault:
+            raise UserError(self.database.explain(fault)) from None
+
+
+# By process too: a connection must not be used on both sides of a fork.
+_open: weakref.WeakValueDictionary[tuple[Home, int], Runtime] = weakref.WeakValueDictionary()
+_opening = threading.Lock()
+
+
+def shared_runtime() -> Runtime:
+    home = Home.find()
+    key = home, os.getpid()
+    with _opening:
+        return _open.get(key) or _open.setdefault(key, Runtime(home))
+
+
+def _queue_work(database: Database, session_id: str) -> None:
+    jobs.enqueue(database, "session", session_id, time.time())
