@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from longthread.kernel.actions import Change, Doubt, Failure, FileAction, Plan, Read, Run, Write
+from longthread.kernel.actions import Change, Doubt, Edit, Failure, FileAction, Plan, Read, Run, Write
 from longthread.kernel.messages import Call, Context, Result, Text
 from longthread.kernel.tool_calls import understand
 from longthread.kernel.voice import split_voices
@@ -223,3 +223,58 @@ def test_an_edit_finds_its_lines_in_a_file_read_with_crlf():
     learn(known, did("read", {"path": "a"}, "\ufeffone\r\ntwo\r\nthree"))
     learn(known, did("edit", {"path": "a", "oldText": "one\ntwo", "newText": "1\r\n2"}, "Edited."))
     assert texts(known) == {"/p/a": ["1\n2\nthree"]}
+
+
+PARTIAL = (
+    "\nIMPORTANT: The file content has been truncated.\nStatus: Showing lines 7-9 of 50 total lines.\n"
+    "Action: Read on.\n\n--- FILE CONTENT (truncated) ---\n"
+)
+REPLACE = {"file_path": "a", "instruction": "Swap.", "old_string": "x", "new_string": "y", "allow_multiple": True}
+
+
+def printed(text):
+    return f"<untrusted_context>\nOutput: {text}\nProcess Group PGID: 12\n</untrusted_context>"
+
+
+@pytest.mark.parametrize(
+    ("tool", "args", "output", "actions"),
+    [
+        ("read_file", {"file_path": "a"}, "a\nb\n", [AB]),
+        ("read_file", {"file_path": "a"}, "a\nb\n\n\n--- Newly Discovered Project Context ---\nRules.", [AB]),
+        ("read_file", {"file_path": "a"}, "     1\ta\n     2\tb", [Read("a", ["a", "b"], whole=True)]),
+        (
+            "read_file",
+            {"file_path": "a"},
+            PARTIAL + "a\nb... [truncated]\nc",
+            [Read("a", ["a"], 7), Read("a", ["c"], 9)],
+        ),
+        (
+            "read_file",
+            {"file_path": "a"},
+            "a\nhal\n... [Tool output truncated to conserve memory.]",
+            [Read("a", ["a"])],
+        ),
+        ("read_file", {"file_path": "a"}, "<tool_output_masked>\na\n</tool_output_masked>", [Run("read_file a")]),
+        ("replace", REPLACE, "Successfully modified file: a (2 replacements).", [Edit("a", "x", "y", True)]),
+        (
+            "replace",
+            REPLACE,
+            "Successfully modified.\n" + "y\n" * 900 + " Applied fuzzy match at line 3.",
+            [Change("a")],
+        ),
+        ("write_file", {"file_path": "a", "content": "x"}, "Successfully created a.", [Write("a", "x")]),
+        (
+            "write_file",
+            {"file_path": "a", "content": "x"},
+            "Wrote a. User modified the `content` to be: y",
+            [Change("a")],
+        ),
+        ("run_shell_command", {"command": "cat a"}, printed("a\nb\n"), [AB]),
+        ("run_shell_command", {"command": "rm a", "dir_path": "d"}, printed("(empty)"), [Change("d/a"), Run("rm a")]),
+        ("run_shell_command", {"command": "make"}, printed("It broke\nExit Code: 2"), [Failure("make", "It broke")]),
+        ("run_shell_command", {"command": "cat a"}, "Output: a\n... [Tool output truncated.]", [Run("cat a")]),
+        ("write_todos", {"todos": [{"description": "Test"}]}, "Done.", [Plan('todos: [{"description":"Test"}]')]),
+    ],
+)
+def test_gemini_cli(tool, args, output, actions):
+    assert did(tool, args, output) == actions

@@ -25,6 +25,9 @@ _AGENT_TAGS = (
     "user_shell_command",
     "subagent_notification",
     "turn_aborted",
+    "session_context",
+    "loaded_context",
+    "hook_context",
 )
 _OPENING_TAG = re.compile(rf"\s*<({'|'.join(_AGENT_TAGS)}|file(?= name=))(?:\s[^>]*)?>")
 _AGENT_HEADING = re.compile(
@@ -43,10 +46,10 @@ _NOTICE = re.compile(
     rf"\s*(?:{_REMINDER}\s*)?(?:\[Truncated: PARTIAL view|Note: [^\n]+ (?:changed on disk since|was modified, either))"
 )
 _ATTACHMENT = re.compile(
-    rf"\s*(?:{_REMINDER}\s*(?:Result of calling|\[SYSTEM NOTIFICATION)|<(?:file|path|bash-|local-))"
+    rf"\s*(?:{_REMINDER}\s*(?:Result of calling|\[SYSTEM NOTIFICATION)|<(?:file|path|bash-|local-)|--- Content from)"
 )
 _STANDING = re.compile(
-    r"# AGENTS\.md instructions|<(?:environment_context|user_instructions)>|\A\s*<skill\b|# claudeMd"
+    r"# AGENTS\.md instructions|<(?:(?:environment|session|loaded)_context|user_instructions)>|\A\s*<skill\b|# claudeMd"
     r"|Contents of [^\n]*(?:CLAUDE|AGENTS)[\w.]*\.md|Codebase and user instructions|Attribution for git commits"
 )
 _BETWEEN_REMINDERS = re.compile(rf"{_END_OF_REMINDER}\s*(?!{_REMINDER})\S")

@@ -7,7 +7,7 @@ from longthread.kernel.alignment import Path, Trace
 from longthread.kernel.handover import resume_point
 from longthread.kernel.messages import Message
 from longthread.proxy.caller import Caller, Purpose
-from longthread.proxy.compaction import FoundSummary, find_summary, without_summary
+from longthread.proxy.compaction import FoundSummary, find_summary, is_our_answer, without_summary
 from longthread.proxy.live import Bookmark, LiveSession
 from longthread.proxy.opening import Opening
 from longthread.proxy.placement import Placement
@@ -121,4 +121,6 @@ def _without_question(request: Request, messages: list[Message], purpose: Purpos
         if parted and results[key] and question[key]:
             return replace(parted, fields=request.fields), [*messages[:last], request.dialect.read(results)]
         return request, messages
-    return request, messages[:last]
+    # Gemini CLI asks twice: the second time it shows us our summary, and wants it checked.
+    checks = purpose is Purpose.COMPACTION and last > 0 and is_our_answer(messages[last - 1])
+    return request, messages[: last - checks]

@@ -16,6 +16,7 @@ _WRAPPERS = (
     "Another language model started",
     "[longthread: summary",
 )
+_ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"  # Gemini CLI puts it in the model's mouth
 
 
 class FoundSummary(NamedTuple):
@@ -33,6 +34,10 @@ def write_summary(marker: Marker, text: str, request: Request) -> str:
     return f"<summary>\n{text}\n</summary>" if len(request) > 2 and b"<summary>" in asked else text
 
 
+def is_our_answer(message: Message) -> bool:
+    return message.role == "assistant" and bool(find_marker(message.text[:100]))
+
+
 def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary | None:
     first_reply = next((at for at, message in enumerate(messages) if message.role == "assistant"), len(messages) - 1)
     for index in reversed(range(first_reply + 1)):
@@ -46,7 +51,8 @@ def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary 
         if marker := next(filter(None, map(find_marker, texts)), None):
             if item.get(blocks_key(item)) and request.dialect.read(without_summary(item)).gist():
                 return FoundSummary(marker, index, shared=True)
-            following = (at for at in range(index + 1, len(messages)) if messages[at].role != "system")
+            start = index + 1 + any(message.text == _ACKNOWLEDGEMENT for message in messages[index + 1 : index + 2])
+            following = (at for at in range(start, len(messages)) if messages[at].role != "system")
             return FoundSummary(marker, next(following, len(messages)), shared=False)
     return None
 

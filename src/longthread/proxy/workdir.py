@@ -10,11 +10,13 @@ from xml.sax.saxutils import unescape
 
 from sqlalchemy.exc import DBAPIError
 
-from longthread.jsontext import as_objects, as_text
+from longthread.jsontext import as_object, as_objects, as_text
 from longthread.store import projects, sessions
 from longthread.store.database import Database
 from longthread.store.projects import Checkout
+from longthread.wire.content import blocks_key
 from longthread.wire.dialect import Dialect
+from longthread.wire.gemini_parts import spellings
 from longthread.wire.request import Request, split
 
 _OPENING = 16  # messages
@@ -25,6 +27,7 @@ _LAST_LINE = re.compile(r"^Current working directory: (.+?)\s*\Z", re.MULTILINE)
 _ANY_LINE = re.compile(r"^[ \t]*(?:- )?(?:primary |current )?working directory: (.+)", re.MULTILINE | re.IGNORECASE)
 # In the user's role only a block that the agent wrote counts. Other text may be pasted from anywhere.
 _CODEX_BLOCK = re.compile(r"\s*<environment_context>.*?<cwd>(.+?)</cwd>", re.DOTALL)
+_GEMINI_BLOCK = re.compile(r"<session_context>.*?\*\*Workspace Directories:\*\*\n +- ([^\n]+)", re.DOTALL)
 _CLAUDE_BLOCK = re.compile(r"\s*<system-reminder>\s*# Environment\b")
 
 
@@ -69,14 +72,18 @@ def stated_directory(request: Request) -> Path | None:
 def _statements(request: Request) -> Iterator[str]:
     for name in "system", "instructions":
         yield from _in_prompt(request.field(name))
+    for name in spellings("systemInstruction"):
+        yield from _in_prompt(as_object(request.field(name)).get("parts"))
     for index in range(min(len(request), _OPENING)):
         item = request.item(index)
         if item.get("role") in ("system", "developer"):
             yield from _in_prompt(item.get("content"))
-        elif item.get("role") == "user":
-            for text in _texts(item.get("content")):
+        elif item.get("role", "user") == "user":
+            for text in _texts(item.get(blocks_key(item))):
                 if found := _CODEX_BLOCK.match(text):
                     yield unescape(found[1], {"&quot;": '"', "&apos;": "'"})
+                elif found := _GEMINI_BLOCK.match(text):
+                    yield found[1]
                 elif _CLAUDE_BLOCK.match(text):
                     yield from _in_prompt(text)
 

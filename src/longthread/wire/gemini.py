@@ -6,6 +6,7 @@ from itertools import groupby
 from urllib.parse import parse_qs, unquote
 
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
+from longthread.kernel.handover import find_marker
 from longthread.kernel.messages import Message, Role, Text
 from longthread.kernel.tail import Trim
 from longthread.wire import content
@@ -55,7 +56,7 @@ class Gemini(Dialect):
         The SDKs' chats send a streamed reply back as one content for each chunk.
         """
         regrouped: list[JsonObject] = []
-        for is_reply, group in groupby(items, _is_reply):
+        for is_reply, group in groupby(items, _may_be_a_chunk):
             first, *others = group
             if not is_reply:
                 regrouped += [_in_order(first, regrouped[-1]) if regrouped else first, *others]
@@ -145,6 +146,11 @@ class Gemini(Dialect):
 
 def _is_reply(item: JsonObject) -> bool:
     return item.get("role") == "model" and not any(field(part, RESULT) for part in parts_of(item))
+
+
+def _may_be_a_chunk(item: JsonObject) -> bool:
+    """Our summary is none, though Gemini CLI puts it right after a reply when it asks to have it checked."""
+    return _is_reply(item) and not any(find_marker(as_text(part.get("text"))[:100]) for part in parts_of(item))
 
 
 def _in_order(item: JsonObject, reply: JsonObject) -> JsonObject:

@@ -8,13 +8,14 @@ from functools import cache
 import xxhash
 
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text, dumps
-from longthread.kernel.messages import Call, Media, Part, Reasoning, Result, Role, Text
+from longthread.kernel.messages import Call, Context, Media, Part, Reasoning, Result, Role, Text
 from longthread.kernel.text import encode
 from longthread.kernel.voice import split_voices
 from longthread.wire import content
 
 CALL, RESULT, SIGNATURE = "functionCall", "functionResponse", "thoughtSignature"
 
+_ATTACHED, _END_OF_ATTACHED = "\n--- Content from referenced files ---", "\n--- End of content ---"
 _URL_SAFE = str.maketrans("-_", "+/")  # Google's Python SDK writes base64 in the other alphabet
 
 
@@ -71,11 +72,14 @@ def joined(parts: list[JsonObject]) -> list[JsonObject]:
 
 
 def read_parts(parts: list[JsonObject], role: Role) -> Iterator[Part]:
+    attached = ""
     if role == "assistant":
         # Thoughts first: a client that drops them joins the texts on both sides.
         thoughts = [part for part in parts if part.get("thought")]
         yield from (Reasoning(as_text(part.get("text"))) for part in joined(thoughts) if part.get("text"))
         parts = joined([part for part in parts if not part.get("thought") or field(part, CALL)])
+    else:
+        parts, attached = _without_attached(parts)
     for part, call_id in numbered(parts):
         if call := field(part, CALL):
             yield Call(call_id, as_text(call.get("name")), as_object(call.get("args")))
@@ -89,6 +93,8 @@ def read_parts(parts: list[JsonObject], role: Role) -> Iterator[Part]:
             )
         elif rest := {key: value for key, value in unsigned(part).items() if value is not None}:
             yield content.unknown(rest)
+    if attached:
+        yield Context(attached)
 
 
 def unsigned(part: JsonObject) -> JsonObject:
@@ -116,6 +122,17 @@ def read_media(part: JsonObject) -> Media | None:
     kind = family if family in ("image", "audio", "video") else "document"
     digest = xxhash.xxh3_128_hexdigest(encode(data or as_text(link.get(key_in(link, "fileUri")))))
     return Media(kind, digest, len(data), content.media_tokens(kind, len(data), is_text=family == "text"))
+
+
+def _without_attached(parts: list[JsonObject]) -> tuple[list[JsonObject], str]:
+    """Gemini CLI gives the files that the user names as a run of texts. Those are not the user's words."""
+    texts = [part.get("text") for part in parts]
+    if _ATTACHED not in texts:
+        return parts, ""
+    first = texts.index(_ATTACHED)
+    stop = max((at + 1 for at in range(first, len(texts)) if texts[at] == _END_OF_ATTACHED), default=len(texts))
+    others = [part for at, part in enumerate(parts) if not (first <= at < stop and _is_text(part))]
+    return others, "".join(map(as_text, texts[first:stop]))
 
 
 def _read_result(call_id: str, result: JsonObject) -> Result:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from longthread.jsontext import as_text
 from longthread.kernel.actions import Action, Doubt, Failure, Plan, Run, Task
 from longthread.kernel.messages import Call, Result, arguments_text
-from longthread.kernel.tool_calls import files, shell
+from longthread.kernel.tool_calls import files, gemini_cli, shell
 from longthread.kernel.tool_calls.javascript import Invocation, read_script
 from longthread.kernel.tool_calls.outcome import Outcome, cause, codex_outcome, is_refusal, plain_outcome
 from longthread.kernel.tool_calls.patch import read_patch
@@ -23,7 +23,7 @@ def understand(call: Call, result: Result) -> list[Action]:
     if name in _JUDGE_THEMSELVES:
         return _JUDGE_THEMSELVES[name](call, result) or [Run(_describe(call))]
     reader = _READERS.get(name)
-    if result.failed or (files.read_failed if reader is files.read else is_refusal)(result.text):
+    if result.failed or (files.read_failed if reader in (files.read, gemini_cli.read) else is_refusal)(result.text):
         return [Failure(_describe(call), cause(result.text))]
     return (reader(call, result) if reader else []) or [Run(_describe(call))]
 
@@ -114,19 +114,22 @@ _JUDGE_THEMSELVES: dict[str, Reader] = {
     "shellcommand": _codex_shell,
     "localshellcall": _codex_shell,
     "execcommand": _codex_shell,
+    "runshellcommand": gemini_cli.run,
     "applypatch": _patch,
     "exec": _script,
 }
 _READERS: dict[str, Reader] = {
     "read": files.read,
-    "readfile": files.read,
+    "readfile": gemini_cli.read,
     "write": files.write,
     "writefile": files.write,
     "edit": files.edit,
     "editfile": files.edit,
+    "replace": files.edit,
     "multiedit": files.edit,
     "notebookedit": files.edit,
     "todowrite": _plan,
+    "writetodos": _plan,
     "updateplan": _plan,
     "exitplanmode": _plan,
     "taskcreate": _create_task,

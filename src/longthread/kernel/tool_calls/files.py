@@ -20,7 +20,12 @@ _BEFORE_THE_LINES = re.compile(r"<path>[^\n]*\n<type>file</type>\n<content>\n|<f
 _LONG_REFUSAL = re.compile(r"File not found: |Validation failed for|<tool_use_error>")
 _NO_TEXT = re.compile(r"\[Line \d+ is |Read image file \[|\[Old tool result|\[longthread: ")
 _LINES = re.compile(r"\blines?\b")
-_ALTERED = "user modified your proposed"
+_ALTERED = re.compile(
+    r"\A.{0,1000}?(?:user modified your proposed|User modified the `content`)"
+    r"|(?:confirmation step|User) modified the `new_string` content|Applied fuzzy match at lines? \d",
+    re.DOTALL,
+)
+_EVERYWHERE_KEYS = ("replace_all", "replaceAll", "allow_multiple")
 
 
 def path_of(args: JsonObject) -> str:
@@ -86,20 +91,20 @@ def _uncut(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 
 def write(call: Call, result: Result) -> list[Action]:
     path, content = path_of(call.args), call.args.get("content")
-    followed = isinstance(content, str) and _ALTERED not in result.text[:1_000]
+    followed = isinstance(content, str) and not _ALTERED.search(result.text)
     return [Write(path, as_text(content)) if followed else Change(path)] if path else []
 
 
 def edit(call: Call, result: Result) -> list[Action]:
     path = path_of(call.args)
     edits = [
-        Edit(path, as_text(each[old]), as_text(each[new]), bool(each.get("replace_all") or each.get("replaceAll")))
+        Edit(path, as_text(each[old]), as_text(each[new]), any(map(each.get, _EVERYWHERE_KEYS)))
         for each in [call.args, *as_objects(call.args.get("edits"))]
         for old, new in _EDIT_KEYS
         if old in each and new in each
     ]
     if not path:
         return []
-    if not edits or _ALTERED in result.text[:1_000]:
+    if not edits or _ALTERED.search(result.text):
         return [Change(path)]
     return [each if each.old else Write(path, each.new) for each in edits]  # no old text makes a new file
