@@ -1,5 +1,6 @@
 """A model's window and prices: the user's config first, then the genai-prices catalog, then defaults."""
 
+import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -8,6 +9,9 @@ from longthread.kernel.policy import Prices
 from longthread.settings.config import Config, seconds
 
 _HOUR = 3_600.0
+# The catalog lacks the window of some of these, and of all that are newer than it.
+_GEMINI_TEXT_MODEL = re.compile(r"gemini-(?!.*(?:image|tts|audio|live|embedding|computer))(?:[2-9]|pro-latest|flash)")
+_GEMINI_WINDOW = 1_048_576
 
 
 @dataclass(frozen=True)
@@ -37,20 +41,21 @@ def model_facts(config: Config, model: str, *, hour_long_cache: bool = False) ->
 def _from_catalog(model: str) -> ModelFacts:
     from genai_prices.data_snapshot import get_snapshot  # slow to import, and most commands never need it
 
-    unknown = ModelFacts()
+    name = model.rpartition("/")[2]
+    unknown = ModelFacts(_GEMINI_WINDOW) if _GEMINI_TEXT_MODEL.match(name) else ModelFacts()
     try:
-        provider, info = get_snapshot().find_provider_model(model.rpartition("/")[2], None, None, None)
+        provider, info = get_snapshot().find_provider_model(name, None, None, None)
     except LookupError:
         return unknown
     listed = info.get_prices(datetime.now(UTC))
 
-    def dollars(name: str) -> float:
-        price = getattr(listed, f"{name}_mtok", None)
+    def dollars(kind: str) -> float:
+        price = getattr(listed, f"{kind}_mtok", None)
         return float(getattr(price, "base", price) or 0)
 
     window = info.context_window or unknown.window
     if not (base := dollars("input")):
         return replace(unknown, window=window)
-    prices = Prices(*((dollars(name) or base) / base for name in ("cache_read", "cache_write", "output")))
+    prices = Prices(*((dollars(kind) or base) / base for kind in ("cache_read", "cache_write", "output")))
     # Automatic caches promise no lifetime. Assuming a short one would give up caches that are still warm.
     return ModelFacts(window, prices, unknown.cache_ttl if provider.id == "anthropic" else _HOUR, base / 1e6)
