@@ -33,10 +33,17 @@ def test_a_refused_view_is_folded_and_sent_again(daemon, provider, dialect, limi
     assert [record.accepted for record in provider.records] == [True]
 
 
-def test_an_overflow_inside_a_responses_stream_is_retried(daemon, provider):
-    client = long_chat("responses", daemon, provider)
-    error = {"code": "context_length_exceeded", "message": "Your input exceeds the context window of this model."}
-    events = [{"type": "response.created"}, {"type": "response.failed", "response": {"error": error}}]
+ERROR = {"code": "context_length_exceeded", "message": "Your input exceeds the context window of this model."}
+FAILED_STREAMS = {
+    "responses": [{"type": "response.created"}, {"type": "response.failed", "response": {"error": ERROR}}],
+    "anthropic": [{"type": "ping"}, {"type": "error", "error": ERROR}],
+    "chat": [{"error": ERROR}],
+}
+
+
+@pytest.mark.parametrize(("dialect", "events"), FAILED_STREAMS.items(), ids=FAILED_STREAMS)
+def test_an_overflow_that_opens_a_stream_is_retried(daemon, provider, dialect, events):
+    client = long_chat(dialect, daemon, provider)
     answers = iter([Response(200, [f"data: {json.dumps(event)}\n\n".encode() for event in events], {})])
     provider.script = lambda request: next(answers, "It fits.")
 

@@ -14,7 +14,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 
-from longthread.simulator import Call, Part, Provider, Record, Reply, Request, Response, Server
+from longthread.simulator import Call, Provider, Reply, Response, Server
 
 __all__ = ["HANG", "KINDS", "Call", "Reply", "ScriptedModel", "calls", "cut", "drip", "http_error", "stall"]
 
@@ -88,7 +88,7 @@ class ScriptedModel(Provider):
 
     def handle(self, path, body, headers=None):
         self._thread.pace = None
-        response = (self._gemini if ":streamGenerateContent" in path else super().handle)(path, body, headers)
+        response = super().handle(path, body, headers)
         if pace := self._thread.pace:
             response.chunks = self._paced(list(response.chunks), pace)
         return response
@@ -114,35 +114,3 @@ class ScriptedModel(Provider):
             self._closed.wait()
         if pace.ending in ("stall", "drop"):
             raise ConnectionAbortedError
-
-    def _gemini(self, path, body, headers):
-        """The simulator has no Gemini dialect, so this one checks nothing."""
-        headers = {name.lower(): value for name, value in headers.items()}
-        request = _read_gemini(json.loads(body), path, headers)
-        self.records.append(Record(path, headers, body, request))
-        if isinstance(reply := self._step(request), Response):
-            return reply
-        reply = Reply(reply) if isinstance(reply, str) else reply
-        parts = [{"text": reply.text[start : start + 4]} for start in range(0, len(reply.text), 4)]
-        parts += [{"functionCall": {"name": call.name, "args": call.input}} for call in reply.calls]
-        events = [{"candidates": [{"content": {"role": "model", "parts": [part]}}]} for part in parts or [{"text": ""}]]
-        events[-1]["candidates"][0]["finishReason"] = "STOP"
-        events[-1]["usageMetadata"] = {"promptTokenCount": len(body) // 4, "candidatesTokenCount": len(events)}
-        chunks = [f"data: {json.dumps(event)}\n\n".encode() for event in events]
-        return Response(200, chunks, {"content-type": "text/event-stream"})
-
-
-def _read_gemini(body, path, headers):
-    parts = []
-    for content in [{**body.get("systemInstruction", {"parts": []}), "role": "system"}, *body["contents"]]:
-        role = "assistant" if content["role"] == "model" else content["role"]
-        for part in content["parts"]:
-            if result := part.get("functionResponse"):
-                parts.append(Part("result", role, " ".join(map(str, result["response"].values())), part))
-            elif call := part.get("functionCall"):
-                parts.append(Part("call", role, json.dumps(call["args"]), part, name=call["name"]))
-            else:
-                parts.append(Part("text", role, part.get("text", ""), part))
-    tools = [tool["name"] for group in body.get("tools", []) for tool in group["functionDeclarations"]]
-    model = path.rpartition("/")[2].partition(":")[0]
-    return Request("google", {**body, "model": model, "stream": True}, parts, tools, path, headers)

@@ -21,6 +21,14 @@ OVERFLOWS = {
         "The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)",
         Overflow(1_196_265, 1_048_575),
     ),
+    "gemini, with no count": (
+        "The input token count exceeds the maximum number of tokens allowed 1048576.",
+        Overflow(None, 1_048_576),
+    ),
+    "vertex": (
+        "Unable to submit request because the input token count is 1200293 but model only supports up to 1048576.",
+        Overflow(1_200_293, 1_048_576),
+    ),
     "xai": (
         "This model's maximum prompt length is 131072 but the request contains 537812 tokens",
         Overflow(537_812, 131_072),
@@ -59,6 +67,8 @@ def test_overflows(message, expected):
 def test_other_refusals_that_a_new_view_cures():
     assert read_refusal(413, b"<html>Request Entity Too Large</html>") == TooManyBytes()
     assert read_refusal(400, b"messages.1.content.0: Invalid `signature` in `thinking` block") == BrokenReasoning()
+    assert read_refusal(400, b"Request payload size exceeds the limit: 20971520 bytes.") == TooManyBytes()
+    assert read_refusal(400, b"Unable to submit request because thought signature is not valid.") == BrokenReasoning()
 
 
 @pytest.mark.parametrize(
