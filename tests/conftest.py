@@ -9,7 +9,7 @@ from support.daemon import Daemon, DaemonProcess, configure
 from longthread.settings.home import Home
 from longthread.simulator import Provider, Server
 
-pytest_plugins = ["support.postgres"]
+pytest_plugins = ["support.postgres", "support.members"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

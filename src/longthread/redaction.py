@@ -16,7 +16,7 @@ _KNOWN_TOKEN = re.compile(
     r"""(?: (?<![\w-]) | (?<=\\[nt]) ) (?:
         sk-(?=[\w-]*?[A-Za-z0-9]{16})(?=[\w-]*?[A-Z0-9])[\w-]{20,}+     # Anthropic, OpenAI and their like
       | (?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}+                 # Stripe
-      | (?:gh[pousr]|gsk|hf|npm|r8|dop_v1|shpat|lin_api)_[A-Za-z0-9]{30,}+
+      | (?:gh[pousr]|gsk|hf|npm|r8|dop_v1|shpat|lin_api|ltt)_[A-Za-z0-9]{30,}+
       | (?:xai|pplx)-[A-Za-z0-9]{40,}+
       | (?:github_pat_|glpat-|pypi-AgE|GOCSPX-|ya29\.|hvs\.|AGE-SECRET-KEY-)[\w-]{20,}+
       | (?:xox[abeprs]|xapp)-\d[\w-]{10,}+                              # Slack

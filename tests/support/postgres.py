@@ -73,7 +73,7 @@ class Postgres:
         """As the superuser."""
         with psycopg.connect(self.url(database, SUPERUSER), autocommit=True) as connection:
             cursor = connection.execute(statement)
-            return cursor.fetchall() if cursor.description else None
+            return cursor.fetchall() if cursor.description is not None else None
 
     def new_database(self, template="migrated"):
         name = f"test_{next(self._numbers)}"
@@ -110,10 +110,10 @@ class Team:
         return home
 
     def grant(self, home, folder):
-        """Gives the member's checkout of the repository in the folder."""
+        """Gives the member's checkout of the repository in the folder, which needs a commit or an origin."""
         with open_store(home) as database:
             checkout = register_checkout(database, folder)
-            teams.grant(self.database, [teams.own_user(database).name], checkout.project_id)
+            teams.grant(self.database, [teams.own_user(database).name], str(checkout.project_id))
         return checkout
 
     def become(self, home):

@@ -9,19 +9,19 @@ from longthread.search.hints import strong_matches
 from longthread.settings.home import Home
 from longthread.simulator import Reply, User
 from longthread.store import jobs
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.problems import list_problems
 from longthread.worker.loop import Handler, run_one
 
 
 @pytest.fixture
-def store(tmp_path):
-    with Database(tmp_path / "store.db") as database:
+def store(home):
+    with open_store(home) as database:
         yield database
 
 
 def run(store, work, at):
-    return run_one(Home.at(store.path.parent), store, "kind", Handler(lambda *given: work(), lease=100), lambda: at)
+    return run_one(Home.find(), store, "kind", Handler(lambda *given: work(), lease=100), lambda: at)
 
 
 def test_the_queue_is_bounded_and_asking_twice_adds_nothing(store, monkeypatch):
@@ -63,7 +63,9 @@ def test_a_reply_gets_indexed_by_a_real_worker_process(tmp_path, monkeypatch):
         session, deadline, found = rig.sessions()[0], time.monotonic() + 120, []
         while not found and time.monotonic() < deadline:
             await asyncio.sleep(0.2)
-            found = strong_matches(rig.home, session.project_id, session.id, "QUOTA_CEILING", {1}, seconds=10)
+            found = strong_matches(
+                rig.home, rig.database, session.project_id, session.id, "QUOTA_CEILING", {1}, seconds=10
+            )
         keeper.cancel()
         await asyncio.wait([keeper])
         return found

@@ -13,10 +13,11 @@ from filelock import FileLock, Timeout
 
 from longthread.care import seal
 from longthread.errors import UserError
-from longthread.search.index import discard, index_path, indexed_projects
+from longthread.search.sqlite.files import discard, index_path, indexed_projects
 from longthread.settings.home import Home
 from longthread.store.database import Database
 from longthread.store.integrity import connect, files_of, find_damage, is_busy, is_newer, revision_of
+from longthread.store.opening import store_url
 
 
 class Contents(NamedTuple):
@@ -27,6 +28,7 @@ class Contents(NamedTuple):
 
 def back_up(home: Home, target: Path) -> Contents:
     """One snapshot, which holds up no writer. The file appears only once it has been checked."""
+    _refuse_a_team(home, "backs it up with pg_dump")
     if not home.database.exists():
         raise UserError(f"There is no store at {home.database} yet, so there is nothing to back up.")
     if target.exists() or target.is_symlink():
@@ -49,6 +51,7 @@ def back_up(home: Home, target: Path) -> Contents:
 
 def restore(home: Home, source: Path) -> tuple[Contents, Path | None]:
     """Also gives where the replaced store is kept. That is not touched until the copy is checked and migrated."""
+    _refuse_a_team(home, "restores it with pg_restore")
     if home.database.exists() and source.exists() and source.samefile(home.database):
         raise UserError(f"{source} is the store itself. Name a file that `longthread backup` wrote.")
     try:
@@ -66,6 +69,11 @@ def restore(home: Home, source: Path) -> tuple[Contents, Path | None]:
             f"Cannot restore {source}: {fault}. Check the file and the free space, or try another."
         ) from None
     return contents, kept
+
+
+def _refuse_a_team(home: Home, how: str) -> None:
+    if store_url(home):
+        raise UserError(f"[store] url names a team's PostgreSQL. Its administrator {how}; see docs/team.md.")
 
 
 @contextmanager

@@ -13,9 +13,9 @@ from prometheus_client.registry import Collector
 
 from longthread.store import gauges, jobs, runs
 from longthread.store.database import Database
-from longthread.store.integrity import files_of, size_of
 from longthread.store.schema import folds, problems, sessions
 from longthread.store.schema.memory import memories
+from longthread.store.sizes import store_bytes
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -63,7 +63,7 @@ class Metrics(Collector):
         yield "sessions", "Sessions in the store.", gauges.count_rows(database, sessions)
         yield "folds", "Folds of those sessions.", gauges.count_rows(database, folds)
         yield "memories", "Active memories.", gauges.count_rows(database, memories, active)
-        yield "store_bytes", "The size of the store's files.", size_of(*files_of(database.path))
+        yield "store_bytes", "The size of the store's files.", store_bytes(database)
         yield "problems", "longthread's own failures in the last day.", gauges.count_rows(database, problems, recent)
         yield "jobs_due", "Background jobs that wait for the worker.", sum(job.due_at <= now for job in queue)
         yield "jobs_failing", "Background jobs whose last try failed.", sum(job.failures > 0 for job in queue)

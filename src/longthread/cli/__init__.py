@@ -43,6 +43,8 @@ _COMMANDS = {
     "config": "config",
     "completion": "config",
     "service": "service",
+    "team": "team",
+    "worker": "team",
     "url": "daemon",
     "serve": "daemon",
     "stop": "daemon",

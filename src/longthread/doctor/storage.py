@@ -12,12 +12,14 @@ from pathlib import Path
 
 from longthread.doctor.findings import Finding, Patient, mebibytes
 from longthread.errors import UserError
-from longthread.search.index import discard, index_path, indexed_projects
 from longthread.search.model import is_on_disk
+from longthread.search.sqlite.files import discard, index_path, indexed_projects
 from longthread.store import jobs
 from longthread.store.database import Database
 from longthread.store.integrity import files_of, find_damage, is_newer, revision_of, size_of
-from longthread.store.sizes import used_bytes
+from longthread.store.opening import open_store, store_url
+from longthread.store.sizes import store_bytes, used_bytes
+from longthread.store.team import is_exposed
 
 _TOO_LITTLE, _LITTLE = 100 << 20, 1 << 30  # free bytes
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
@@ -26,6 +28,28 @@ _PRIVATE = ("*token", "longthread.db*", "replaced-*.db*", "daemon.log*", "search
 
 
 def check_store(patient: Patient) -> Iterator[Finding]:
+    try:
+        is_team = bool(store_url(patient.home))
+    except UserError:
+        yield Finding("error", "The config does not say which store to open.", "Correct the config first.")
+    else:
+        yield from _check_team_store(patient) if is_team else _check_file(patient)
+
+
+def _check_team_store(patient: Patient) -> Iterator[Finding]:
+    try:
+        patient.database = database = open_store(patient.home)
+    except UserError as fault:
+        yield Finding("error", "The team's store cannot be opened.", "See docs/team.md.", str(fault))
+        return
+    part = "its owner" if database.is_admin else "a member"
+    yield Finding("ok", f"The team's store is open to you as {part}: {mebibytes(store_bytes(database))} in all.")
+    if is_exposed(database):
+        fix = "Give the server a certificate, and add ?sslmode=verify-full to [store] url."
+        yield Finding("warning", "Sessions and your token cross the network to the store unencrypted.", fix)
+
+
+def _check_file(patient: Patient) -> Iterator[Finding]:
     path = patient.home.database
     if not path.exists():
         yield Finding("ok", "There is no store yet. The first session makes it.")

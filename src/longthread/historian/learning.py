@@ -1,5 +1,6 @@
 """Committing a summary together with what was learned from its span."""
 
+import time
 from contextlib import suppress
 
 from longthread.errors import UserError
@@ -11,11 +12,12 @@ from longthread.memory.adding import add_memories
 from longthread.memory.draft import Draft
 from longthread.redaction import redact
 from longthread.store import historian as progress
+from longthread.store import jobs
 from longthread.store.database import Database
 from longthread.store.memories import Cause, Source
 from longthread.store.observations import add_observation
 from longthread.store.packing import pack_value, unpack_value
-from longthread.store.projects import checkout_of
+from longthread.store.projects import checkout_here
 from longthread.store.sessions import Session
 from longthread.store.wishes import insert_summary
 
@@ -25,7 +27,7 @@ def commit(
 ) -> tuple[Summary, int] | None:
     """The summary and the number of observations, or None if another process has done the span meanwhile."""
     drafts, observed = [], 0
-    with database.write() as connection:
+    with database.write("summaries", session.id) as connection:
         if progress.summarised_since(connection, session.id, span, session.revision):
             return None
         number = insert_summary(connection, session.id, "historian", span.last, span, written.summary)
@@ -44,8 +46,13 @@ def commit(
 
 def deliver_memories(database: Database, session: Session) -> int:
     """Gives how many are new. Anchoring reads files, so it is kept out of the commit; to repeat it changes nothing."""
-    checkout, added = checkout_of(session.project_id, session.directory), 0
-    for proposals in progress.list_proposals(database, session.id):
+    if not (waiting := progress.list_proposals(database, session.id)):
+        return 0
+    if not (checkout := checkout_here(database, session.project_id, session.directory)):
+        jobs.enqueue(database, "checkout", str(session.project_id), time.time())
+        return 0
+    added = 0
+    for proposals in waiting:
         for draft in unpack_value(proposals.body, list[Draft]):
             with suppress(UserError):  # memory has rules of its own, and one refusal must not cost the rest
                 (result,) = add_memories(database, checkout, [draft], Cause("historian", run=proposals.run))

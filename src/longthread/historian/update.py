@@ -54,7 +54,8 @@ def update_session(home: Home, database: Database, session_id: str, now: float |
             with open_run(
                 home, database, "historian", TASK, project_id=session.project_id, session_id=session.id
             ) as run:
-                _work(run, agenda, for_project(config, session.directory).summaries.guidance, report)
+                folder = session.directory if database.sees_code else ""
+                _work(run, agenda, for_project(config, folder).summaries.guidance, report)
     except (IntegrityError, NoResultFound):
         if find_session(database, session_id):  # else it was forgotten meanwhile, and nothing of it may be kept
             raise

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from filelock import FileLock
-
 from longthread.errors import UserError
 from longthread.importing.finding import Found, checkout_for
 from longthread.importing.session import Outcome, import_session
@@ -25,7 +23,7 @@ def import_all(
     checkouts = {folder: checkout_for(database, folder) for folder in {source.directory for source in found.sources}}
     sources = [source for source in found.sources if project_id in (None, checkouts[source.directory].project_id)]
     report = Report(errors=list(found.errors), elsewhere=len(found.sources) - len(sources))
-    with FileLock(f"{database.path}.import.lock", mode=0o600):  # two runs at once would give out the same refs
+    with database.exclusively("import"):  # two runs at once would give out the same refs
         for done, source in enumerate(sources):
             on_progress(done, len(sources))
             checkout, revive = checkouts[source.directory], source in found.named

@@ -42,6 +42,7 @@ def add_memories(database: Database, checkout: Checkout, drafts: Sequence[Draft]
     results = []
     for batch in batches(proposals):
         with database.write() as connection:
+            memories.hold(connection, checkout.project_id)
             learner = _Learner(connection, checkout, cause)
             results += [learner.learn(draft, memory) for draft, memory in batch]
     return results

@@ -32,6 +32,7 @@ def commit(connection: Connection, wanted: Memory, cause: Cause) -> Memory:
     The copy carries the version that its author saw; if that is no longer the stored one, `ChangedMeanwhile` is raised.
     Several commits in one `Database.write()` stand or fall together.
     """
+    memories.hold(connection, wanted.project_id)
     stored = memories.find_memory(connection, wanted.id)
     # A category that only another version knows may stay.
     check_labels(None if stored and stored.category == wanted.category else wanted.category, wanted.importance)
@@ -89,6 +90,7 @@ def undo(database: Database, changes: Sequence[Change], author: str = USER) -> U
     result = Undone([], [])
     with database.write() as connection:
         for change in sorted(changes, key=lambda change: -change.id):
+            memories.hold(connection, change.after.project_id)
             current = memories.find_memory(connection, change.after.id)
             taken_back = current and _take_back(connection, change, current, author)
             (result.undone if taken_back else result.kept).append(change)

@@ -26,13 +26,15 @@ def active_memories(database: Database, checkout: Checkout, limit: int | None = 
 
 def standings(checkout: Checkout, memories: Iterable[Memory], patience: float = 60) -> list[Standing]:
     """Only a changed file is parsed, and git runs only for a missing one: for `patience` seconds in all."""
+    if not checkout.path:
+        return list(map(_unchecked, memories))
     tree = WorkingTree(Path(checkout.path), patience)
     return [standing(tree, memory) for memory in memories]
 
 
 def standing(tree: WorkingTree, memory: Memory) -> Standing:
     if not memory.anchors:
-        return Standing(memory, "independent" if memory.independent or memory.scope == "user" else "unmapped", [], [])
+        return _unchecked(memory)
     places = [(anchor, tree.follow(anchor.path, anchor.commit)) for anchor in memory.anchors]
     changed = [anchor for anchor, path in places if not (path and _holds(tree, anchor, path))]
     files = sorted({path or anchor.path for anchor, path in places})
@@ -42,6 +44,13 @@ def standing(tree: WorkingTree, memory: Memory) -> Standing:
 def anchored_text(tree: WorkingTree, path: str, symbol: str) -> str | None:
     """What an anchor at this place rests on now."""
     return tree.symbols(path).get(symbol) if symbol else tree.read(path)
+
+
+def _unchecked(memory: Memory) -> Standing:
+    """With no code at hand, as on a team's server."""
+    if memory.anchors:
+        return Standing(memory, "anchored", sorted({anchor.path for anchor in memory.anchors}), [])
+    return Standing(memory, "independent" if memory.independent or memory.scope == "user" else "unmapped", [], [])
 
 
 def _holds(tree: WorkingTree, anchor: Anchor, path: str) -> bool:

@@ -37,6 +37,14 @@ def commit_marks(marks: Iterable[str]) -> list[str]:
     return [mark for mark in marks if mark.startswith(_COMMIT)]
 
 
+def origin_mark(url: str) -> str | None:
+    """None unless it is the address of a remote on a host."""
+    if not (address := _ADDRESS.match(url)):
+        return None
+    path = address[3].strip("/").removesuffix(".git")
+    return f"origin:{address[1] or address[2]}/{path}".lower()
+
+
 def identify(directory: Path) -> Identity:
     if not (root := find_root(directory)):
         return Identity(directory, directory.name, (f"path:{directory}",), traces=_traces(directory))
@@ -64,9 +72,8 @@ def _origin(root: Path) -> list[str]:
     """It is all that ties a shallow clone to the others. Its protocol and credentials are left out."""
     if not (url := git(root, "config", "--get", "remote.origin.url")):
         return []
-    if address := _ADDRESS.match(url):
-        path = address[3].strip("/").removesuffix(".git")
-        return [f"origin:{address[1] or address[2]}/{path}".lower()]
+    if mark := origin_mark(url):
+        return [mark]
     source = root / unquote(url.removeprefix("file://"))
     is_repository = find_root(source) == source or os.path.isfile(source / "HEAD")  # noqa: PTH113
     return _first_commit(source) if is_repository else []

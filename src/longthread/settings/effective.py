@@ -9,6 +9,7 @@ from longthread.settings.config import load_config, parse_toml, read_text
 from longthread.settings.environment import variables_for
 from longthread.settings.keys import dotted, flatten
 from longthread.settings.project import project_layer
+from longthread.settings.store import without_passwords
 
 Layer = Literal["default", "user", "project", "environment"]
 
@@ -23,6 +24,7 @@ def effective_settings(path: Path, directory: Path) -> list[Setting]:
     """Keys that have no value are left out."""
     project, variables = project_layer(directory), variables_for(path)
     values = dict(flatten(msgspec.to_builtins(load_config(path)))) | project.values
+    values["store", "url"] = without_passwords(values["store", "url"])
     own = dict(flatten(parse_toml(read_text(path), path)))
     layers: dict[Layer, Any] = {"environment": variables, "project": project.values, "user": own, "default": values}
     return [

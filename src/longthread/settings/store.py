@@ -9,7 +9,8 @@ from longthread.settings.keys import about
 
 # With a stray `@` or `/`, part of a password would be taken for the host, and errors quote the host.
 _URL = re.compile(r"postgres(?:ql)?://(?:[^@/\s]*@)?[^@/\s]*(?:/[^@\s]*)?")
-_PASSWORD = re.compile(r"(postgres(?:ql)?://[^:@/\s]*:)\S*(?=@)|([?&](?:ssl)?password=)[^&\s\"']*")
+_ANY_URL = re.compile(r"postgres(?:ql)?://[^\r\n\"]*")
+_PASSWORD = re.compile(r"^(\w+://[^:/]*:).*(?=@)|([?&](?:ssl)?password=)[^&']*")
 
 
 class StoreSettings(Struct, forbid_unknown_fields=True, frozen=True):
@@ -24,4 +25,10 @@ class StoreSettings(Struct, forbid_unknown_fields=True, frozen=True):
 
 def without_passwords(text: str) -> str:
     """Of the PostgreSQL URLs in it."""
-    return _PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", text)
+    return _ANY_URL.sub(lambda url: _PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", url[0]), text)
+
+
+def with_passwords(edited: str, original: str) -> str:
+    """Only a URL that is unchanged gets its password back, so that none is sent to another server."""
+    urls = {without_passwords(url): url for url in _ANY_URL.findall(original)}
+    return _ANY_URL.sub(lambda url: urls.get(url[0], url[0]), edited)

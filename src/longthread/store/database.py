@@ -50,6 +50,11 @@ class Database:
         """Whether it is a team's store as the owner of its tables sees it: every member's rows at once."""
         return not isinstance(self._backend, SQLite) and self._backend.is_admin
 
+    @property
+    def sees_code(self) -> bool:
+        """Whether the folders that it names are this machine's. On a team's server they must not be opened."""
+        return self._owns_pool and not self.is_admin
+
     def read(self) -> AbstractContextManager[Connection]:
         return self._backend.connect()
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, Table, insert, select, update
 from longthread.store.database import Database
 from longthread.store.schema import checkouts
 from longthread.store.schema.dreams import dream_changes, dream_marks, dream_tasks
+from longthread.store.sql import put
 
 
 class TaskState(NamedTuple):
@@ -44,7 +45,7 @@ def task_state(database: Database, project_id: int, task: str) -> TaskState:
 
 
 def update_task(connection: Connection, project_id: int, task: str, **values: float | str) -> None:
-    _upsert(connection, dream_tasks, {"project_id": project_id, "task": task}, values, TaskState()._asdict())
+    put(connection, dream_tasks, {"project_id": project_id, "task": task}, values, TaskState()._asdict())
 
 
 def marks_of(database: Database, project_id: int, task: str) -> dict[str, Mark]:
@@ -54,7 +55,7 @@ def marks_of(database: Database, project_id: int, task: str) -> dict[str, Mark]:
 
 
 def save_mark(connection: Connection, project_id: int, task: str, key: str, mark: Mark) -> None:
-    _upsert(connection, dream_marks, {"project_id": project_id, "task": task, "key": key}, mark._asdict(), {})
+    put(connection, dream_marks, {"project_id": project_id, "task": task, "key": key}, mark._asdict())
 
 
 def save_change(connection: Connection, project_id: int, run: str, change: OtherChange) -> None:
@@ -82,10 +83,3 @@ def folders_of(database: Database, project_id: int) -> list[str]:
 
 def _select(table: Table, *names: str) -> Select[*tuple[Any, ...]]:
     return select(*(table.c[name] for name in names))
-
-
-def _upsert(
-    connection: Connection, table: Table, key: dict[str, Any], values: dict[str, Any], defaults: dict[str, Any]
-) -> None:
-    if not connection.execute(update(table).filter_by(**key).values(values)).rowcount:
-        connection.execute(insert(table), defaults | values | key)

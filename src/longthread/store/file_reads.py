@@ -6,7 +6,7 @@ from sqlalchemy import delete, func, insert, select
 
 from longthread.store.database import Database
 from longthread.store.packing import storable
-from longthread.store.schema import sessions
+from longthread.store.schema import messages, sessions
 from longthread.store.schema.work import file_reads, tallies
 
 
@@ -15,10 +15,21 @@ def counted_through(database: Database, session_id: str) -> int:
         return connection.scalar(select(tallies.c.through).where(tallies.c.session_id == session_id)) or 0
 
 
-def add_reads(database: Database, session_id: str, reads: Counter[str], through: int) -> None:
+def uncounted(database: Database, project_id: int) -> list[str]:
+    """The sessions that have grown since their reads were counted."""
+    newest = select(func.max(messages.c.ref)).where(messages.c.session_id == sessions.c.id).scalar_subquery()
+    wanted = sessions.c.project_id == project_id, newest > func.coalesce(tallies.c.through, 0)
+    with database.read() as connection:
+        return list(connection.scalars(select(sessions.c.id).outerjoin(tallies).where(*wanted)))
+
+
+def add_reads(database: Database, session_id: str, reads: Counter[str], after: int, through: int) -> None:
+    """Unless another process has counted on from `after` meanwhile."""
     mine = file_reads.c.session_id == session_id
     totals = Counter({storable(path): count for path, count in reads.items()})
-    with database.write() as connection:
+    with database.write("tally", session_id) as connection:
+        if (connection.scalar(select(tallies.c.through).filter_by(session_id=session_id)) or 0) != after:
+            return
         same = mine & file_reads.c.path.in_(list(totals))
         totals.update({row.path: row.reads for row in connection.execute(select(file_reads).where(same))})
         connection.execute(delete(file_reads).where(same))

@@ -25,7 +25,10 @@ def newest_request(database: Database) -> Place:
 
 def sum_requests(database: Database, after: Place, through: Place) -> dict[str, float]:
     """By column, with their number as `requests`."""
-    sums = [func.count().label("requests"), *(func.total(requests.c[name]).label(name) for name in _SUMMED)]
+    sums = [
+        func.count().label("requests"),
+        *(func.coalesce(func.sum(requests.c[name]), 0).label(name) for name in _SUMMED),
+    ]
     with database.read() as connection:
         # The id of a deleted request is given out again, and then only the time tells what is new.
         stands = connection.scalar(select(requests.c.created_at).filter_by(id=after.id)) == after.created_at

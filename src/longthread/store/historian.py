@@ -8,8 +8,9 @@ from sqlalchemy import Connection, delete, func, insert, select
 from longthread.kernel.refs import Span
 from longthread.store.database import Database
 from longthread.store.packing import pack_value, storable, unpack_value
-from longthread.store.schema import summaries
+from longthread.store.schema import sessions, summaries
 from longthread.store.schema.historian import failed_spans, memory_proposals, summary_drafts
+from longthread.store.sql import put
 from longthread.store.wishes import insert_summary
 
 
@@ -32,10 +33,9 @@ def list_failures(database: Database, session_id: str) -> dict[Span, Failure]:
 
 
 def save_failure(database: Database, session_id: str, span: Span, failure: Failure) -> None:
-    row = failure._replace(cause=storable(failure.cause))._asdict() | span._asdict()
+    row = failure._replace(cause=storable(failure.cause))._asdict()
     with database.write() as connection:
-        clear_failures(connection, session_id, span)
-        connection.execute(insert(failed_spans).values(session_id=session_id, **row))
+        put(connection, failed_spans, {"session_id": session_id, **span._asdict()}, row)
 
 
 def clear_failures(connection: Connection, session_id: str, span: Span | None = None) -> None:
@@ -57,6 +57,12 @@ def list_proposals(database: Database, session_id: str) -> list[Proposals]:
         return [Proposals(row.summary, row.run, row.body) for row in connection.execute(query)]
 
 
+def sessions_with_proposals(database: Database, project_id: int) -> list[str]:
+    query = select(memory_proposals.c.session_id).join(sessions).where(sessions.c.project_id == project_id)
+    with database.read() as connection:
+        return list(connection.scalars(query.distinct()))
+
+
 def remove_proposals(database: Database, session_id: str, summary: int) -> None:
     with database.write() as connection:
         connection.execute(delete(memory_proposals).filter_by(session_id=session_id, summary=summary))
@@ -64,7 +70,7 @@ def remove_proposals(database: Database, session_id: str, summary: int) -> None:
 
 def add_draft(database: Database, session_id: str, span: Span, text: str) -> None:
     newest = select(func.max(summary_drafts.c.number)).filter_by(session_id=session_id)
-    with database.write() as connection:
+    with database.write("summaries", session_id) as connection:
         row = {"number": (connection.scalar(newest) or 0) + 1, "text": pack_value(text), **span._asdict()}
         connection.execute(insert(summary_drafts).values(session_id=session_id, **row))
         clear_failures(connection, session_id, span)
@@ -77,7 +83,7 @@ def list_drafts(database: Database, session_id: str) -> list[tuple[Span, str]]:
 
 def adopt_drafts(database: Database, session_id: str, replaced: Collection[int]) -> int:
     """In one step, the drafts become summaries and the summaries with these numbers go."""
-    with database.write() as connection:
+    with database.write("summaries", session_id) as connection:
         drafts = _drafts(connection, session_id)
         for number in replaced:
             connection.execute(delete(summaries).filter_by(session_id=session_id, number=number))

@@ -80,6 +80,8 @@ def _append_batch(database: Database, session_id: str, rows: list[dict[str, obje
 
 
 def _is_untouched(connection: Connection, session_id: str) -> bool:
+    # A daemon that adds to the session changes this row, and so has either finished or waits.
+    connection.execute(select(sessions.c.id).filter_by(id=session_id).with_for_update())
     query = select(sessions.c.id).outerjoin(imports).where(sessions.c.id == session_id, ~_served())
     return connection.scalar(query) is not None
 

@@ -22,14 +22,17 @@ def list_projects(database: Database) -> list[Project]:
     used = func.max(sessions.c.updated_at)
     query = select(projects.c.id, projects.c.name, func.count(sessions.c.id), used).outerjoin(sessions)
     with database.read() as connection:
-        return [Project(*row) for row in connection.execute(query.group_by(projects.c.id).order_by(used.desc()))]
+        return [
+            Project(*row)
+            for row in connection.execute(query.group_by(projects.c.id).order_by(used.desc().nulls_last()))
+        ]
 
 
 def project_checkouts(database: Database, project_id: int) -> list[Checkout]:
     """The one that was used last first."""
     here = sessions.c.project_id == project_id, sessions.c.directory == checkouts.c.path
     used = select(func.max(sessions.c.updated_at)).where(*here).scalar_subquery()
-    query = select(checkouts).where(checkouts.c.project_id == project_id).order_by(used.desc())
+    query = select(checkouts).where(checkouts.c.project_id == project_id).order_by(used.desc().nulls_last())
     with database.read() as connection:
         return [Checkout(*row) for row in connection.execute(query)]
 

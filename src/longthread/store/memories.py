@@ -6,12 +6,14 @@ from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
-from sqlalchemy import ColumnElement, Connection, Row, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_, select, update
 
 from longthread.errors import UserError
 from longthread.store.database import Database
 from longthread.store.packing import pack_value, storable, unpack_value
 from longthread.store.schema.memory import memories, memory_changes
+from longthread.store.schema.team import change_reasons, owned_changes, owned_memories
+from longthread.store.sql import is_postgres, lock, lock_for_all
 
 Status = Literal["active", "archived", "deleted"]
 
@@ -20,6 +22,10 @@ CATEGORIES = ("rules", "architecture", "constraints", "config", "naming", OVERVI
 IMPORTANCES = range(1, 6)
 _LARGEST_ID = 2**31 - 1
 _BEST = memories.c.pinned.desc(), memories.c.importance.desc(), memories.c.created_at.desc(), memories.c.id.desc()
+_OWN_REASON = func.coalesce(
+    select(change_reasons.c.reason).where(change_reasons.c.change_id == memory_changes.c.id).scalar_subquery(),
+    memory_changes.c.reason,
+)
 
 
 class Anchor(Struct, frozen=True):
@@ -84,7 +90,7 @@ class ChangedMeanwhile(UserError):
 
 def write(connection: Connection, wanted: Memory, cause: Cause) -> Memory:
     """Store a new memory, or a changed copy of one. The copy's version must still be the stored one."""
-    before = find_memory(connection, wanted.id) if wanted.id else None
+    before = find_memory(connection, wanted.id, to_change=True) if wanted.id else None
     if wanted.id and (before is None or before.version != wanted.version):
         raise ChangedMeanwhile(wanted.id)
     if wanted == before:
@@ -92,19 +98,37 @@ def write(connection: Connection, wanted: Memory, cause: Cause) -> Memory:
     now = time.time()
     after = replace(wanted, version=wanted.version + 1, created_at=wanted.created_at or now, updated_at=now)
     if before:
+        _check_sharing(connection, before, after)
         connection.execute(update(memories).where(memories.c.id == after.id), _row(after))
     else:
         after = replace(after, id=connection.execute(insert(memories).returning(memories.c.id), _row(after)).one().id)
     states = {"before": pack_value(before) if before else None, "after": pack_value(after)}
     row = asdict(cause) | states | {"memory_id": after.id, "reason": storable(cause.reason)}
-    connection.execute(insert(memory_changes), row)
+    if _stays_in_view(before, after) and _is(connection, after, owned_memories.c.common):
+        common = insert(owned_changes).values(row | {"reason": "", "common": True}).returning(owned_changes.c.id)
+        connection.execute(insert(change_reasons).values(change_id=connection.scalar(common), reason=row["reason"]))
+    else:
+        connection.execute(insert(memory_changes), row)
     return after
 
 
-def find_memory(connection: Connection, memory_id: int) -> Memory | None:
+def hold(connection: Connection, project_id: int | None) -> None:
+    """Until the transaction ends, no twin appears among the user's memories or the project's."""
+    lock(connection, "memories")
+    if project_id is not None:
+        lock_for_all(connection, "memories", project_id)
+
+
+def is_anothers(connection: Connection, memory: Memory) -> bool:
+    """Whether a teammate first wrote it."""
+    return _is(connection, memory, owned_memories.c.owner_id != func.longthread_user())
+
+
+def find_memory(connection: Connection, memory_id: int, *, to_change: bool = False) -> Memory | None:
     if not 0 < memory_id <= _LARGEST_ID:
         return None
-    row = connection.execute(select(memories).where(memories.c.id == memory_id)).first()
+    query = select(memories).where(memories.c.id == memory_id)
+    row = connection.execute(query.with_for_update() if to_change else query).first()
     return _memory(row) if row else None
 
 
@@ -139,14 +163,16 @@ def list_facts(database: Database, project_id: int, limit: int) -> list[Memory]:
 
 def list_changes(connection: Connection, **wanted: int | str) -> list[Change]:
     """Oldest first, chosen by `id`, `memory_id` or `run`."""
+    why = _OWN_REASON if is_postgres(connection) else memory_changes.c.reason
+    query = select(memory_changes, why.label("why")).filter_by(**wanted).order_by(memory_changes.c.id)
     return [
         Change(
             row.id,
-            Cause(row.author, row.reason, row.run, row.undoes),
+            Cause(row.author, row.why, row.run, row.undoes),
             unpack_value(row.before, Memory) if row.before else None,
             unpack_value(row.after, Memory),
         )
-        for row in connection.execute(select(memory_changes).filter_by(**wanted).order_by(memory_changes.c.id))
+        for row in connection.execute(query)
     ]
 
 
@@ -166,6 +192,21 @@ def erase(connection: Connection, memory: Memory, cause: Cause) -> None:
     """Leave only the tombstone: no text, anchors, sources or history."""
     write(connection, replace(memory, text="", anchors=(), sources=(), status="deleted"), cause)
     connection.execute(delete(memory_changes).where(memory_changes.c.memory_id == memory.id))
+
+
+def _is(connection: Connection, memory: Memory, in_a_team: ColumnElement[bool]) -> bool:
+    query = select(in_a_team).where(owned_memories.c.id == memory.id)
+    return is_postgres(connection) and bool(connection.scalar(query))
+
+
+def _stays_in_view(before: Memory | None, after: Memory) -> bool:
+    """The record of a change holds both states, so it is common only if both are."""
+    return before is None or (before.project_id, before.shareable) == (after.project_id, after.shareable)
+
+
+def _check_sharing(connection: Connection, before: Memory, after: Memory) -> None:
+    if not _stays_in_view(before, after) and is_anothers(connection, before):
+        raise UserError(f"Memory {before.id} is a teammate's, so only they can make it private. You can archive it.")
 
 
 def _seen_from(project_id: int | None) -> ColumnElement[bool]:

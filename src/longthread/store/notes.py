@@ -32,7 +32,7 @@ def save_note(database: Database, project_id: int, session_id: str | None, text:
     """An open note that says the same is returned instead."""
     values = {"project_id": project_id, "text": text, "condition": condition, "closed_at": None}
     new = insert(notes).values(**values, session_id=session_id, created_at=time.time(), evidence="")
-    with database.write() as connection:
+    with database.write("notes", project_id) as connection:
         same = connection.execute(select(notes).filter_by(**values)).first()
         return Note(*(same or connection.execute(new.returning(notes)).one()))
 

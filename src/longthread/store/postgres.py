@@ -14,7 +14,8 @@ from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from longthread.errors import UserError
 from longthread.store import migrations
-from longthread.store.sql import lock
+from longthread.store.errors import NeedsToken
+from longthread.store.sql import lift_timeouts, lock, lock_for_all
 
 MEMBER_ROLE = "longthread_member"
 _KEPT_CONNECTIONS = 16  # each is opened only when all the others are busy
@@ -105,8 +106,7 @@ class Postgres:
     def exclusively(self, work: str) -> Iterator[None]:
         with self.transaction() as connection:
             lift_timeouts(connection)
-            user = connection.scalar(text("SELECT longthread_user()"))
-            lock(connection, work, user)
+            lock(connection, work)
             yield
 
     def _open(self, token: str) -> None:
@@ -125,23 +125,17 @@ class Postgres:
             with self.connect() as connection:
                 connection.execute(text("SELECT longthread_user()"))  # it raises unless the token is good
         elif not is_owner:
-            raise UserError(f"The store {self.name} needs your team token. Give it with `longthread team join`.")
+            raise NeedsToken(self.name)
 
     def _migrate(self) -> None:
         with self.transaction() as connection:
             lift_timeouts(connection)
-            lock(connection, "migrations")
+            lock_for_all(connection, "migrations")
             _require(connection, "CREATE EXTENSION vector", "pg_extension WHERE extname = 'vector'", "pgvector")
             role = f"pg_roles WHERE rolname = '{MEMBER_ROLE}'"
             _require(connection, f"CREATE ROLE {MEMBER_ROLE}", role, "a role for its members")
             if migrations.is_behind(connection, self.name):
                 migrations.upgrade(connection)
-
-
-def lift_timeouts(connection: Connection) -> None:
-    """For the rest of the transaction."""
-    for name in ("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"):
-        connection.exec_driver_sql(f"SET LOCAL {name} = 0")
 
 
 def _parse(url: str) -> dict[str, Any]:

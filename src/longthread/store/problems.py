@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import ColumnElement, column, delete, insert, select, true
 
 from longthread.store.database import Database
 from longthread.store.packing import storable
@@ -20,12 +20,18 @@ class Problem(NamedTuple):
 def save_problem(database: Database, problem: Problem) -> None:
     row = problem._replace(text=storable(problem.text))._asdict()
     with database.write() as connection:
-        newest = connection.execute(insert(problems).values(row).returning(problems.c.id)).scalar_one()
-        connection.execute(delete(problems).where(problems.c.id <= newest - _KEPT))
+        connection.execute(insert(problems).values(row))
+        newest = select(problems.c.id).where(_own(database)).order_by(problems.c.id.desc()).limit(_KEPT)
+        connection.execute(delete(problems).where(_own(database), problems.c.id.not_in(newest)))
 
 
 def list_problems(database: Database, since: float) -> list[Problem]:
     columns = (problems.c[name] for name in Problem._fields)
-    query = select(*columns).where(problems.c.created_at >= since).order_by(problems.c.id)
+    query = select(*columns).where(_own(database), problems.c.created_at >= since).order_by(problems.c.id)
     with database.read() as connection:
         return [Problem(*row) for row in connection.execute(query)]
+
+
+def _own(database: Database) -> ColumnElement[bool]:
+    """A team's server is under no policy. Its own problems have no owner."""
+    return column("owner_id").is_(None) if database.is_admin else true()

@@ -59,6 +59,28 @@ def checkout_of(project_id: int, directory: str) -> Checkout:
     return Checkout(_checkout_id(directory) if directory else UNKNOWN, project_id, directory)
 
 
+def checkout_here(database: Database, project_id: int, directory: str) -> Checkout | None:
+    """Where this process can read a session's code. In a team, its own folder may be on another machine."""
+    own = checkout_of(project_id, directory)
+    if not database.is_team:
+        return own
+    return next((each for each in _here(database, [own, *_checkouts(database)]) if each.project_id == project_id), None)
+
+
+def projects_here(database: Database) -> set[int]:
+    """Those of which this process can read a checkout."""
+    return {checkout.project_id for checkout in _here(database, _checkouts(database))}
+
+
+def _checkouts(database: Database) -> list[Checkout]:
+    with database.read() as connection:
+        return [Checkout(*row) for row in connection.execute(select(checkouts))]
+
+
+def _here(database: Database, candidates: Sequence[Checkout]) -> list[Checkout]:
+    return [each for each in candidates if database.sees_code and os.path.isdir(each.path)]  # noqa: PTH112
+
+
 def unknown_checkout(database: Database) -> Checkout:
     """Where sessions go whose folder we could not learn. Its path is empty."""
     if known := find_checkout(database, UNKNOWN):

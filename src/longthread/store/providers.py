@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import select
 
 from longthread.store.database import Database
 from longthread.store.schema import limits, upstreams
+from longthread.store.sql import put
 
 
 class Limit(NamedTuple):
@@ -21,8 +22,7 @@ def load_limits(database: Database) -> dict[tuple[str, str], Limit]:
 
 def save_limit(database: Database, provider: str, model: str, limit: Limit) -> None:
     with database.write() as connection:
-        connection.execute(delete(limits).where(limits.c.provider == provider, limits.c.model == model))
-        connection.execute(insert(limits).values(provider=provider, model=model, **limit._asdict()))
+        put(connection, limits, {"provider": provider, "model": model}, limit._asdict())
 
 
 def load_upstreams(database: Database) -> dict[str, str]:
@@ -32,5 +32,4 @@ def load_upstreams(database: Database) -> dict[str, str]:
 
 def save_upstream(database: Database, name: str, url: str) -> None:
     with database.write() as connection:
-        connection.execute(delete(upstreams).where(upstreams.c.name == name))
-        connection.execute(insert(upstreams).values(name=name, url=url))
+        put(connection, upstreams, {"name": name}, {"url": url})

@@ -1,24 +1,30 @@
 """Deleting sessions with all that rests on them, and getting their text out of the files."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, insert, select, update
+from sqlalchemy import Boolean, ColumnElement, Connection, Table, column, delete, exists, func, insert, select, update
 from sqlalchemy.exc import OperationalError
 
 from longthread.store import memories
 from longthread.store.database import Database
 from longthread.store.packing import unpack_value
 from longthread.store.schema import blocks, checkouts, folds, messages, projects, sessions, summaries
-from longthread.store.schema.dreams import dream_changes
+from longthread.store.schema.dreams import dream_changes, dream_marks, dream_tasks
 from longthread.store.schema.imports import forgotten
 from longthread.store.schema.memory import memories as memory_rows
 from longthread.store.schema.memory import memory_changes, notes, project_marks
+from longthread.store.schema.runs import runs
+from longthread.store.schema.team import change_reasons
 from longthread.store.schema.work import jobs
 from longthread.store.sessions import Session
+from longthread.store.sql import is_postgres, lift_timeouts
 
 _COUNTED = (messages, folds, blocks, summaries, notes)
+_COMMON = column("common", Boolean)
+_FORGOTTEN = "its source was forgotten"
 
 
 @dataclass
@@ -45,25 +51,27 @@ def related_sessions(database: Database, session: Session) -> list[Session]:
 
 
 def purge_session(database: Database, session_id: str) -> Removed:
-    with database.write() as connection:
+    with _deleting(database) as connection:
         return _purge(connection, sessions.c.id == session_id)
 
 
 def purge_project(database: Database, project_id: int) -> Removed:
-    with database.write() as connection:
+    with _deleting(database) as connection:
         removed = _purge(connection, sessions.c.project_id == project_id)
         removed.notes += _count(connection, notes, notes.c.project_id == project_id)
         alive = (memory_rows.c.project_id == project_id) & (memory_rows.c.status != "deleted")
+        if database.is_team:
+            alive &= ~_COMMON
         removed.memories += _count(connection, memory_rows, alive)
-        _empty_project(connection, project_id)
+        (_leave_project if database.is_team else _empty_project)(connection, project_id)
     return removed
 
 
 def expire_session(database: Database, session: Session) -> bool:
     """Unlike a purge, it leaves memories and notes. False if the session has been used since it was read."""
     unused = (sessions.c.id == session.id) & (sessions.c.updated_at == session.updated_at)
-    with database.write() as connection:
-        if not _count(connection, sessions, unused):
+    with _deleting(database) as connection:
+        if not connection.execute(select(sessions.c.id).where(unused).with_for_update()).first():
             return False
         connection.execute(update(notes).where(notes.c.session_id == session.id).values(session_id=None))
         _delete_sessions(connection, unused)
@@ -74,7 +82,10 @@ def scrub(database: Database) -> bool:
     """False if deleted text may be left in the files, because the store is busy or its disk is full.
 
     `secure_delete` wipes only what is deleted now. Copies that earlier writes left in free space need the rebuild.
+    A team's files are its administrator's to scrub.
     """
+    if database.is_team:
+        return True
     with database.read() as connection:
         try:
             connection.exec_driver_sql("VACUUM")
@@ -85,9 +96,20 @@ def scrub(database: Database) -> bool:
     return rebuilt and not busy
 
 
+@contextmanager
+def _deleting(database: Database) -> Iterator[Connection]:
+    with database.write("forgotten") as connection:
+        if database.is_team:
+            lift_timeouts(connection)
+        else:
+            connection.exec_driver_sql("PRAGMA secure_delete = ON")
+        yield connection
+
+
 def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
     ids = select(sessions.c.id).where(which)
-    doomed = set(connection.scalars(ids))
+    memories.hold(connection, connection.scalar(select(sessions.c.project_id).where(which).limit(1)))
+    doomed = set(connection.scalars(ids.with_for_update()))
     counts = {table.name: _count(connection, table, table.c.session_id.in_(ids)) for table in _COUNTED}
     removed = Removed(sessions=len(doomed), memories=_purge_memories(connection, doomed), **counts)
     _delete_sessions(connection, which)
@@ -95,7 +117,6 @@ def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
 
 
 def _delete_sessions(connection: Connection, which: ColumnElement[bool]) -> None:
-    connection.exec_driver_sql("PRAGMA secure_delete = ON")
     ids = select(sessions.c.id).where(which)
     unlisted = sessions.c.hint != "", sessions.c.hint.not_in(select(forgotten.c.hint))
     connection.execute(
@@ -116,6 +137,13 @@ def _empty_project(connection: Connection, project_id: int) -> None:
             connection.execute(insert(table).values(row._asdict()))
 
 
+def _leave_project(connection: Connection, project_id: int) -> None:
+    """All that is the member's alone goes. Common memories stay, unless they came from the sessions that went."""
+    connection.execute(delete(memory_rows).where(memory_rows.c.project_id == project_id, ~_COMMON))
+    for table in (notes, runs, dream_tasks, dream_marks, dream_changes):
+        connection.execute(delete(table).where(table.c.project_id == project_id))
+
+
 def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
     """A memory that has another source, or that was first written without one, only loses these sources."""
     removed = 0
@@ -125,7 +153,7 @@ def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
         if others == sources or not (memory := memories.find_memory(connection, memory_id)):
             continue
         history = memories.list_changes(connection, memory_id=memory_id)
-        if others or (history and not history[0].after.sources):
+        if others or (history and not history[0].after.sources) or memories.is_anothers(connection, memory):
             memories.write(
                 connection, replace(memory, sources=others), memories.Cause("user", "a source was forgotten")
             )
@@ -138,7 +166,10 @@ def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
 def _purge_reasons(connection: Connection, which: ColumnElement[bool]) -> None:
     """Where the dreamer's record of a change draws on a session's words, it names the session."""
     quotes_one = exists().where(which, memory_changes.c.reason.contains(sessions.c.id))
-    connection.execute(update(memory_changes).where(quotes_one).values(reason="its source was forgotten"))
+    connection.execute(update(memory_changes).where(quotes_one).values(reason=_FORGOTTEN))
+    if is_postgres(connection):
+        quotes_one = exists().where(which, change_reasons.c.reason.contains(sessions.c.id))
+        connection.execute(update(change_reasons).where(quotes_one).values(reason=_FORGOTTEN))
     connection.execute(delete(dream_changes).where(exists().where(which, dream_changes.c.what.contains(sessions.c.id))))
 
 

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, func, insert, or_, select, update
+from sqlalchemy import Connection, Row, cast, func, insert, or_, select, update
 
 from longthread.store.database import Database
 from longthread.store.packing import storable
@@ -75,7 +75,7 @@ def end_run(database: Database, run_id: int, outcome: str, cause: str, result: s
 
 def reserve(database: Database, run_id: int, day: str, model: str, most: Spend, cap: DayTotal) -> bool:
     """Charge a request the most that it can cost, before it is sent. False if that would pass the day's cap."""
-    with database.write() as connection:
+    with database.write("spend") as connection:
         spent = _day_total(connection, day)
         if spent.tokens + most.tokens > cap.tokens or (most.dollars and spent.dollars + most.dollars > cap.dollars):
             return False
@@ -85,7 +85,7 @@ def reserve(database: Database, run_id: int, day: str, model: str, most: Spend, 
 
 
 def settle(database: Database, run_id: int, day: str, reserved: Spend, actual: Spend) -> None:
-    with database.write() as connection:
+    with database.write("spend") as connection:
         _charge(connection, run_id, day, actual.less(reserved))
 
 
@@ -100,7 +100,7 @@ def list_runs(database: Database, project_id: int | None = None, limit: int | No
     if project_id is not None:
         query = query.where(or_(runs.c.project_id == project_id, runs.c.project_id.is_(None)))
     with database.read() as connection:
-        return [_record(row) for row in connection.execute(query)]
+        return [_record(database, row) for row in connection.execute(query)]
 
 
 def latest_failures(database: Database, project_id: int | None = None) -> dict[str, RunRecord]:
@@ -113,19 +113,20 @@ def latest_failures(database: Database, project_id: int | None = None) -> dict[s
         ended, newest = (query.where(runs.c.project_id == project_id) for query in (ended, newest))
     query = select(runs).where(or_(runs.c.id.in_(ended), runs.c.id.in_(newest))).order_by(runs.c.id)
     with database.read() as connection:
-        records = [_record(row) for row in connection.execute(query)]
+        records = [_record(database, row) for row in connection.execute(query)]
     return {run.role: run for run in records if run.outcome not in (OK, RUNNING, INTERRUPTED)}
 
 
 def session_spend(database: Database, session_id: str) -> Spend:
-    sums = (func.coalesce(func.sum(runs.c[name]), 0) for name in Spend._fields)
+    sums = (cast(func.coalesce(func.sum(runs.c[name]), 0), runs.c[name].type) for name in Spend._fields)
     with database.read() as connection:
         return Spend(*connection.execute(select(*sums).where(runs.c.session_id == session_id)).one())
 
 
 def _day_total(connection: Connection, day: str) -> DayTotal:
-    query = select(daily_spend.c.tokens, daily_spend.c.dollars).where(daily_spend.c.day == day)
-    return DayTotal(*connection.execute(query).first() or ())
+    """A team's server has a row for each member."""
+    rows = connection.execute(select(daily_spend).where(daily_spend.c.day == day)).all()
+    return DayTotal(sum(row.tokens for row in rows), sum(row.dollars for row in rows))
 
 
 def _charge(connection: Connection, run_id: int, day: str, spend: Spend) -> None:
@@ -136,9 +137,10 @@ def _charge(connection: Connection, run_id: int, day: str, spend: Spend) -> None
         connection.execute(insert(daily_spend).values(day=day, tokens=spend.tokens, dollars=spend.dollars))
 
 
-def _record(row: Row[Any]) -> RunRecord:
+def _record(database: Database, row: Row[Any]) -> RunRecord:
     values = {**row._asdict(), "seconds": row.updated_at - row.started_at, "dollars": round(max(row.dollars, 0.0), 8)}
-    if row.outcome == RUNNING and (time.time() > row.deadline + _GRACE or not _is_alive(row.pid)):
+    # In a team the process may be another machine's, and then only its deadline tells.
+    if row.outcome == RUNNING and (time.time() > row.deadline + _GRACE or not (database.is_team or _is_alive(row.pid))):
         values |= {"outcome": KILLED, "cause": "Its process ended before the run did."}
     elif row.outcome == RUNNING:
         values["seconds"] = time.time() - row.started_at

@@ -6,7 +6,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, insert, text, update
 
-_LOCK = text("SELECT pg_advisory_xact_lock(:key)")
+_LOCK = text("SELECT pg_advisory_xact_lock(CAST(:key AS bigint) # coalesce(longthread_user(), 0))")
+_LOCK_FOR_ALL = text("SELECT pg_advisory_xact_lock(:key)")
 
 
 def is_postgres(connection: Connection) -> bool:
@@ -14,10 +15,21 @@ def is_postgres(connection: Connection) -> bool:
 
 
 def lock(connection: Connection, *subject: object) -> None:
-    """Until the transaction ends, others who lock the same subject wait. SQLite has one writer at a time anyway."""
+    """Until the transaction ends, this user's other writers of the subject wait. SQLite has only one at a time."""
     if is_postgres(connection):
-        digest = hashlib.blake2b(ascii(subject).encode(), digest_size=8).digest()
-        connection.execute(_LOCK, {"key": int.from_bytes(digest, signed=True)})
+        connection.execute(_LOCK, {"key": _key(subject)})
+
+
+def lock_for_all(connection: Connection, *subject: object) -> None:
+    """The same for a subject that a team has in common."""
+    if is_postgres(connection):
+        connection.execute(_LOCK_FOR_ALL, {"key": _key(subject)})
+
+
+def lift_timeouts(connection: Connection) -> None:
+    """PostgreSQL's, for the rest of the transaction."""
+    for name in ("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"):
+        connection.exec_driver_sql(f"SET LOCAL {name} = 0")
 
 
 def put(
@@ -33,4 +45,8 @@ def put(
         return
     lock(connection, table.name, *key.values())
     if not connection.execute(change).rowcount:
-        connection.execute(insert(table), {**values, **if_new, **key})
+        connection.execute(insert(table), {**if_new, **values, **key})
+
+
+def _key(subject: object) -> int:
+    return int.from_bytes(hashlib.blake2b(ascii(subject).encode(), digest_size=8).digest(), signed=True)

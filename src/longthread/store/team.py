@@ -1,16 +1,20 @@
-"""A team's users, their tokens and their projects. All but `user_of` is for the owner of the tables."""
+"""A team's users, their tokens and their projects. Only the owner of the tables can change them."""
 
 import hashlib
+import os
 import re
 import secrets
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from longthread.errors import UserError
+from longthread.repository.identity import identify, origin_mark
 from longthread.store.database import Database
 from longthread.store.packing import storable
 from longthread.store.projects import UNKNOWN, team_project
@@ -26,19 +30,22 @@ class User(NamedTuple):
     name: str
 
 
-class Token(NamedTuple):
+@dataclass(frozen=True)
+class Token:
     id: int
     created_at: float
 
 
-class Member(NamedTuple):
+@dataclass(frozen=True)
+class Member:
     name: str
     revoked: bool
     tokens: list[Token]
     projects: list[int]  # those that are granted
 
 
-class TeamProject(NamedTuple):
+@dataclass(frozen=True)
+class TeamProject:
     id: int
     name: str
     marks: list[str]
@@ -57,6 +64,14 @@ def own_user(database: Database) -> User:
     query = select(users.c.id, users.c.name).where(users.c.id == func.longthread_user())
     with database.read() as connection:
         return User(*connection.execute(query).one())
+
+
+def is_exposed(database: Database) -> bool:
+    """Whether the connection comes from another machine, with no TLS."""
+    remote = "NOT inet_client_addr() <<= ANY ('{127.0.0.0/8, ::1}')"
+    with database.read() as connection:
+        driver: Any = connection.connection.driver_connection
+        return bool(connection.exec_driver_sql(f"SELECT {remote}").scalar()) and not driver.pgconn.ssl_in_use
 
 
 def add_token(database: Database, name: str) -> str:
@@ -87,34 +102,27 @@ def revoke_user(database: Database, name: str) -> None:
         connection.execute(delete(owned_jobs).filter_by(owner_id=user_id))
 
 
-def project_by_marks(database: Database, marks: Sequence[str], name: str) -> int:
-    """It is made if no member has worked in it yet."""
-    with database.write() as connection:
-        project_id = team_project(connection, marks, name)
-        rows = [{"mark": storable(mark), "project_id": project_id} for mark in marks]
-        connection.execute(insert(lineages).values(rows).on_conflict_do_nothing())
-    return project_id
-
-
-def grant(database: Database, names: Sequence[str], project_id: int) -> None:
+def grant(database: Database, names: Sequence[str], project: str) -> TeamProject:
     """The shareable memories that these users already have in the project become common too."""
     with database.write() as connection:
+        chosen = _project(connection, project)
         for user_id in [_user_id(connection, name) for name in names]:
-            new = insert(memberships).values(user_id=user_id, project_id=project_id, granted=True)
-            connection.execute(
-                new.on_conflict_do_update(index_elements=memberships.primary_key, set_={"granted": True})
-            )
-            theirs = update(owned_memories).filter_by(owner_id=user_id, project_id=project_id, shareable=True)
+            new = insert(memberships).values(user_id=user_id, project_id=chosen.id, granted=True)
+            connection.execute(new.on_conflict_do_update("memberships_pkey", set_={"granted": True}))
+            theirs = update(owned_memories).filter_by(owner_id=user_id, project_id=chosen.id, shareable=True)
             connection.execute(theirs.values(common=True))
+    return chosen
 
 
-def withdraw(database: Database, names: Sequence[str], project_id: int) -> None:
+def withdraw(database: Database, names: Sequence[str], project: str) -> TeamProject:
     """The common memories stay with the project, whoever wrote them."""
     with database.write() as connection:
-        for name in names:
-            theirs = update(memberships).filter_by(user_id=_user_id(connection, name), project_id=project_id)
+        chosen = _project(connection, project)
+        for name in dict.fromkeys(names):
+            theirs = update(memberships).filter_by(user_id=_user_id(connection, name), project_id=chosen.id)
             if not connection.execute(theirs.filter_by(granted=True).values(granted=False)).rowcount:
-                raise UserError(f"{name} has no grant of project {project_id}. `longthread team list` shows grants.")
+                raise UserError(f"{name} has no grant of that project. `longthread team list` shows the grants.")
+    return chosen
 
 
 def list_members(database: Database) -> list[Member]:
@@ -131,11 +139,39 @@ def list_members(database: Database) -> list[Member]:
 
 def list_team_projects(database: Database) -> list[TeamProject]:
     """Those that can be granted, since another machine can know them."""
-    query = select(projects.c.id, projects.c.name, func.array_agg(lineages.c.mark)).where(projects.c.key != UNKNOWN)
-    query = query.join(lineages, lineages.c.project_id == projects.c.id).group_by(projects.c.id)
     with database.read() as connection:
-        rows = connection.execute(query.order_by(projects.c.id))
-        return [TeamProject(project_id, name, sorted(marks)) for project_id, name, marks in rows]
+        return _projects(connection)
+
+
+def _projects(connection: Connection, *which: ColumnElement[bool]) -> list[TeamProject]:
+    query = select(projects.c.id, projects.c.name, func.array_agg(lineages.c.mark))
+    query = query.join(lineages, lineages.c.project_id == projects.c.id).where(projects.c.key != UNKNOWN, *which)
+    rows = connection.execute(query.group_by(projects.c.id).order_by(projects.c.id))
+    return [TeamProject(project_id, name, sorted(marks)) for project_id, name, marks in rows]
+
+
+def _project(connection: Connection, given: str) -> TeamProject:
+    """By its number, a clone's folder or a remote's URL. It is made if no member has worked in it yet."""
+    if re.fullmatch("[0-9]{1,9}", given):
+        project_id = int(given)
+    else:
+        marks, name = _marks_and_name(given)
+        project_id = team_project(connection, marks, name)
+        rows = [{"mark": storable(mark), "project_id": project_id} for mark in marks]
+        connection.execute(insert(lineages).values(rows).on_conflict_do_nothing())
+    if not (found := _projects(connection, projects.c.id == project_id)):
+        raise UserError(f"The team has no project {project_id}. `longthread team list` shows those that it has.")
+    return found[0]
+
+
+def _marks_and_name(given: str) -> tuple[Sequence[str], str]:
+    if os.path.isdir(given):  # noqa: PTH112 (it never raises)
+        if not (identity := identify(Path(given).resolve())).lineage:
+            raise UserError(f"{given} has neither a commit nor an origin, so no other machine could know it.")
+        return identity.lineage, identity.name
+    if not (mark := origin_mark(given)):
+        raise UserError("Give the project as a remote's URL, a clone's folder or a number from `longthread team list`.")
+    return [mark], mark.rpartition("/")[2]
 
 
 def _user_id(connection: Connection, name: str) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import BigInteger, Double, case, cast, func, select
 
 from longthread.store.database import Database
 from longthread.store.misses import Difference
@@ -15,10 +15,11 @@ _LISTED = ("id", "head", "created_at", "measured", "input", "read", "written", "
 def request_trend(database: Database, session_id: str, most: int) -> list[dict[str, Any]]:
     """At most so many points, each for an equal run of requests: its peak sizes, and its mean use of the cache."""
     column, ours = requests.c, requests.c.session_id == session_id
+    view = case((column.view_estimate > 1, column.view_estimate), else_=1)
     steps = select(
         func.row_number().over(order_by=column.id).label("number"),
         (column.fold > func.lag(column.fold, 1, 0).over(order_by=column.id)).label("folded"),
-        (column.history_estimate * column.input // func.max(column.view_estimate, 1)).label("history"),
+        (cast(column.history_estimate, BigInteger) * column.input // view).label("history"),
         column.miss.is_not(None).label("missed"),
         *(column[name] for name in ("created_at", "input", "read", "written")),
     )
@@ -29,7 +30,7 @@ def request_trend(database: Database, session_id: str, most: int) -> list[dict[s
         func.max(step.created_at).label("time"),
         func.max(step.history).label("history"),
         func.max(step.input).label("view"),
-        *(func.avg(step[name]).label(name) for name in ("input", "read", "written")),
+        *(cast(func.avg(step[name]), Double).label(name) for name in ("input", "read", "written")),
         func.count().filter(step.folded).label("folds"),
         func.count().filter(step.missed).label("misses"),
     )

@@ -3,8 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+
+from sqlalchemy.exc import DBAPIError
 
 from longthread.errors import UserError
 from longthread.settings.home import Home
@@ -17,6 +20,7 @@ log = logging.getLogger(__name__)
 
 _FIRST_RETRY, _LONGEST_RETRY = 30.0, 6 * 3_600.0
 _POLL_SECONDS = 1.0
+_LEFT_TO_OTHERS = 1_800.0  # seconds
 
 
 @dataclass(frozen=True)
@@ -25,16 +29,24 @@ class Handler:
 
     run: Callable[[Home, Database, str], float | None]
     lease: float  # seconds after which a job that has not finished counts as abandoned
+    is_equipped: Callable[[Home], bool] = lambda home: True  # if not, a team's other workers get the first chance
 
 
 def run_one(
     home: Home, database: Database, kind: str, handler: Handler, clock: Callable[[], float] = time.time
 ) -> bool:
     """False if no job of this kind was due."""
-    if not (job := jobs.claim(database, kind, clock(), handler.lease)):
+    home = with_good_config(home)
+    overdue = 0.0
+    with suppress(UserError):  # a broken config is for the job to report
+        overdue = _LEFT_TO_OTHERS if database.is_team and not handler.is_equipped(home) else 0
+    if not (job := jobs.claim(database, kind, clock(), handler.lease, overdue=overdue)):
         return False
+    if job.owner_id:
+        database = database.as_user(job.owner_id)
     try:
-        again_at = handler.run(with_good_config(home), database, job.subject)
+        with _renewing(database, job, handler.lease, clock):
+            again_at = handler.run(home, database, job.subject)
     except Exception as fault:
         # Only our own messages are known to quote no conversation.
         cause = str(fault) if isinstance(fault, UserError) else type(fault).__name__
@@ -53,19 +65,48 @@ def run_one(
 
 
 def work_until_idle(home: Home, database: Database, handlers: Mapping[str, Handler], idle_seconds: float) -> None:
+    """It outlasts a store that is away for a while. Jobs that were cut off come back when their leases end."""
+    busy_at, complaint = time.monotonic(), ""
+
     def drain(kind: str) -> None:
-        while run_one(home, database, kind, handlers[kind]):
-            pass
+        nonlocal busy_at
+        try:
+            while run_one(home, database, kind, handlers[kind]):
+                busy_at = time.monotonic()
+        except DBAPIError as fault:
+            log.error("The %s job was cut off. %s", kind, database.explain(fault))
 
     lanes: dict[str, threading.Thread] = {}
-    busy_at = time.monotonic()
     while True:
-        lanes = {kind: lane for kind, lane in lanes.items() if lane.is_alive()}
-        for kind in jobs.due_kinds(database, time.time()) & handlers.keys() - lanes.keys():
+        try:
+            due, complaint = jobs.due_kinds(database, time.time()), ""
+        except DBAPIError as fault:
+            if complaint != database.explain(fault):
+                log.error("%s", complaint := database.explain(fault))
+            due = set()
+        for kind in due & handlers.keys() - lanes.keys():
             lanes[kind] = threading.Thread(target=drain, args=(kind,), daemon=True)
             lanes[kind].start()
-        if lanes:
-            busy_at = time.monotonic()
-        elif time.monotonic() - busy_at >= idle_seconds:
+        polled_at = time.monotonic()
+        time.sleep(_POLL_SECONDS if lanes or idle_seconds else 0)
+        lanes = {kind: lane for kind, lane in lanes.items() if lane.is_alive()}
+        if not lanes and polled_at - busy_at >= idle_seconds:
             return
-        time.sleep(_POLL_SECONDS)
+
+
+@contextmanager
+def _renewing(database: Database, job: jobs.Job, lease: float, clock: Callable[[], float]) -> Iterator[None]:
+    """Or another worker would take a long job for an abandoned one, and pay for it a second time."""
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(lease / 3):
+            with suppress(DBAPIError):
+                jobs.renew(database, job, clock() + lease)
+
+    (renewer := threading.Thread(target=renew, daemon=True)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        renewer.join()

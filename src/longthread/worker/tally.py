@@ -31,4 +31,4 @@ def tally_reads(database: Database, session: Session) -> None:
             if isinstance(action, Read) and step.ref >= refs[0]
         )
         reads = Counter(str(path.relative_to(root)) for path in paths if path.is_relative_to(root))
-        file_reads.add_reads(database, session.id, reads, through=refs[-1])
+        file_reads.add_reads(database, session.id, reads, after=refs[0] - 1, through=refs[-1])

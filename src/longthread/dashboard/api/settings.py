@@ -9,6 +9,7 @@ from longthread.errors import UserError
 from longthread.redaction import redact
 from longthread.settings.config import read_text
 from longthread.settings.effective import effective_settings
+from longthread.settings.store import with_passwords, without_passwords
 from longthread.setup.config_file import check_config, save_config
 from longthread.setup.findings import config_faults
 
@@ -23,7 +24,7 @@ def file(site: Site, project: Count | None = None) -> object:
         settings = []
     return {
         "path": str(path),
-        "text": read_text(path),
+        "text": without_passwords(read_text(path)),
         "faults": config_faults(site.home, directory),
         "settings": [
             {"key": key, "value": redact(json.dumps(value, ensure_ascii=False)), "layer": layer}
@@ -42,5 +43,8 @@ def check(site: Site, text: str) -> str:
 def save(site: Site, text: str, replacing: str) -> str:
     if "\r\n" in replacing:  # a browser's text field knows only one line end
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    stored = read_text(site.home.config_file)
+    if without_passwords(stored) == replacing:
+        text, replacing = with_passwords(text, stored), stored
     save_config(site.home, text, replacing=replacing)
     return "Saved."

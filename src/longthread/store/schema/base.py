@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from sqlalchemy import Column, ForeignKey, Integer, MetaData, Text
+from sqlalchemy import BigInteger, Column, ForeignKey, Integer, MetaData, Text
 
 metadata = MetaData()
+WIDE_ID = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers only an INTEGER, which has 64 bits there
 
 
 def required(name: str, kind: Any) -> Column[Any]:

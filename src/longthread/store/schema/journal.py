@@ -14,7 +14,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from longthread.store.schema.base import metadata, project_column, required, session_column
+from longthread.store.schema.base import WIDE_ID, metadata, project_column, required, session_column
 
 projects = Table(
     "projects",
@@ -53,7 +53,7 @@ sessions = Table(
 messages = Table(
     "messages",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", WIDE_ID, primary_key=True),
     session_column(),
     required("ref", Integer),
     required("parent", Integer),
@@ -126,10 +126,19 @@ views = Table(
     required("body", LargeBinary),
 )
 
+hidden_turns = Table(
+    "hidden_turns",
+    metadata,
+    session_column(key=True),
+    Column("key", BigInteger, primary_key=True),  # a hash of the conversation as its client has it
+    required("body", LargeBinary),
+    Index("hidden_turns_by_key", "key"),
+)
+
 requests = Table(
     "requests",
     metadata,
-    Column("id", Integer, primary_key=True),
+    Column("id", WIDE_ID, primary_key=True),
     session_column(),
     required("head", Integer),
     required("fold", Integer),
