@@ -10,7 +10,7 @@ from support.rig import Rig
 
 from longthread.cli import main
 from longthread.doctor import checkup
-from longthread.search.index import index_path
+from longthread.search.sqlite.files import index_path
 from longthread.simulator import User
 from longthread.store import jobs, runs
 from longthread.store.database import Database

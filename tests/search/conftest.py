@@ -11,7 +11,7 @@ from longthread.errors import UserError
 from longthread.search import model, searcher, upkeep
 from longthread.settings.config import ModelSettings, SearchSettings
 from longthread.simulator import Reply, User
-from longthread.store.database import Database
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 
 
@@ -23,7 +23,7 @@ def rig(home, project, tmp_path, monkeypatch):
     subprocess.run(["git", "init", "-q"], check=True)
     with Rig(tmp_path, window=200_000, settings=ModelSettings(cache_read=0, cache_ttl="never")) as rig:
         rig.database.close()
-        rig.database, rig.now = Database(home.database), time.time()
+        rig.database, rig.now = open_store(home), time.time()
         rig.checkout = register_checkout(rig.database, project)
         rig.restart()
         yield rig

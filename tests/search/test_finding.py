@@ -143,10 +143,11 @@ def test_another_project_sees_nothing(chat, find, tmp_path, monkeypatch):
     assert "another project" in cli("search", "needle", "--session", session, status=1)
 
 
-def test_secrets_reach_neither_snippets_nor_the_file(home, chat, texts):
+def test_secrets_reach_neither_snippets_nor_the_index(home, chat, texts):
     chat("a", "x " * 490 + f"deploy {SECRET}", "Ok.")
     assert "[redacted]" in "".join(texts("deploy redacted"))
-    assert not any(SECRET[4:16].encode() in file.read_bytes() for file in (home.data / "search").iterdir())
+    assert texts(SECRET[4:16]) == []
+    assert not any(SECRET[4:16].encode() in file.read_bytes() for file in home.data.glob("search/*"))
 
 
 def test_stored_text_cannot_drive_the_terminal(chat):
@@ -163,12 +164,22 @@ def test_any_query_is_safe(home, rig, find, query):
     if not rig.sessions():
         rig.play(rig.client(), [User("needle"), Reply("Ok.")])
         find("needle")
-    file = home.data / "search" / f"{rig.checkout.project_id}.db"
-    os.link(file, witness := file.with_name("witness"))
+    files = list(home.data.glob("search/*.db"))  # a team has none
+    for file in files:
+        os.link(file, file.with_name("witness"))
     assert isinstance(find(query, f"--file={query}"), list)
-    strong_matches(home, rig.checkout.project_id, rig.sessions()[0].id, query, range(9))
-    assert file.samefile(witness), "the query's error was taken for damage"
-    witness.unlink()
+    strong_matches(home, rig.database, rig.checkout.project_id, rig.sessions()[0].id, query, range(9))
+    for file in files:
+        assert file.samefile(file.with_name("witness")), "the query's error was taken for damage"
+        file.with_name("witness").unlink()
+
+
+def test_nul_lone_surrogates_and_huge_words_are_indexed(chat, texts):
+    output = "needle \0 \ud800 <b>bold</b> " + "\U00020000" * 900
+    chat("a", User("Go."), *ran(output, "read", "c" * 9_000, path="a\0\ud800.py"), Reply("To be or not."))
+    assert texts("needle")[0].startswith("needle ? <b>bold</b>")
+    assert texts("bold") == texts("needle")
+    assert texts("or be") == ["To be or not."]
 
 
 def test_stdin_answers_a_line_for_each_query(chat):

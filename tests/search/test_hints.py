@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from longthread.search.hints import Match, strong_matches
-from longthread.search.index import index_path
+from longthread.search.sqlite.files import index_path
 
 FACT = "The gateway throttles uploads, so `retry_delay` doubles."
 
@@ -16,7 +16,11 @@ def hints(home, rig, chat):
     session = chat("a", "Why is it slow?", FACT, *(f"Run the tests again, round {n}." for n in range(20)))
     chat("b", "The walnut orchard is elsewhere.", "Ok.")
     project_id = rig.checkout.project_id
-    return lambda text, refs=range(99), seconds=60: strong_matches(home, project_id, session, text, refs, 3, seconds)
+
+    def find(text, refs=range(99), seconds=60):
+        return strong_matches(home, rig.database, project_id, session, text, refs, 3, seconds)
+
+    return find
 
 
 def test_only_strong_matches_in_the_given_refs_are_hints(hints, catch_up):
@@ -27,6 +31,7 @@ def test_only_strong_matches_in_the_given_refs_are_hints(hints, catch_up):
         assert hints(weak) == []
 
 
+@pytest.mark.sqlite
 def test_a_missing_busy_slow_or_damaged_index_gives_none(home, rig, hints, catch_up):
     file = index_path(home, rig.checkout.project_id)
     assert hints("retry_delay") == []

@@ -48,6 +48,7 @@ def test_what_is_not_indexed_yet_is_read_from_the_journal(chat, ask, monkeypatch
     assert "not indexed yet" in notice
 
 
+@pytest.mark.sqlite
 def test_with_no_usable_index_it_scans_and_says_how_to_go_on(home, chat, ask, monkeypatch):
     chat("main", "needle", "Yes.")
     (home.data / "search").write_text("in the way")

@@ -13,28 +13,34 @@ from huggingface_hub import try_to_load_from_cache
 from sqlalchemy import delete
 from support.daemon import cli
 
+from longthread.kernel.refs import Span
 from longthread.search import sessions
-from longthread.search.index import index_path
 from longthread.search.purge import purge_project, purge_session
+from longthread.search.sqlite.files import index_path
 from longthread.simulator import Reply, User
-from longthread.store import schema
+from longthread.store import historian, schema
+from longthread.store.wishes import add_summary
 
 TURNS = [f"This is turn number{n} of many." for n in range(40)]
 
 # It dies with the second step's rows written and not committed.
 KILLED = """
 import os, signal, sys
-from longthread.search import items, sessions, upkeep
+from longthread.search import sessions, upkeep
+from longthread.search.postgres.index import ServerIndex
+from longthread.search.sqlite.index import FileIndex
 from longthread.settings.home import Home
-from longthread.store.database import Database
-add, steps = items.add, []
+from longthread.store.opening import open_store
+database = open_store(Home.find())
+kind = ServerIndex if database.is_team else FileIndex
+add, steps = kind.add, []
 def add_and_die(index, found):
     add(index, found)
     steps.append(1)
     if len(steps) == 2:
         os.kill(os.getpid(), signal.SIGKILL)
-items.add, sessions._MESSAGES_A_STEP = add_and_die, 5
-upkeep.catch_up(Home.find(), Database(Home.find().database), int(sys.argv[1]), 60)
+kind.add, sessions._MESSAGES_A_STEP = add_and_die, 5
+upkeep.catch_up(Home.find(), database, int(sys.argv[1]), 60)
 """
 
 
@@ -44,8 +50,11 @@ def file(home, rig):
 
 
 @pytest.fixture
-def count(file):
+def count(rig, file):
     def run(rows):
+        if rig.database.is_team:
+            with rig.database.read() as connection:
+                return connection.exec_driver_sql(f"SELECT count(*) FROM search_{rows}").scalar()
         with closing(sqlite3.connect(file)) as index:
             return index.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
 
@@ -59,7 +68,7 @@ def test_it_goes_on_after_a_kill_and_with_any_budget(rig, chat, catch_up, count,
     monkeypatch.setattr(sessions, "_MESSAGES_A_STEP", 5)
     assert [catch_up(0) for _ in range(7)] == [True] * 6 + [False]
     assert count("places") == 40
-    assert file.stat().st_mode & 0o777 == 0o600
+    assert rig.database.is_team or file.stat().st_mode & 0o777 == 0o600
 
 
 def test_several_indexers_add_each_message_once(chat, catch_up, count, monkeypatch):
@@ -70,6 +79,7 @@ def test_several_indexers_add_each_message_once(chat, catch_up, count, monkeypat
     assert count("places") == 40
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("harm", ["garbage", "cut", "PRAGMA user_version = 99", "DROP TABLE words"])
 def test_a_damaged_or_foreign_index_is_rebuilt(chat, texts, file, harm):
     chat("a", "needle", "Ok.")
@@ -110,7 +120,7 @@ def test_a_repository_that_takes_over_the_folder_is_not_indexed(project, git, fi
     git("init")
     git("commit", "--allow-empty", "-m", "Theirs")
     catch_up()
-    assert (count("words('ours')"), count("words('theirs')")) == (1, 0)
+    assert [count(f"passages WHERE substr(text, 1, 4) = '{start}'") for start in ("Ours", "Thei")] == [1, 0]
 
 
 def test_the_index_follows_a_store_that_was_restored(rig, chat, texts):
@@ -121,6 +131,7 @@ def test_the_index_follows_a_store_that_was_restored(rig, chat, texts):
     assert texts("needle") == ["needle one"]
 
 
+@pytest.mark.sqlite
 def test_a_project_that_gets_an_old_id_sees_none_of_the_old_commits(rig, git, find, file, tmp_path, monkeypatch):
     git("commit", "--allow-empty", "-m", "Needle")
     assert find("needle")
@@ -132,6 +143,7 @@ def test_a_project_that_gets_an_old_id_sees_none_of_the_old_commits(rig, git, fi
     assert list(file.parent.glob("*.db")) == [file]
 
 
+@pytest.mark.sqlite
 def test_a_purge_takes_the_text_out_of_the_files(home, rig, chat, texts, file):
     def on_disk():
         return b"".join(each.read_bytes() for each in file.parent.iterdir())
@@ -153,6 +165,29 @@ def test_a_purge_takes_the_text_out_of_the_files(home, rig, chat, texts, file):
     assert b"turn" not in on_disk()
 
 
+def test_a_summary_that_a_rebuild_replaces_leaves(rig, chat, texts):
+    session = chat("a", *TURNS[:4])
+    old = add_summary(rig.database, session, "historian", 4, 1, 4, "The walnut was felled.")
+    add_summary(rig.database, session, "agent", 2, 1, 2, "The walnut was watered.")
+    assert len(texts("walnut")) == 2
+    historian.add_draft(rig.database, session, Span(1, 4), "The walnut was planted.")
+    historian.adopt_drafts(rig.database, session, [old])
+    assert sorted(texts("walnut")) == ["The walnut was planted.", "The walnut was watered."]
+
+
+@pytest.mark.sqlite
+def test_replaced_summaries_leave_the_file_of_an_older_release(rig, chat, texts, file):
+    session = chat("a", *TURNS[:4])
+    for number, text in enumerate(["The walnut was felled.", "The walnut was planted."], 3):
+        add_summary(rig.database, session, "historian", number, 1, number, text)
+    assert len(texts("walnut")) == 2
+    with rig.database.write() as connection:
+        connection.execute(delete(schema.summaries).filter_by(last=3))
+    with closing(sqlite3.connect(file)) as index:
+        index.executescript("UPDATE places SET version = ''; DELETE FROM state WHERE name = 'summaries'")
+    assert texts("walnut") == ["The walnut was planted."]
+
+
 def test_a_fork_keeps_what_it_shared_with_a_deleted_parent(rig, find):
     client = rig.play(rig.client(hint="trunk"), [User("We chose quartz."), Reply("Yes.")])
     rig.play(rig.renamed(client, "fork"), [User("More."), Reply("Done.")])
@@ -162,6 +197,7 @@ def test_a_fork_keeps_what_it_shared_with_a_deleted_parent(rig, find):
     assert [hit["session"] for hit in find("quartz")] == [rig.sessions()[0].id]
 
 
+@pytest.mark.sqlite
 def test_a_change_of_model_embeds_again_newest_first(home, chat, catch_up, count, texts, weights, tmp_path):
     chat("a", *TURNS)
     catch_up()

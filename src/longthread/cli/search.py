@@ -87,9 +87,9 @@ def index() -> None:
     from rich.progress import Progress
 
     from longthread.cli.workspace import open_workspace
-    from longthread.search import upkeep, vectors
-    from longthread.search.index import Index, index_path, with_index
-    from longthread.search.items import count_items
+    from longthread.search import upkeep
+    from longthread.search.index import Index
+    from longthread.search.opening import vectors_of, with_index
     from longthread.settings.config import load_config
 
     with open_workspace() as workspace:
@@ -102,12 +102,12 @@ def index() -> None:
             with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
                 task = progress.add_task("Reading", total=None)
                 upkeep.run_steps(upkeep.text_steps(index, workspace.database, project_id, settings), math.inf)
-                progress.update(task, description="Embedding", total=vectors.count_waiting(index, settings.model))
+                progress.update(task, description="Embedding", total=vectors_of(index, settings.model).count_waiting())
                 for passages in upkeep.vector_steps(index, settings):
                     progress.advance(task, passages)
-            return count_items(index)
+            return index.count_items()
 
-        counts = with_index(index_path(workspace.home, project_id), work)
+        counts = with_index(workspace.home, workspace.database, project_id, work)
     held = ", ".join(f"{kind} {count:,}" for kind, count in counts.items()) or "nothing yet"
     click.echo(f"The index is up to date{'' if settings.model else ', for full-text search only'}. It holds: {held}.")
 

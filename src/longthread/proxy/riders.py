@@ -72,7 +72,7 @@ class Riders:
         past = []
         if self.home and fold.through:
             folded = set(live.tree.lineage(fold.through)) - {quote.ref for quote in fold.ledger.words}
-            past = strong_matches(self.home, live.session.project_id, live.id, text, folded, limit=2)
+            past = strong_matches(self.home, live.database, live.session.project_id, live.id, text, folded, limit=2)
         return hint(live.database, live.checkout, text, past, in_view)
 
     def _nudge(self, ref: int, tail: list[int]) -> str:

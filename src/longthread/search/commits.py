@@ -8,8 +8,7 @@ import xxhash
 
 from longthread.kernel.text import encode
 from longthread.repository.git import git
-from longthread.search import items
-from longthread.search.index import Index, get_state, set_state, transaction
+from longthread.search.index import Index
 from longthread.search.items import Item, cut
 
 _MOST_COMMITS = 20_000  # the newest of each checkout
@@ -26,7 +25,7 @@ def follow_commits(index: Index, roots: Sequence[Path], belongs: Callable[[Path]
     """Yields before each step of work. While no checkout can be read, what is indexed stays."""
     tips = {root: heads for root in roots if (heads := git(root, "show-ref", "--head", "--heads", timeout=_SECONDS))}
     stamp = xxhash.xxh3_64_hexdigest(encode(repr(sorted(set(tips.values())))))
-    if not tips or stamp == get_state(index, "tips"):
+    if not tips or stamp == index.tips():
         return
     yield
     reachable: dict[Path, list[str]] = {}
@@ -35,10 +34,11 @@ def follow_commits(index: Index, roots: Sequence[Path], belongs: Callable[[Path]
         if (hashes := git(root, *listing, timeout=_SECONDS)) is None:
             return
         reachable[root] = hashes.split()
-    with transaction(index):
-        indexed = set(items.versions(index, "commit"))
-        items.remove(index, "commit", indexed.difference(*reachable.values()) if reachable else ())
-        set_state(index, "tips", "")
+    with index.writing(["commit"]):
+        if reachable:
+            index.vouch_for(set().union(*reachable.values()))
+        index.set_tips("")
+        indexed = {edition.ref for edition in index.editions("commit")}
     for root, every in reachable.items():
         missing = [name for name in every if name not in indexed]
         indexed.update(missing)
@@ -47,24 +47,24 @@ def follow_commits(index: Index, roots: Sequence[Path], belongs: Callable[[Path]
                 return
             if start + _COMMITS_A_STEP < len(missing):
                 yield
-    with transaction(index):
-        set_state(index, "tips", stamp)
+    with index.writing(["commit"]):
+        index.set_tips(stamp)
 
 
 def drop_commits(index: Index) -> None:
-    if indexed := items.versions(index, "commit"):
-        with transaction(index):
-            items.remove(index, "commit", indexed)
-            set_state(index, "tips", "")
+    if index.vouches():
+        with index.writing(["commit"]):
+            index.vouch_for(())
+            index.set_tips("")
 
 
 def _add(index: Index, root: Path, hashes: list[str]) -> bool:
     if (log := git(root, *_LOG, _FORMAT, *hashes, "--", timeout=_SECONDS)) is None:
         return False
     found = [_item(record) for record in _RECORD.split(log)[1:]]
-    with transaction(index):
-        by_another = "SELECT 1 FROM places WHERE session = '' AND kind = 'commit' AND ref = ?"
-        items.add(index, (item for item in found if not index.execute(by_another, (item.ref,)).fetchone()))
+    with index.writing(["commit"]):
+        by_another = index.known_commits(hashes)
+        index.add(item for item in found if item.ref not in by_another)
     return True
 
 

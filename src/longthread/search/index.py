@@ -1,121 +1,112 @@
-"""A project's index: one SQLite file, apart from the store so that it never holds up a request."""
+"""What search asks of the place where it keeps its index. `sqlite` and `postgres` each provide one."""
 
-import secrets
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import Literal, TypeVar
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import NamedTuple, Protocol
 
-from filelock import FileLock
-
-from longthread.errors import UserError
-from longthread.settings.home import Home
-
-FORMAT = 2
-
-Index = sqlite3.Connection
-_Result = TypeVar("_Result")
-
-_BUSY_SECONDS = 10
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)  # the last: a table is missing
+from longthread.search.items import Item, Kind
+from longthread.store.extents import Extent
 
 
-def index_path(home: Home, project_id: int) -> Path:
-    return home.data / "search" / f"{project_id}.db"
+class Place(NamedTuple):
+    """Where a passage occurs."""
+
+    kind: Kind
+    session: str
+    ref: str
+    label: str
+    time: float
+    text: str
 
 
-def indexed_projects(home: Home) -> list[int]:
-    return [int(path.stem) for path in (home.data / "search").glob("*.db") if path.stem.isdecimal()]
+class Edition(NamedTuple):
+    """One version of an item."""
+
+    ref: str
+    version: str = ""
 
 
-def with_index(path: Path, work: Callable[[Index], _Result]) -> _Result:
-    """Run `work` on the index. If the file is damaged, run it again on an empty one."""
-    try:
-        try:
-            with closing(_open(path)) as index:
-                return work(index)
-        except sqlite3.DatabaseError as fault:
-            if _code(fault) not in _DAMAGE:
-                raise
-        discard(path)
-        with closing(_open(path)) as index:
-            return work(index)
-    except (sqlite3.DatabaseError, OSError) as fault:
-        raise UserError(f"Cannot use the search index {path}: {fault}. Check its disk and try again.") from None
+class Called(NamedTuple):
+    """What a tool's result cannot tell by itself."""
+
+    ours: bool = False
+    files: str = ""
 
 
-def connect(path: Path, wait: float, mode: Literal["ro", "rw"] = "rw") -> Index:
-    """It never creates the file. One that only reads is also never left to checkpoint the log when it closes."""
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=wait, isolation_level=None)
+class Index(Protocol):
+    """One project's index, as one user sees it. It lies on shelves, which are written to and cached one by one."""
 
+    key: str  # tells it from the other indexes that this process may open
+    scattered: bool  # whether its passages' ids lie among those of other indexes
 
-def is_current(index: Index) -> bool:
-    return bool(index.execute("PRAGMA user_version").fetchone() == (FORMAT,))
+    def reading(self) -> AbstractContextManager[object]:
+        """One snapshot."""
 
+    def writing(self, kinds: Collection[Kind]) -> AbstractContextManager[object]:
+        """One transaction, which others who write these kinds wait for."""
 
-def discard(path: Path) -> None:
-    if path.parent.exists():
-        with _lock(path):
-            _unlink(path)
+    # Finding
 
+    def with_words(self, words: Sequence[str], most: int, *, newest: bool = True) -> list[list[int]]:
+        """For each word, the passages that hold its stem. Where there are too many, the newest, or else any."""
 
-@contextmanager
-def transaction(index: Index, *, write: bool = True) -> Iterator[None]:
-    index.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-    with index:
-        yield
+    def with_substring(self, literal: str, most: int) -> list[int]: ...
 
+    def count_passages(self, most: int) -> int:
+        """It may count removed ones too."""
 
-def get_state(index: Index, name: str) -> str:
-    return str(next(index.execute("SELECT value FROM state WHERE name = ?", (name,)), [""])[0])
+    def epoch(self) -> str:
+        """When it changes, nothing that was read before holds."""
 
+    def shelves(self) -> Mapping[int, str]:
+        """For each, a stamp that changes whenever a place is removed from it."""
 
-def set_state(index: Index, name: str, value: str) -> None:
-    index.execute("REPLACE INTO state VALUES (?, ?)", (name, value))
+    def places_after(self, shelf: int, after: int) -> Iterable[tuple[int, int, Kind, str, float]]:
+        """Id, passage, kind, session and time, by id. On one shelf, ids are committed in their order."""
 
+    def place_ids(self, shelf: int) -> str:
+        """With commas between. One string is several times quicker to hand over than a row for each id."""
 
-def renew(index: Index, name: str) -> None:
-    """Tell searchers that what they hold is out of date: all of it (`epoch`), or which places exist (`removal`)."""
-    set_state(index, name, secrets.token_hex(8))
+    def places_naming(self, path: str) -> str:
+        """Likewise, of the places with a file that has `path` as its whole, its end or a folder in it."""
 
+    def place(self, place_id: int) -> Place: ...
 
-def _open(path: Path) -> Index:
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    with _lock(path):
-        if not _is_usable(path):
-            _create(path)
-        index = connect(path, _BUSY_SECONDS)
-    index.executescript("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")
-    return index
+    def messages_holding(self, passages: Sequence[int], session_id: str) -> Iterable[tuple[int, int, str, str]]:
+        """Passage, place, ref and speaker, in the order of `passages` and then newest first. No system messages."""
 
+    def count_items(self) -> dict[str, int]: ...
 
-def _is_usable(path: Path) -> bool:
-    if not path.exists():
-        return False
-    with closing(connect(path, _BUSY_SECONDS)) as index:
-        return is_current(index)
+    # Following the store and git
 
+    def editions(self, kind: Kind, session_id: str = "") -> set[Edition]: ...
 
-def _create(path: Path) -> None:
-    _unlink(path)
-    path.touch(mode=0o600)
-    with closing(connect(path, _BUSY_SECONDS)) as index:
-        index.execute("PRAGMA journal_mode = WAL")
-        index.executescript("BEGIN;" + Path(__file__).with_name("schema.sql").read_text())
-        renew(index, "epoch")
-        index.execute(f"PRAGMA user_version = {FORMAT}")
-        index.commit()
+    def add(self, items: Iterable[Item]) -> None: ...
 
+    def remove(self, kind: Kind, editions: Collection[Edition], session_id: str = "") -> None: ...
 
-def _unlink(path: Path) -> None:
-    for suffix in "", "-wal", "-shm":
-        Path(f"{path}{suffix}").unlink(missing_ok=True)
+    def extents(self) -> dict[str, Extent]: ...
 
+    def extent(self, session_id: str) -> Extent: ...
 
-def _lock(path: Path) -> FileLock:
-    return FileLock(path.with_name("lock"), mode=0o600)
+    def hold_session(self, session_id: str) -> bool:
+        """Keep it from being purged unnoticed during this transaction. False if it is too late."""
 
+    def advance(self, session_id: str, reached: Extent, calls: Mapping[str, Called]) -> None: ...
 
-def _code(fault: sqlite3.Error) -> int:
-    return getattr(fault, "sqlite_errorcode", 0) & 0xFF
+    def called(self, session_id: str, call_id: str) -> Called: ...
+
+    def remove_session(self, session_id: str) -> None: ...
+
+    def tips(self) -> str:
+        """A stamp of the branches whose commits this user has indexed: empty while under way or never begun."""
+
+    def set_tips(self, stamp: str) -> None: ...
+
+    def vouches(self) -> bool:
+        """Whether any commit is held on this user's word."""
+
+    def vouch_for(self, commits: Collection[str]) -> None:
+        """These are the commits that the user's checkouts reach. Those that nobody's do are removed."""
+
+    def known_commits(self, commits: Sequence[str]) -> set[str]: ...

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import xxhash
 
 from longthread.kernel.text import encode
-from longthread.search import items
-from longthread.search.index import Index, transaction
-from longthread.search.items import Item, Kind, cut
+from longthread.search.index import Edition, Index
+from longthread.search.items import KNOWLEDGE, Item, Kind, cut
 from longthread.store.database import Database
 from longthread.store.memories import list_memories
 from longthread.store.notes import list_open_notes
 
-KINDS: tuple[Kind, ...] = ("memory", "note")
+_Key = tuple[Kind, Edition]
 
 
 class _Known(NamedTuple):
@@ -30,23 +29,22 @@ class _Known(NamedTuple):
 
 
 def follow_knowledge(index: Index, database: Database, project_id: int) -> None:
-    if _indexed(index) == {key: known.version for key, known in _stored(database, project_id).items()}:
+    if _indexed(index) == _stored(database, project_id).keys():
         return
-    with transaction(index):
+    with index.writing(KNOWLEDGE):
         # Read again under the lock, so that what has just been purged cannot be put back.
         indexed, stored = _indexed(index), _stored(database, project_id)
-        for (kind, ref), version in indexed.items():
-            if (kind, ref) not in stored or stored[kind, ref].version != version:
-                items.remove(index, kind, [ref])
-        items.add(index, (_item(known) for key, known in stored.items() if indexed.get(key) != known.version))
+        for kind, edition in indexed - stored.keys():
+            index.remove(kind, [edition])
+        index.add(_item(known) for key, known in stored.items() if key not in indexed)
 
 
-def _indexed(index: Index) -> dict[tuple[Kind, str], str]:
-    return {(kind, ref): version for kind in KINDS for ref, version in items.versions(index, kind).items()}
+def _indexed(index: Index) -> set[_Key]:
+    return {(kind, edition) for kind in KNOWLEDGE for edition in index.editions(kind)}
 
 
-def _stored(database: Database, project_id: int) -> dict[tuple[Kind, str], _Known]:
-    return {(known.kind, known.ref): known for known in _read(database, project_id)}
+def _stored(database: Database, project_id: int) -> dict[_Key, _Known]:
+    return {(known.kind, Edition(known.ref, known.version)): known for known in _read(database, project_id)}
 
 
 def _read(database: Database, project_id: int) -> Iterator[_Known]:

@@ -1,12 +1,11 @@
 """What is worth finding in a message."""
 
 import re
-from typing import NamedTuple
 
 from longthread.jsontext import as_text, loads
 from longthread.kernel.messages import Call, Context, Result, Text, arguments_text
 from longthread.kernel.refs import ref_name
-from longthread.search.index import Index
+from longthread.search.index import Called, Index
 from longthread.search.items import Item, Passage, cut
 from longthread.store.journal import StoredMessage
 from longthread.store.packing import storable
@@ -20,17 +19,12 @@ _PATH_KEYS = ("path", "file_path", "filePath", "notebook_path")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
 
-class _Called(NamedTuple):
-    ours: bool = False
-    files: str = ""
-
-
 class MessageReader:
     """Reads one session's messages in order, and remembers its calls for when their results come."""
 
     def __init__(self, index: Index, session_id: str) -> None:
         self._index, self._session_id = index, session_id
-        self._calls: dict[str, _Called] = {}
+        self._calls: dict[str, Called] = {}
 
     def read(self, stored: StoredMessage) -> Item:
         """Reasoning is left out. So are our own tools, or each search would find the searches before it."""
@@ -47,19 +41,15 @@ class MessageReader:
         speaker = "tool" if message.results and not message.text else message.role
         return Item("message", ref_name(stored.ref), speaker, stored.created_at, passages, self._session_id, files)
 
-    def save_calls(self) -> None:
-        rows = [(self._session_id, call_id, *called) for call_id, called in self._calls.items() if any(called)]
-        self._index.executemany("REPLACE INTO calls VALUES (?, ?, ?, ?)", rows)
+    def calls_to_keep(self) -> dict[str, Called]:
+        return {call_id: called for call_id, called in self._calls.items() if any(called)}
 
-    def _called(self, part: Call | Result) -> _Called:
+    def _called(self, part: Call | Result) -> Called:
         call_id = storable(part.id)
         if isinstance(part, Call):
             files = [as_text(part.args.get(key)) for key in _PATH_KEYS] + _PATCHED_FILE.findall(arguments_text(part))
-            self._calls[call_id] = _Called(_is_ours(part), storable("\n".join(filter(None, files))))
-        if call_id in self._calls:
-            return self._calls[call_id]
-        query = "SELECT ours, files FROM calls WHERE session = ? AND id = ?"
-        return _Called(*next(self._index.execute(query, (self._session_id, call_id)), ()))
+            self._calls[call_id] = Called(_is_ours(part), storable("\n".join(filter(None, files))))
+        return self._calls.get(call_id) or self._index.called(self._session_id, call_id)
 
 
 def _is_ours(call: Call) -> bool:

@@ -29,6 +29,7 @@ class Model:
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
         self._tokenizer = Tokenizer.from_file(tokenizer).compile()
         self._truncation = Truncation(_MOST_TOKENS)
+        self.dimensions = len(self.embed("A trial."))
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """A unit vector. Texts go one at a time: padding wastes more than a batch saves on one core."""
@@ -72,12 +73,10 @@ def download(name: str, announce: Callable[[str], None]) -> None:
 @cache
 def _load(name: str, tokenizer: Path, weights: Path) -> Model:
     try:
-        model = Model(name, tokenizer, weights)
-        model.embed("A trial.")
+        return Model(name, tokenizer, weights)
     except Exception as fault:  # neither library has a base class for its errors
         cure = f"Delete {tokenizer.parent} and run `longthread index`, or change `model` in [search]"
         raise UserError(f"Cannot run the model {name} ({type(fault).__name__}). {cure}.") from None
-    return model
 
 
 def _files(name: str) -> tuple[Path, Path] | None:

@@ -1,14 +1,14 @@
 """Fusing words, meaning, context and exact text into one score for each place."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from longthread.search.catalog import NO_SESSION, Catalog, Mask, Places, Positions, Scores
+from longthread.search.catalog import NO_SESSION, Mask, Places, Positions, Scores
 from longthread.search.index import Index
-from longthread.search.matching import with_substring, with_word
 from longthread.search.terms import Terms
+from longthread.search.vectors import Comparison
 
 # Words and meaning count the same, and together give a place at most 1. The rest is in that unit.
 _NEARBY = 0.5  # a word in a neighbouring turn, and the best neighbour's score
@@ -21,18 +21,19 @@ _WORD_BUDGET = 60_000  # passages, shared between the query's words
 _MOST_READ = 1_000  # passages checked for one substring
 
 
-def score(index: Index, catalog: Catalog, terms: Terms, vector: Scores | None) -> Scores:
-    """Zero for a place that has no evidence of its own."""
-    places = catalog.places
+def score(
+    index: Index, places: Places, terms: Terms, allowed: Mask, compare: Callable[[Scores], Comparison | None] | None
+) -> Scores:
+    """Zero for a place that is not allowed, or has no evidence of its own."""
     by_words, matched = _by_words(index, places, terms)
     own = by_words
-    if vector is not None and len(catalog.vectors.passages):
-        by_meaning, related = _by_meaning(catalog, vector)
+    if compare and (compared := compare((1 + by_words) * allowed)):
+        by_meaning, related = _by_meaning(places, compared)
         # A text with no vector is taken to mean half of what its words say.
         own = ((by_words + np.where(np.isnan(by_meaning), by_words / 2, by_meaning)) / 2).astype(np.float32)
         matched |= related
     exact = _by_exact_text(index, places, terms)
-    hits = np.flatnonzero(matched | (exact > 0))
+    hits = np.flatnonzero((matched | (exact > 0)) & allowed)
     scores = np.zeros_like(own)
     scores[hits] = own[hits] + _by_context(places, own, hits) + exact[hits] + 1e-3
     return scores
@@ -51,13 +52,12 @@ def best_first(places: Places, scores: Scores, most: int) -> Iterator[int]:
 def _by_words(index: Index, places: Places, terms: Terms) -> tuple[Scores, Mask]:
     """Rare words count most. Passages are short, so neither their length nor a word's repeats are weighed."""
     total, matched = np.zeros(len(places.ids), np.float32), np.zeros(len(places.ids), bool)
-    for word in terms.words:
-        most = _WORD_BUDGET // max(len(terms.words), 4)
-        passages = with_word(index, word, most)
+    most = _WORD_BUDGET // max(len(terms.words), 4)
+    for word, passages in zip(terms.words, index.with_words(terms.words, most), strict=True):
         if not passages and len(word) > 3:  # it may be part of a name
-            passages = with_substring(index, word[:100], _MOST_READ // len(terms.words))
+            passages = index.with_substring(word[:100], _MOST_READ // len(terms.words))
         # Of a very common word only the newest passages are read. Their density stands for the rest.
-        among = places.passage_bound - (min(passages) if len(passages) == most else 0)
+        among = places.passage_bound - (int(places.numbers(min(passages))) if len(passages) == most else 0)
         rarity = math.log((max(among, len(passages)) + 1) / (len(passages) + 0.5))
         holding, credit = places.holding(passages), np.zeros_like(total)
         for neighbours in places.around(holding):
@@ -67,10 +67,9 @@ def _by_words(index: Index, places: Places, terms: Terms) -> tuple[Scores, Mask]
     return _scaled(total), matched
 
 
-def _by_meaning(catalog: Catalog, vector: Scores) -> tuple[Scores, Mask]:
-    """NaN for a place that has no vector."""
-    places, embedded = catalog.places, catalog.vectors.passages
-    cosines, likeness = catalog.vectors.compare(vector)
+def _by_meaning(places: Places, compared: Comparison) -> tuple[Scores, Mask]:
+    """NaN for a place that has no vector, or was not compared."""
+    embedded, cosines, likeness = places.numbers(compared.passages), compared.cosines, compared.likeness()
     size = max(places.passage_bound, int(embedded.max()) + 1)
     meaning, related = np.full(size, np.nan, np.float32), np.zeros(size, bool)
     meaning[embedded], related[embedded] = _scaled(np.maximum(likeness, 0)), cosines >= _RELATED
@@ -83,7 +82,7 @@ def _by_exact_text(index: Index, places: Places, terms: Terms) -> Scores:
         bonuses[terms.whole] = _WHOLE  # but not for one plain word: "art" is not what "start" is about
     total = np.zeros(len(places.ids), np.float32)
     for literal, bonus in bonuses.items():
-        total[places.holding(with_substring(index, literal, _MOST_READ))] += bonus
+        total[places.holding(index.with_substring(literal, _MOST_READ))] += bonus
     return total
 
 

@@ -5,25 +5,23 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from longthread.errors import UserError
 from longthread.memory.standing import standings
-from longthread.search.catalog import KINDS, Catalog, Mask, Places, Scores
+from longthread.search.catalog import KINDS, Mask, Places, Scores
 from longthread.search.filters import Filters
-from longthread.search.index import Index, get_state, index_path, transaction, with_index
-from longthread.search.items import Kind
-from longthread.search.matching import with_substring
+from longthread.search.index import Index
+from longthread.search.items import KNOWLEDGE, Kind
 from longthread.search.model import Model, load_model
+from longthread.search.opening import vectors_of, with_index
 from longthread.search.ranking import best_first, score
-from longthread.search.sessions import indexed_extent
 from longthread.search.snippets import snippet
 from longthread.search.terms import Terms, read_terms
 from longthread.search.upkeep import run_steps, text_steps
-from longthread.search.vectors import count_waiting, embed_waiting
+from longthread.search.vectors import embed_waiting
 from longthread.settings.config import SearchSettings, load_config
 from longthread.settings.home import Home
 from longthread.store.database import Database
@@ -40,7 +38,7 @@ _MOST_MENTIONS = 2_000
 _NOTABLE_BACKLOG = 100  # passages
 _LONGEST_EMBEDDED = 2_000  # characters
 
-_searching = threading.Lock()  # for the catalogs
+_searching = threading.Lock()  # for what is held in memory
 
 
 @dataclass(frozen=True)
@@ -70,29 +68,31 @@ def search(
     limit: int = 10,
     accept: Callable[[Hit], bool] = lambda _hit: True,
 ) -> Results:
-    settings, path = load_config(home.config_file).search, index_path(home, checkout.project_id)
+    settings = load_config(home.config_file).search
     model, notices = _find_model(settings)
     terms = read_terms(query)
 
     def work(index: Index) -> Results:
         delays = list(_catch_up(index, database, checkout.project_id, settings, model))
-        with _searching, transaction(index, write=False):
-            (catalog := _catalog(path)).refresh(index)
-            comparable = model if terms.words and model and get_state(index, "model") == model.name else None
-            vector = comparable.embed(storable(query[:_LONGEST_EMBEDDED])) if comparable else None
-            scores = score(index, catalog, terms, vector) * _allowed(index, catalog.places, filters)
+        places, compare = _places(index.key), None
+        if model and terms.words:
+            vector = model.embed(storable(query[:_LONGEST_EMBEDDED]))
+            compare = partial(vectors_of(index, model.name).compare, vector, places)
+        with _searching, index.reading():
+            places.refresh(index)
+            scores = score(index, places, terms, _allowed(index, places, filters), compare)
             if filters.caller:
-                scores[catalog.places.owners == catalog.places.sessions.get(filters.caller, -1)] *= _OWN_SESSION
-            hits = _hits(index, catalog.places, scores, terms, limit, accept)
-            return Results(hits, notices + delays, indexed_extent(index, filters.caller).message)
+                scores[places.owners == places.sessions.get(filters.caller, -1)] *= _OWN_SESSION
+            hits = _hits(index, places, scores, terms, limit, accept)
+            return Results(hits, notices + delays, index.extent(filters.caller).message)
 
-    found = with_index(path, work)
+    found = with_index(home, database, checkout.project_id, work)
     return found._replace(hits=list(map(partial(_with_doubt, database, checkout), found.hits)))
 
 
 @lru_cache(maxsize=4)
-def _catalog(_path: Path) -> Catalog:
-    return Catalog()
+def _places(_key: str) -> Places:
+    return Places()
 
 
 def _find_model(settings: SearchSettings) -> tuple[Model | None, list[str]]:
@@ -113,8 +113,9 @@ def _catch_up(
     if run_steps(text_steps(index, database, project_id, settings), deadline):
         yield "Part of the history is not indexed yet. `longthread index` catches up."
     elif model:
-        run_steps(embed_waiting(index, model, only_urgent=True), deadline)
-        if (waiting := count_waiting(index, model.name)) >= _NOTABLE_BACKLOG:
+        vectors = vectors_of(index, model.name)
+        run_steps(embed_waiting(vectors, model, only_urgent=True), deadline)
+        if (waiting := vectors.count_waiting()) >= _NOTABLE_BACKLOG:
             yield f"{waiting:,} passages can be found by full text only so far. `longthread index` embeds them."
 
 
@@ -129,12 +130,9 @@ def _allowed(index: Index, places: Places, filters: Filters) -> Mask:
     if filters.until is not None:
         allowed &= places.times <= filters.until
     if path := storable(filters.file).replace("\\", "/").removeprefix("./").strip("/")[:1_000]:
-        # With every separator made a slash, one test finds a whole path, its end and a folder in it.
-        bounded = r"'/' || replace(replace(files, char(10), '/'), '\', '/') || '/'"
-        name = path.rpartition("/")[2]  # the quick test goes first
-        named = places.where(index, f"files != '' AND instr(files, ?) AND instr({bounded}, ?)", name, f"/{path}/")
+        named = places.among(index.places_naming(path))
         if len(path) >= 3:
-            named[places.holding(with_substring(index, path, _MOST_MENTIONS))] = True
+            named[places.holding(index.with_substring(path, _MOST_MENTIONS))] = True
         allowed &= named
     return allowed
 
@@ -143,10 +141,6 @@ def _hits(
     index: Index, places: Places, scores: Scores, terms: Terms, limit: int, accept: Callable[[Hit], bool]
 ) -> list[Hit]:
     """One for each item, and one for each text however often it occurs."""
-    query = """
-        SELECT kind, session, ref, label, time, text FROM places JOIN passages ON passages.id = passage
-        WHERE places.id = ?
-    """
     hits: dict[tuple[str, str, str], Hit] = {}
     seen: set[tuple[int, int]] = set()
     for position in best_first(places, scores, limit + _SPARE_PASSAGES):
@@ -154,12 +148,12 @@ def _hits(
             break
         if (repeat := (places.kinds[position], places.passages[position])) in seen:
             continue
-        kind, session, ref, label, when, text = index.execute(query, (int(places.ids[position]),)).fetchone()
+        kind, session, ref, label, when, text = index.place(int(places.ids[position]))
         hit = Hit(kind, session or None, ref, text, round(float(scores[position]), 3), label, when)
         if accept(hit):
             seen.add(repeat)
             if (kind, session, ref) not in hits:
-                length = _WHOLE_PASSAGE if kind in ("memory", "note") else _SNIPPET
+                length = _WHOLE_PASSAGE if kind in KNOWLEDGE else _SNIPPET
                 hits[kind, session, ref] = replace(hit, text=snippet(text, terms, length))
     return list(hits.values())
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from longthread.kernel.refs import BlockRef, Span
-from longthread.search import items
-from longthread.search.index import Index, transaction
-from longthread.search.items import Item, cut
+from longthread.kernel.refs import BlockRef, Span, parse_ref
+from longthread.search.index import Edition, Index
+from longthread.search.items import Item, Kind, cut
 from longthread.search.messages import MessageReader
 from longthread.store import folds, journal, wishes
 from longthread.store.database import Database
@@ -13,29 +12,25 @@ from longthread.store.extents import Extent, blocks_after, refs_after, session_e
 
 # One step is one transaction, which others who write to the index wait for.
 _MESSAGES_A_STEP, _BYTES_A_STEP, _BLOCKS_A_STEP = 200, 200_000, 50
+_KINDS: tuple[Kind, ...] = ("message", "block")
 
 
 def follow_sessions(index: Index, database: Database, project_id: int) -> Iterator[None]:
     """Yields before each step of work."""
     # In this order, so that a session which another process indexes in between is not taken for a deleted one.
-    indexed = {session: Extent(*extent) for session, *extent in index.execute("SELECT * FROM sessions")}
+    indexed = index.extents()
     stored = session_extents(database, project_id)
     for session_id, extent in list(indexed.items()):
         # The index is ahead after the store was restored from a backup. The lost refs will name other messages.
         if session_id not in stored or _is_behind(stored[session_id], extent):
-            with transaction(index):
-                items.remove_session(index, session_id)
+            with index.writing(_KINDS):
+                index.remove_session(session_id)
             del indexed[session_id]
     for session_id, goal in stored.items():
         done: Extent | None = indexed.get(session_id, Extent())
         while done is not None and _is_behind(done, goal):
             yield
             done = _step(index, database, session_id, done, goal)
-
-
-def indexed_extent(index: Index, session_id: str) -> Extent:
-    query = "SELECT message, block, revision FROM sessions WHERE id = ?"
-    return Extent(*next(index.execute(query, (session_id,)), ()))
 
 
 def _is_behind(extent: Extent, other: Extent) -> bool:
@@ -45,6 +40,7 @@ def _is_behind(extent: Extent, other: Extent) -> bool:
 def _step(index: Index, database: Database, session_id: str, done: Extent, goal: Extent) -> Extent | None:
     """How far the session is indexed afterwards; None if it has been deleted."""
     reader = MessageReader(index, session_id)
+    outdated: set[Edition] = set()
     if done.message < goal.message:
         found, last = _messages(database, session_id, reader, done.message)
         reached = done._replace(message=last or goal.message)
@@ -53,16 +49,16 @@ def _step(index: Index, database: Database, session_id: str, done: Extent, goal:
         found = list(_digests(database, session_id, numbers))
         reached = done._replace(block=max(numbers, default=goal.block))
     else:
-        found = list(_summaries(database, session_id, done.revision, goal.revision))
+        found, outdated = _summaries(index, database, session_id)
         reached = done._replace(revision=goal.revision)
-    with transaction(index):
-        if wishes.revision(database, session_id) is None:
+    with index.writing(_KINDS):
+        if not index.hold_session(session_id):
             return None
-        if (by_another := indexed_extent(index, session_id)) != done:
+        if (by_another := index.extent(session_id)) != done:
             return by_another
-        items.add(index, found)
-        reader.save_calls()
-        index.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?)", (session_id, *reached))
+        index.add(found)
+        index.remove("block", outdated, session_id)  # afterwards, so that text which stays keeps its vector
+        index.advance(session_id, reached, reader.calls_to_keep())
     return reached
 
 
@@ -86,11 +82,16 @@ def _digests(database: Database, session_id: str, numbers: list[int]) -> Iterato
             yield Item("block", str(BlockRef(number)), "digest", time, passages, session_id)
 
 
-def _summaries(database: Database, session_id: str, after: int, through: int) -> Iterator[Item]:
-    for summary in wishes.list_summaries(database, session_id):
-        if after < summary.number <= through:
-            span, time = Span(summary.first, summary.last), _time_of(database, session_id, summary.last)
-            yield Item("block", str(span), "summary", time, cut(summary.text, prose=True), session_id)
+def _summaries(index: Index, database: Database, session_id: str) -> tuple[list[Item], set[Edition]]:
+    """Those that the index lacks, and those that a rebuild has replaced."""
+    indexed = {edition for edition in index.editions("block", session_id) if isinstance(parse_ref(edition.ref), Span)}
+    stored = {Edition(str(each.span), str(each.number)): each for each in wishes.list_summaries(database, session_id)}
+    found = []
+    for edition, summary in stored.items():
+        if edition not in indexed:
+            time, passages = _time_of(database, session_id, summary.last), cut(summary.text, prose=True)
+            found.append(Item("block", edition.ref, "summary", time, passages, session_id, version=edition.version))
+    return found, indexed - stored.keys()
 
 
 def _time_of(database: Database, session_id: str, ref: int) -> float:

@@ -1,6 +1,7 @@
 """Reading a query. No character in it is an operator."""
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 from longthread.store.packing import storable
@@ -14,6 +15,8 @@ _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _CAMEL_CASE = re.compile(r"(?<![A-Za-z])[A-Za-z]{0,40}[a-z][A-Z][a-z][A-Za-z]*")
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u2000-\u206f\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f]+")
+_WORD = re.compile(r"[^\W_]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _QUOTED = re.compile(r'"([^"\n]{3,})"|`([^`\n]{3,})`')
 _TOKEN = re.compile(r"[\w./\\:@#-]+", re.ASCII)
 _LOOKS_LIKE_CODE = re.compile(r"_|\w[./\\]\w|::|^--\w|[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z]{3}")
@@ -51,6 +54,17 @@ def spell_out(text: str) -> str:
     parts = [_HUMP.sub(" ", name) for name in _CAMEL_CASE.findall(text)] if _HUMP.search(text) else []
     spaced = text if text.isascii() else _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
     return " ".join([spaced, *parts])
+
+
+def bare_words(text: str) -> str:
+    """For PostgreSQL, which would keep accents, take a path for one word, and skip what looks like a tag."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
+    return " ".join(_WORD.findall(text.lower()))
+
+
+def like_pattern(literal: str) -> str:
+    return "%" + re.sub(r"[%_\\]", r"\\\g<0>", literal) + "%"
 
 
 def _pairs(run: str) -> list[str]:

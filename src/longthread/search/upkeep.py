@@ -6,11 +6,12 @@ from pathlib import Path
 
 from longthread.repository.git import find_root
 from longthread.search.commits import drop_commits, follow_commits
-from longthread.search.index import Index, get_state, index_path, set_state, with_index
+from longthread.search.index import Index
 from longthread.search.knowledge import follow_knowledge
 from longthread.search.model import load_model
+from longthread.search.opening import vectors_of, with_index
 from longthread.search.sessions import follow_sessions
-from longthread.search.vectors import count_waiting, embed_waiting
+from longthread.search.vectors import embed_waiting
 from longthread.settings.config import SearchSettings, load_config
 from longthread.settings.home import Home
 from longthread.settings.project import project_layer
@@ -30,7 +31,7 @@ def catch_up(home: Home, database: Database, project_id: int, seconds: float) ->
 
     if not project_key(database, project_id):
         return False
-    return with_index(index_path(home, project_id), lambda index: run_steps(steps(index), deadline))
+    return with_index(home, database, project_id, lambda index: run_steps(steps(index), deadline))
 
 
 def run_steps(steps: Iterator[object], deadline: float) -> bool:
@@ -45,10 +46,9 @@ def text_steps(index: Index, database: Database, project_id: int, settings: Sear
         return register_checkout(database, root).project_id == project_id
 
     follow_knowledge(index, database, project_id)
-    # An index can outlive its store. All else is compared with the store, but commits might never be.
-    if get_state(index, "project") != (key := project_key(database, project_id)):
-        drop_commits(index)
-        set_state(index, "project", key)
+    if not database.sees_code:  # a team's server, to which a member's paths mean nothing
+        yield from follow_sessions(index, database, project_id)
+        return
     roots = _roots(database, project_id)
     wishes = [project_layer(root).values.get(("search", "commits"), settings.commits) for root in roots]
     if not (with_commits := all(wishes or [settings.commits])):  # checkouts share one index, so any can say no
@@ -59,8 +59,9 @@ def text_steps(index: Index, database: Database, project_id: int, settings: Sear
 
 
 def vector_steps(index: Index, settings: SearchSettings) -> Iterator[int]:
-    if settings.model and count_waiting(index, settings.model) and (model := load_model(settings.model)):
-        yield from embed_waiting(index, model)
+    vectors = vectors_of(index, settings.model)
+    if settings.model and vectors.count_waiting() and (model := load_model(settings.model)):
+        yield from embed_waiting(vectors, model)
 
 
 def _roots(database: Database, project_id: int) -> list[Path]:

@@ -1,49 +1,55 @@
-"""Embedding the passages that deserve it. A vector is stored as one byte for each dimension."""
+"""Embedding the passages that deserve it, and comparing a query with them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from longthread.search.index import Index, get_state, renew, set_state, transaction
+from longthread.search.catalog import Places, Scores
 from longthread.search.model import Model
 
+DAMPING = 20  # the mean of a few vectors is not yet what the project's texts have in common
+
 _PASSAGES_A_STEP = 16
-_NEXT = """
-    SELECT passage, text FROM prose JOIN passages ON id = passage
-    WHERE NOT embedded AND urgent >= ? ORDER BY urgent DESC, time DESC LIMIT ?
-"""
 
 
-def count_waiting(index: Index, model_name: str) -> int:
-    condition = "NOT embedded" if get_state(index, "model") == model_name else "TRUE"
-    return int(index.execute(f"SELECT count(*) FROM prose WHERE {condition}").fetchone()[0])
+class Comparison(NamedTuple):
+    passages: NDArray[np.int64]  # their ids
+    cosines: Scores  # with the query
+    shared: Scores  # each vector's product with the mean
+    query: Scores
+    mean: Scores
+
+    def likeness(self) -> Scores:
+        """To the query, once what all the texts share is taken out of both."""
+        mean, shared = self.mean, self.shared
+        lengths = np.sqrt(np.maximum(1 - 2 * shared + mean @ mean, 1e-6))
+        likeness: Scores = (self.cosines - shared - mean @ self.query + mean @ mean) / lengths
+        return likeness
 
 
-def embed_waiting(index: Index, model: Model, *, only_urgent: bool = False) -> Iterator[int]:
+class Vectors(Protocol):
+    """What one model has made of an index's passages."""
+
+    def count_waiting(self) -> int: ...
+
+    def adopt(self, dimensions: int) -> None:
+        """Begin to keep this model's vectors, unless that has been done."""
+
+    def waiting(self, most: int, *, only_urgent: bool) -> dict[int, str]:
+        """Texts by passage. Memories and notes are urgent and go first, then the newest."""
+
+    def save(self, vectors: Mapping[int, Scores]) -> None:
+        """Meanwhile another process may have embedded a passage, or removed it."""
+
+    def compare(self, query: Scores, places: Places, promise: Scores, /) -> Comparison | None:
+        """With all the vectors, or else with the nearest and those of the most promising places."""
+
+
+def embed_waiting(vectors: Vectors, model: Model, *, only_urgent: bool = False) -> Iterator[int]:
     """Yields before each step of work, with the number of passages in it."""
-    if get_state(index, "model") != model.name:
-        _start_over(index, model.name)
-    while waiting := index.execute(_NEXT, (only_urgent, _PASSAGES_A_STEP)).fetchall():
+    vectors.adopt(model.dimensions)
+    while waiting := vectors.waiting(_PASSAGES_A_STEP, only_urgent=only_urgent):
         yield len(waiting)
-        vectors = {passage: _packed(model, text) for passage, text in waiting}
-        with transaction(index):
-            if get_state(index, "model") != model.name:
-                return
-            for passage, vector in vectors.items():
-                # Meanwhile another process may have embedded the passage, or removed it.
-                claim = "UPDATE prose SET embedded = TRUE WHERE passage = ? AND NOT embedded"
-                if index.execute(claim, (passage,)).rowcount:
-                    index.execute("INSERT INTO vectors VALUES (NULL, ?, ?)", (passage, vector))
-
-
-def _packed(model: Model, text: str) -> bytes:
-    vector = model.embed(text)
-    return bytes(np.rint(vector * 127 / (np.abs(vector).max() or 1)).astype(np.int8))
-
-
-def _start_over(index: Index, model_name: str) -> None:
-    with transaction(index):
-        index.execute("DELETE FROM vectors")
-        index.execute("UPDATE prose SET embedded = FALSE WHERE embedded")
-        set_state(index, "model", model_name)
-        renew(index, "epoch")
+        vectors.save({passage: model.embed(text) for passage, text in waiting.items()})

@@ -1,4 +1,4 @@
--- After any change here, or in how text is cut up or spelled for `words`, raise FORMAT in index.py.
+-- After any change here, or in how text is cut up or spelled for `words`, raise FORMAT in files.py.
 
 CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
