@@ -47,6 +47,15 @@ class Substitution(Struct, frozen=True):
     new: str
 
 
+class Splice(Struct, frozen=True):
+    """From line `start` on, `count` lines gave way to these."""
+
+    path: str
+    start: int
+    count: int
+    lines: list[str]
+
+
 class Change(Struct, frozen=True):
     """A file or folder was changed, moved or removed, and its new text is not known."""
 
@@ -107,7 +116,7 @@ class Failure(Struct, frozen=True):
     why: str
 
 
-FileAction = Read | Write | Edit | Patch | Substitution | Change | Doubt | Copy | Enter
+FileAction = Read | Write | Edit | Patch | Substitution | Splice | Change | Doubt | Copy | Enter
 Action = FileAction | Plan | Task | Run | Failure
 
 

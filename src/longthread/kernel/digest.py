@@ -3,14 +3,14 @@
 import posixpath
 from collections.abc import Sequence
 
-from longthread.kernel.actions import Change, Copy, Edit, Failure, Patch, Read, Run, Substitution, Write
+from longthread.kernel.actions import Change, Copy, Edit, Failure, Patch, Read, Run, Splice, Substitution, Write
 from longthread.kernel.blocks import Note, NoteKind
 from longthread.kernel.messages import Media
 from longthread.kernel.steps import Step
 from longthread.kernel.text import one_line
 
 _MOST_NAMES = 8
-_SUBAGENT_TOOLS = ("task", "agent")  # their result is a summary already
+_SUBAGENT_TOOLS = ("task", "agent", "subagent", "invoke_agent")  # their result is a summary already
 
 
 def digest(steps: Sequence[Step]) -> list[Note]:
@@ -23,7 +23,7 @@ def digest(steps: Sequence[Step]) -> list[Note]:
                 match action:
                     case Read():
                         files["read"][posixpath.basename(action.path)] = step.ref
-                    case Write() | Edit() | Patch() | Substitution() | Change() | Copy():
+                    case Write() | Edit() | Patch() | Substitution() | Splice() | Change() | Copy():
                         files["changed"][posixpath.basename(action.path.rstrip("/"))] = step.call_refs[call_id]
                     case Run() if action.what.split(" ")[0].lower() in _SUBAGENT_TOOLS:
                         report = next(result.text for result in step.message.results if result.id == call_id)

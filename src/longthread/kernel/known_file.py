@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from longthread.kernel.actions import Edit, Hunk, Patch, Read, Substitution
+from longthread.kernel.actions import Edit, Hunk, Patch, Read, Splice, Substitution
 from longthread.kernel.text import count_tokens
 
 UNPLACED = 0  # the start of an excerpt whose line number is not known
@@ -155,6 +155,23 @@ class KnownFile(Struct):
         if text == "\n":
             self.excerpts, self.whole = others, False
         return placed
+
+    def splice(self, splice: Splice, ref: int) -> None:
+        """It goes by line numbers, so only text whose numbers are certain can stay."""
+        stop = splice.start + splice.count
+        placed = [] if self.drifted else [each for each in self.excerpts if each.start != UNPLACED]
+        above = [each.part(0, splice.start - each.start) for each in placed if each.start < splice.start]
+        below = [each.part(max(stop - each.start, 0), each.end) for each in placed if each.end > stop]
+        for each in below:
+            each.start += len(splice.lines) - splice.count
+        touching = [above.pop()] if above and above[-1].end == splice.start else []
+        focus = splice.start - touching[0].start if touching else 0
+        touching += [Excerpt(splice.start, _clean("\n".join(splice.lines)), ref)] * bool(splice.lines)
+        if below and below[0].start == splice.start + len(splice.lines):
+            touching.append(below.pop(0))
+        text = "\n".join(each.text for each in touching)
+        self.excerpts = [*above, *(Excerpt(each.start, text, ref, focus) for each in touching[:1]), *below]
+        self.whole, self.drifted = self.whole and bool(placed) and len(self.excerpts) == 1, False
 
 
 def _clean(text: str) -> str:

@@ -15,6 +15,7 @@ from longthread.kernel.actions import (
     FileAction,
     Patch,
     Read,
+    Splice,
     Substitution,
     Write,
     mark_of,
@@ -114,7 +115,7 @@ def _from(folder: str, path: str) -> str:
     return "*/" + posixpath.basename(path) if "*" in folder else locate(path, folder)
 
 
-def _learn(file: KnownFile, action: Read | Write | Edit | Patch | Substitution, ref: int) -> None:
+def _learn(file: KnownFile, action: Read | Write | Edit | Patch | Substitution | Splice, ref: int) -> None:
     match action:
         case Read():
             file.read(action, ref)
@@ -126,6 +127,8 @@ def _learn(file: KnownFile, action: Read | Write | Edit | Patch | Substitution, 
             file.patch(action, ref)
         case Substitution():
             file.substitute(action, ref)
+        case Splice():
+            file.splice(action, ref)
 
 
 def _unaffected(files: dict[str, KnownFile], pattern: str, mark: str) -> dict[str, KnownFile]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from longthread.jsontext import as_text
 from longthread.kernel.actions import Action, Doubt, Failure, Plan, Run, Task
 from longthread.kernel.messages import Call, Result, arguments_text
-from longthread.kernel.tool_calls import files, gemini_cli, shell
+from longthread.kernel.tool_calls import files, gemini_cli, oh_my_pi, opencode, shell
 from longthread.kernel.tool_calls.javascript import Invocation, read_script
 from longthread.kernel.tool_calls.outcome import Outcome, cause, codex_outcome, is_refusal, plain_outcome
 from longthread.kernel.tool_calls.patch import read_patch
@@ -23,7 +23,7 @@ def understand(call: Call, result: Result) -> list[Action]:
     if name in _JUDGE_THEMSELVES:
         return _JUDGE_THEMSELVES[name](call, result) or [Run(_describe(call))]
     reader = _READERS.get(name)
-    if result.failed or (files.read_failed if reader in (files.read, gemini_cli.read) else is_refusal)(result.text):
+    if result.failed or (files.read_failed if reader in (_read, gemini_cli.read) else is_refusal)(result.text):
         return [Failure(_describe(call), cause(result.text))]
     return (reader(call, result) if reader else []) or [Run(_describe(call))]
 
@@ -32,9 +32,28 @@ def _describe(call: Call) -> str:
     return shell.command_of(call.args) or f"{call.name} {files.path_of(call.args) or arguments_text(call)}"
 
 
+def _read(call: Call, result: Result) -> list[Action]:
+    if oh_my_pi.is_read(call, result):
+        return oh_my_pi.read(call, result)
+    return (opencode.read if opencode.is_read(result) else files.read)(call, result)
+
+
+def _edit(call: Call, result: Result) -> list[Action]:
+    return (oh_my_pi.edit if oh_my_pi.is_edit(call) else files.edit)(call, result)
+
+
 def _bash(call: Call, result: Result) -> list[Action]:
+    if outcome := oh_my_pi.outcome(result):
+        return oh_my_pi.run(call, outcome)
     # Only Claude Code writes the name so, and only its shell stays in the folder that a command moved to.
     return shell.run(call.args, plain_outcome(result), keeps_directory=call.name == "Bash")
+
+
+def _shell(call: Call, result: Result) -> list[Action]:
+    """Codex's tool of this name takes a list of words, and OpenCode's a text."""
+    if isinstance(call.args.get("command"), str):
+        return shell.run(call.args, opencode.outcome(call, result))
+    return _codex_shell(call, result)
 
 
 def _codex_shell(call: Call, result: Result) -> list[Action]:
@@ -110,7 +129,7 @@ def _update_task(call: Call, result: Result) -> list[Action]:
 # A command may print anything and a failed one may have changed files, so these see failures too.
 _JUDGE_THEMSELVES: dict[str, Reader] = {
     "bash": _bash,
-    "shell": _codex_shell,
+    "shell": _shell,
     "shellcommand": _codex_shell,
     "localshellcall": _codex_shell,
     "execcommand": _codex_shell,
@@ -119,15 +138,16 @@ _JUDGE_THEMSELVES: dict[str, Reader] = {
     "exec": _script,
 }
 _READERS: dict[str, Reader] = {
-    "read": files.read,
+    "read": _read,
     "readfile": gemini_cli.read,
     "write": files.write,
     "writefile": files.write,
-    "edit": files.edit,
+    "edit": _edit,
     "editfile": files.edit,
     "replace": files.edit,
     "multiedit": files.edit,
     "notebookedit": files.edit,
+    "todo": oh_my_pi.plan,
     "todowrite": _plan,
     "writetodos": _plan,
     "updateplan": _plan,

@@ -31,6 +31,6 @@ def read(call: Call, result: Result) -> list[Action]:
 
 def outcome(call: Call, result: Result) -> Outcome:
     ending = _ENDING.search(result.text, max(len(result.text) - 100, 0))
-    if ending or result.failed or result.text.startswith('{"error":'):
+    if ending or result.failed or result.text.startswith('{"error":{"type":'):
         return Outcome(result.text, failed=True, finished=bool(ending and ending["code"]))
     return Outcome(result.text, finished=not (call.args.get("background") or _CUT.search(result.text)))
