@@ -1,6 +1,7 @@
 """Opening a team's store, losing it, and looking after it."""
 
 import json
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -16,6 +17,7 @@ from longthread.simulator import Reply, User
 from longthread.store import schema
 from longthread.store.database import Database
 from longthread.store.problems import Problem, list_problems, save_problem
+from longthread.store.sessions import list_sessions
 
 pytestmark = pytest.mark.postgres
 
@@ -112,6 +114,25 @@ def test_a_member_prunes_only_their_own_sessions(team, ann, bob):
 def test_backups_are_left_to_postgresql(ann, tmp_path):
     assert "pg_dump" in ann("backup", tmp_path / "copy.db", status=1)
     assert "pg_restore" in ann("restore", tmp_path / "copy.db", status=1)
+
+
+def test_a_dump_restores_with_its_policies(team, ann, bob, tmp_path):
+    postgres, dump, session = team.postgres, tmp_path / "team.dump", ann.work("Hello.")
+    copy = postgres.new_database("template0")
+    postgres.sql("CREATE EXTENSION vector", copy)
+    subprocess.run([postgres.programs / "pg_dump", "-Fc", "-f", dump, team.admin_url], check=True)
+    subprocess.run([postgres.programs / "pg_restore", "--no-comments", "-d", postgres.url(copy), dump], check=True)
+    for member, sessions in ((ann, [session]), (bob, [])):
+        with Database(postgres.url(copy, MEMBER), token=member.home.team_token()) as database:
+            assert list_sessions(database, None) == sessions
+
+
+def test_a_member_can_have_a_login_of_their_own(team, ann):
+    session, role = ann.work("Hello."), f"ann_of_{team.name}"
+    team.postgres.passwords[role] = "her-own"
+    team.postgres.sql(f"CREATE ROLE {role} LOGIN PASSWORD 'her-own' IN ROLE {MEMBER}")
+    with Database(team.postgres.url(team.name, role), token=ann.home.team_token()) as database:
+        assert list_sessions(database, None) == [session]
 
 
 def test_the_server_counts_for_all_and_keeps_its_own_problems(team, ann, bob):

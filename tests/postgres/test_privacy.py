@@ -209,9 +209,10 @@ def test_a_common_memorys_history_is_common_but_for_its_reasons_and_its_private_
         rows = connection.execute("SELECT * FROM memory_changes FULL JOIN change_reasons ON id = change_id").fetchall()
         assert SECRET not in str(rows)
         assert connection.execute("DELETE FROM memories").rowcount == 0
+        connection.execute("CREATE TEMPORARY TABLE memories ()")  # it must not be taken for the real one
         for theft in ("owner_id = DEFAULT", "shareable = false", "project_id = NULL"):
             with pytest.raises(psycopg.errors.InsufficientPrivilege):
-                connection.execute(f"UPDATE memories SET {theft}")
+                connection.execute(f"UPDATE public.memories SET {theft}")
     with bob.database.write() as connection, pytest.raises(UserError, match="a teammate's"):
         memory = memories.find_memory(connection, number)
         memories.write(connection, memories.replace(memory, shareable=False), memories.Cause("user"))

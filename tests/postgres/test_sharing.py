@@ -6,7 +6,12 @@ import stat
 import pytest
 from support.members import git
 
+from longthread.models.endpoints import Bypass
+from longthread.proxy.addresses import global_url
+from longthread.recall.branch import Branch
+from longthread.repository.working_tree import WorkingTree
 from longthread.store.projects import register_checkout, unknown_checkout
+from longthread.tools.table import run_tool
 
 pytestmark = pytest.mark.postgres
 
@@ -115,3 +120,29 @@ def test_mistakes_are_explained_and_change_nothing(admin, ann, origin, tmp_path)
     assert "letters" in admin("add", "a b", status=1)
     assert "administrator" in ann("team", "add", "eve", status=1)
     assert admin("list", "--json") == before
+
+
+def test_tools_that_run_on_the_server_open_no_folder(team, ann, monkeypatch):
+    ann("memory", "add", FACT)
+    session, database = ann.work("Hello."), team.database.as_member(ann.home.team_token())
+    (number,) = (each["id"] for each in ann.memories().values())
+    monkeypatch.setattr(WorkingTree, "__init__", lambda *_: pytest.fail("It opened a folder."))
+    branch = Branch.used_last(database, session)
+
+    def memory(**arguments):
+        return run_tool(branch, "ctx_memory", arguments)
+
+    assert not memory(text="`retry_delay` is in `net.py`.").is_error
+    assert ("anchored" in (listed := memory(action="list").text), "unmapped" in listed) == (True, True)
+    assert "cannot read" in memory(text="It is slow.", files=["net.py"]).text
+    assert "cannot read" in memory(action="confirm", id=number).text
+    assert "doubles" in run_tool(branch, "ctx_search", {"query": "doubles attempt"}).text
+
+
+def test_base_urls_lead_to_the_shared_daemon_once(ann):
+    with ann.home.config_file.open("a") as config:
+        config.write('store.daemon = "https://longthread.example/"\n')
+    url = ann("url", "anthropic").strip()
+    assert url == f"https://longthread.example/{ann.home.team_token()}/anthropic/{ann.checkout.id}"
+    assert global_url(ann.home, url) == url
+    assert Bypass.of(ann.home, ann.database, ann.config)(f"{url}/v1") == "https://api.anthropic.com/v1"

@@ -27,7 +27,7 @@ class Postgres:
     """On a free loopback port, with its roles set up as docs/team.md says."""
 
     def __init__(self, programs):
-        self._programs, self._folder = programs, Path(tempfile.mkdtemp(prefix="longthread-postgres-"))
+        self.programs, self._folder = programs, Path(tempfile.mkdtemp(prefix="longthread-postgres-"))
         self._numbers, self._account = itertools.count(), {}
         self.passwords = {role: secrets.token_hex(8) for role in (OWNER, MEMBER, SUPERUSER)}
         with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -81,7 +81,7 @@ class Postgres:
         return name
 
     def _run(self, program, *arguments):
-        command = [self._programs / program, *arguments, "--pgdata=data"]
+        command = [self.programs / program, *arguments, "--pgdata=data"]
         done = subprocess.run(command, cwd=self._folder, capture_output=True, text=True, **self._account)
         assert not done.returncode, done.stdout + done.stderr
 

@@ -11,7 +11,7 @@ from typing import NoReturn
 import click
 
 from longthread.agents.launch import Invocation
-from longthread.agents.table import AGENTS
+from longthread.agents.table import RUNNABLE
 from longthread.errors import UserError
 
 # -P keeps the project's own files off the import path.
@@ -19,7 +19,7 @@ URL_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import print_proxy_
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("agent", type=click.Choice(list(AGENTS)))
+@click.argument("agent", type=click.Choice(list(RUNNABLE)))
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run(agent: str, arguments: tuple[str, ...]) -> None:
     """Start a coding agent through the proxy.
@@ -34,7 +34,7 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     program, environment = str(found.path), found.environment(os.environ)
     home, directory = Home.find(), Path.cwd()
     ensure_running(home)
-    launch = AGENTS[agent].launch(
+    launch = RUNNABLE[agent].launch(
         Invocation(
             program=program,
             arguments=arguments,
@@ -55,12 +55,12 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
 def proxy_url(directory: Path, upstream: str) -> str:
     """The base URL that stands in for `upstream`, on a daemon that is running."""
     from longthread.daemon.control import ensure_running
-    from longthread.proxy.addresses import base_url, name_upstream
+    from longthread.proxy.addresses import base_url, is_ours, name_upstream
     from longthread.settings.home import Home
 
     home = Home.find()
     ensure_running(home)
-    if upstream.startswith(home.daemon_url()):  # As when one agent starts another. The proxy must not call itself.
+    if is_ours(home, upstream):  # As when one agent starts another.
         return upstream
     upstream = upstream.rstrip("/")
     root = upstream.removesuffix("/v1")  # Providers are named without it, so that one serves every dialect.

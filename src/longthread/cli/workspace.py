@@ -11,8 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from longthread.errors import UserError
 from longthread.settings.home import Home
 from longthread.store.database import Database
-from longthread.store.errors import NeedsToken
-from longthread.store.opening import open_store
+from longthread.store.opening import open_own_store
 from longthread.store.projects import Checkout, register_checkout
 from longthread.store.sessions import Session, get_session, list_sessions, sessions_named
 
@@ -44,9 +43,7 @@ class Workspace:
 @contextmanager
 def open_workspace() -> Iterator[Workspace]:
     home = Home.find()
-    with open_store(home) as database:
-        if database.is_admin:
-            raise NeedsToken(database.name)
+    with open_own_store(home) as database:
         try:
             yield Workspace(home, database)
         except DBAPIError as fault:

@@ -74,6 +74,14 @@ def _check_file(patient: Patient) -> Iterator[Finding]:
 
 
 def check_search(patient: Patient) -> Iterator[Finding]:
+    if not (patient.config and patient.config.store.url):  # a team's index is part of its store
+        yield from _check_index_files(patient)
+    if patient.config and (model := patient.config.search.model) and not is_on_disk(model):
+        fix = 'Run `longthread index`, which downloads it. Or set model = "" under [search].'
+        yield Finding("warning", "The embedding model is not on disk, so search goes by words alone.", fix)
+
+
+def _check_index_files(patient: Patient) -> Iterator[Finding]:
     projects = sorted(indexed_projects(patient.home))
     paths = {project_id: index_path(patient.home, project_id) for project_id in projects}
     damaged = {project_id: damage for project_id, path in paths.items() if (damage := find_damage(path))}
@@ -83,9 +91,6 @@ def check_search(patient: Patient) -> Iterator[Finding]:
     if not damaged:
         size = mebibytes(size_of(*paths.values()))
         yield Finding("ok", f"The index is sound: {size}." if paths else "Nothing is indexed yet.")
-    if patient.config and (model := patient.config.search.model) and not is_on_disk(model):
-        fix = 'Run `longthread index`, which downloads it. Or set model = "" under [search].'
-        yield Finding("warning", "The embedding model is not on disk, so search goes by words alone.", fix)
 
 
 def check_disk(patient: Patient) -> Iterator[Finding]:

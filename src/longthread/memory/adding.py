@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from longthread.errors import UserError
-from longthread.memory.anchors import AnchorFinder, joined, renewed
+from longthread.memory.anchors import NO_CODE, AnchorFinder, joined, renewed
 from longthread.memory.changes import IMPORT, USER, commit
 from longthread.memory.draft import Draft, project_of
 from longthread.memory.source_turn import files_of_turn
@@ -37,7 +37,8 @@ class Added(NamedTuple):
 def add_memories(database: Database, checkout: Checkout, drafts: Sequence[Draft], cause: Cause) -> list[Added]:
     """One result for each draft. Every text and file is checked before anything is stored."""
     drafts = [replace(draft, text=clean(draft.text)) for draft in drafts]
-    finder = AnchorFinder(WorkingTree(Path(checkout.path)), (draft.text for draft in drafts))
+    texts = (draft.text for draft in drafts)
+    finder = AnchorFinder(WorkingTree(Path(checkout.path)), texts) if database.sees_code else None
     proposals = [(draft, _propose(database, checkout, finder, draft)) for draft in drafts]
     results = []
     for batch in batches(proposals):
@@ -48,7 +49,7 @@ def add_memories(database: Database, checkout: Checkout, drafts: Sequence[Draft]
     return results
 
 
-def _propose(database: Database, checkout: Checkout, finder: AnchorFinder, draft: Draft) -> Memory:
+def _propose(database: Database, checkout: Checkout, finder: AnchorFinder | None, draft: Draft) -> Memory:
     personal = draft.scope == "user"
     if personal and draft.files:
         raise UserError("A memory of the user's holds in every project, so it cannot rest on a file. Drop one of them.")
@@ -62,7 +63,10 @@ def _propose(database: Database, checkout: Checkout, finder: AnchorFinder, draft
         created_at=draft.created_at if 0 < draft.created_at < time.time() else 0,
         sources=draft.sources,
     )
-    if draft.anchors and not personal:
+    if finder is None:  # the dreamer anchors it later, on a member's machine
+        if draft.files:
+            raise UserError(NO_CODE)
+    elif draft.anchors and not personal:
         memory = replace(memory, anchors=tuple(filter(None, (_adopt(finder.tree, each) for each in draft.anchors))))
     elif not personal and not draft.independent:
         nearby = files_of_turn(database, finder.tree, draft.sources[-1]) if draft.sources else ()

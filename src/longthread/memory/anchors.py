@@ -13,6 +13,7 @@ from longthread.repository.working_tree import WorkingTree, digest
 from longthread.store.memories import Anchor
 from longthread.store.packing import storable
 
+NO_CODE = "That needs the code, which the team's server cannot read. Use `longthread memory` in your checkout."
 _LONGEST_KEPT = 16_000  # characters of anchored text; past that, a diff has to come from the commit
 _MOST_NAMESAKES = 3
 _C = (".c", ".h", ".cc", ".cpp", ".hpp")

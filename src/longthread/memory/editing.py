@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from longthread.errors import UserError
-from longthread.memory.anchors import AnchorFinder, joined, renewed
+from longthread.memory.anchors import NO_CODE, AnchorFinder, joined, renewed
 from longthread.memory.changes import commit
 from longthread.memory.draft import Draft
 from longthread.memory.wording import clean
@@ -25,7 +25,9 @@ def edit(database: Database, checkout: Checkout, memory: Memory, draft: Draft, c
     if wanted.scope == "user" and draft.files:
         raise UserError("A memory of the user's holds in every project, so it cannot rest on a file.")
     if wanted.scope == "project" and (draft.text or draft.files or memory.scope == "user"):
-        anchors = _anchors_now(WorkingTree(Path(checkout.path)), memory, wanted.text, draft.files)
+        if not database.sees_code and (draft.files or memory.anchors):
+            raise UserError(NO_CODE)
+        anchors = _anchors_now(checkout, memory, wanted.text, draft.files) if database.sees_code else ()
         wanted = replace(wanted, anchors=anchors, independent=memory.independent and wanted.text == memory.text)
     with database.write() as connection:
         return commit(connection, wanted, cause)
@@ -47,7 +49,8 @@ def purge(database: Database, memory: Memory, cause: Cause) -> None:
         memories.erase(connection, memory, cause)
 
 
-def _anchors_now(tree: WorkingTree, memory: Memory, text: str, files: tuple[str, ...]) -> tuple[Anchor, ...]:
+def _anchors_now(checkout: Checkout, memory: Memory, text: str, files: tuple[str, ...]) -> tuple[Anchor, ...]:
+    tree = WorkingTree(Path(checkout.path))
     old = renewed(tree, memory.anchors)
     found = AnchorFinder(tree, [text]).find(text, files, nearby={anchor.path for anchor in old})
     if files:

@@ -39,17 +39,19 @@ class Bypass:
 
     token: str = field(repr=False)
     upstreams: dict[str, str]
+    team_token: str = field(default="", repr=False)  # in the URLs of a team's shared daemons
 
     @classmethod
     def of(cls, home: Home, database: Database, config: Config) -> "Bypass":
-        return cls(home.token(), load_upstreams(database) | config.upstreams())
+        return cls(home.token(), load_upstreams(database) | config.upstreams(), home.team_token())
 
     def __call__(self, url: str) -> str:
-        if self.token not in url:
+        token = self.team_token if self.team_token and self.team_token in url else self.token
+        if token not in url:
             return url
-        provider, _, rest = url.partition(self.token)[2].strip("/").partition("/")
+        provider, _, rest = url.partition(token)[2].strip("/").partition("/")
         upstream = self.upstreams.get(provider)
-        if not upstream or self.token in upstream:
+        if not upstream or token in upstream:
             raise NotConfigured("The model's URL is longthread's own. Set [background] url to the provider's.")
         return f"{upstream}/{rest.partition('/')[2]}".rstrip("/")
 

@@ -9,7 +9,7 @@ from longthread.settings.home import Home
 from longthread.settings.urls import check_url
 from longthread.store import providers
 from longthread.store.database import Database
-from longthread.store.opening import open_store
+from longthread.store.opening import open_own_store
 from longthread.store.projects import register_checkout
 
 GLOBAL = "any"  # stands in a URL in place of a checkout
@@ -28,17 +28,25 @@ def unknown_provider(name: str, known: dict[str, str]) -> str:
 
 def base_url(home: Home, provider: str, directory: Path) -> str:
     config = load_config(home.config_file)
-    with open_store(home) as database:
+    with open_own_store(home) as database:
         if provider not in (known := upstreams(database, config)):
             raise UserError(unknown_provider(provider, known))
         checkout = register_checkout(database, directory)
-    return f"{home.daemon_url()}/{provider}/{checkout.id}"
+    shared = config.store.daemon.rstrip("/")
+    daemon = f"{shared}/{home.team_token()}" if shared else home.daemon_url()
+    return f"{daemon}/{provider}/{checkout.id}"
+
+
+def is_ours(home: Home, url: str) -> bool:
+    """Whether it leads through longthread already. The proxy must not call itself."""
+    shared = load_config(home.config_file).store.daemon.rstrip("/")
+    return url.startswith(home.daemon_url()) or bool(shared and url.startswith(f"{shared}/"))
 
 
 def global_url(home: Home, upstream: str) -> str:
     """The base URL that stands in for `upstream` in every project."""
     upstream = upstream.rstrip("/")
-    if upstream.startswith(home.daemon_url()):  # the proxy must not call itself
+    if is_ours(home, upstream):
         return upstream
     root = upstream.removesuffix("/v1")  # providers are named without it, so that one serves every dialect
     return f"{home.daemon_url()}/{name_upstream(home, root)}/{GLOBAL}{upstream.removeprefix(root)}"
@@ -51,7 +59,7 @@ def name_upstream(home: Home, url: str) -> str:
         check_url(url)
     except ValueError as fault:
         raise UserError(f"The agent's base URL cannot be used: {fault}.") from None
-    with open_store(home) as database:
+    with open_own_store(home) as database:
         known = upstreams(database, load_config(home.config_file))
         if not (name := next((name for name in known if known[name] == url), None)):
             name = f"custom-{hashlib.sha256(url.encode()).hexdigest()[:8]}"

@@ -13,7 +13,7 @@ from longthread.models import open_run
 from longthread.models.catalog import model_facts
 from longthread.settings.config import Config, load_config, parse_toml, read_text
 from longthread.settings.home import Home
-from longthread.store.opening import open_store
+from longthread.store.opening import open_own_store
 
 _SMALL_MODELS = {
     "anthropic:claude-haiku-4-5": ("ANTHROPIC_API_KEY",),
@@ -47,7 +47,7 @@ def try_model(home: Home, choice: Mapping[str, str]) -> None:
     caps = load_config(home.config_file).background
     background = {**choice, "daily_dollars": caps.daily_dollars, "daily_tokens": caps.daily_tokens}
     document = parse_toml(read_text(home.config_file), home.config_file) | {"background": background}
-    with tempfile.TemporaryDirectory() as folder, open_store(home) as database:
+    with tempfile.TemporaryDirectory() as folder, open_own_store(home) as database:
         trial = replace(home, config_file=Path(folder, "config.toml"))
         trial.config_file.write_text(tomlkit.dumps(document), encoding="utf-8")
         with open_run(trial, database, "sidekick", "setup") as run:

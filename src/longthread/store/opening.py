@@ -16,6 +16,17 @@ def open_store(home: Home, patience: float = PATIENCE) -> Database:
     return Database(url, patience, token=home.team_token()) if url else Database(home.database, patience)
 
 
+def open_own_store(home: Home) -> Database:
+    """For work that belongs to a user."""
+    if (database := open_store(home)).is_admin:
+        database.close()
+        raise UserError(
+            "[store] url names the team's store as its owner, who has no sessions or memories. "
+            "Run this on a member's machine, or give a team token with `longthread team join`."
+        )
+    return database
+
+
 def store_url(home: Home) -> str:
     """Empty for SQLite. A fault elsewhere in the config neither shuts the store nor leads to the wrong one."""
     try:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
@@ -57,6 +57,11 @@ def checkout_at(database: Database, path: str) -> Checkout | None:
 def checkout_of(project_id: int, directory: str) -> Checkout:
     """A session's, from what the session has stored."""
     return Checkout(_checkout_id(directory) if directory else UNKNOWN, project_id, directory)
+
+
+def within_sight(database: Database, checkout: Checkout) -> Checkout:
+    """On a team's server it has no path: a member chose that, and it must not lead to the server's own files."""
+    return checkout if database.sees_code else replace(checkout, path="")
 
 
 def checkout_here(database: Database, project_id: int, directory: str) -> Checkout | None:

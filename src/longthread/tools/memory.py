@@ -13,7 +13,7 @@ from longthread.memory.draft import Draft, Scope
 from longthread.memory.standing import active_memories, standings
 from longthread.recall.branch import Branch
 from longthread.store.memories import Cause, Memory, Source, Status
-from longthread.store.projects import Checkout, checkout_of
+from longthread.store.projects import Checkout, checkout_of, within_sight
 from longthread.tools.tool import Arguments, Output, Tool
 
 _PAGE = 30  # memories
@@ -40,7 +40,7 @@ class NoteArguments(Arguments):
 
 
 def _memory(branch: Branch, arguments: MemoryArguments) -> Output:
-    checkout = checkout_of(branch.session.project_id, branch.session.directory)
+    checkout = within_sight(branch.database, checkout_of(branch.session.project_id, branch.session.directory))
     cause = Cause("agent", f"in session {branch.session.id}")
     if arguments.action == "add":
         (added,) = add_memories(branch.database, checkout, [_draft(branch, arguments)], cause)

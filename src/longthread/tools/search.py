@@ -16,7 +16,7 @@ from longthread.search.filters import Filters, parse_time
 from longthread.search.items import Kind
 from longthread.settings.home import Home
 from longthread.store.folds import find_block
-from longthread.store.projects import checkout_of, is_unknown_project
+from longthread.store.projects import checkout_of, is_unknown_project, within_sight
 from longthread.tools.tool import Arguments, Output, Tool
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ def _search(branch: Branch, arguments: SearchArguments) -> Output:
     from longthread.search import searcher  # it loads numpy, which the other tools can do without
 
     query, filters, end = Query(arguments.query), _filters(branch, arguments), _end(branch, arguments.before)
-    home, checkout = Home.find(), checkout_of(branch.session.project_id, branch.session.directory)
+    home = Home.find()
+    checkout = within_sight(branch.database, checkout_of(branch.session.project_id, branch.session.directory))
     try:
         hits, notices, indexed = searcher.search(
             home, branch.database, checkout, arguments.query, filters, _HITS, lambda hit: _in_sight(branch, hit, end)

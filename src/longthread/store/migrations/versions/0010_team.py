@@ -102,7 +102,7 @@ BEGIN
     RETURN NEW;
 END $$;
 CREATE TRIGGER share BEFORE INSERT OR UPDATE ON memories
-FOR EACH ROW WHEN (row_security_active('memories')) EXECUTE FUNCTION longthread_share();
+FOR EACH ROW WHEN (row_security_active('memories'::regclass)) EXECUTE FUNCTION longthread_share();
 
 CREATE FUNCTION longthread_erase() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, public, pg_temp AS $$
