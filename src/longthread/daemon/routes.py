@@ -129,7 +129,7 @@ class Routes:
                 checkout = checkout or await asyncio.to_thread(self._locator.checkout_for, dialect, body, caller.hint)
             finally:
                 self.uploads -= 1
-            incoming = Incoming(dialect, body, checkout, provider, caller)
+            incoming = Incoming(dialect, body, checkout, provider, caller, rest + mark + query)
             return await self._relay.converse(request, url, incoming, as_sent)
         except (aiohttp.ClientError, TimeoutError) as fault:
             # Other kinds of error print the URL or the headers, where a key may be.

@@ -3,16 +3,19 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
 
 import aiohttp
 from aiohttp import web
+from multidict import CIMultiDict
 from yarl import URL
 
 from longthread.jsontext import dumps
 from longthread.proxy.engine import Engine, Incoming, Turn
 from longthread.proxy.upstream import Upstream, end_to_end
-from longthread.wire.answers import read_answer, stream_events
+from longthread.wire.answers import OwnAnswer, read_answer, stream_events
 from longthread.wire.compression import decompress_start, readable_encodings
 from longthread.wire.refusals import Refusal, read_refusal
 
@@ -23,6 +26,22 @@ _RISKY_TOKENS = 16_000  # no view below this is held back for a late refusal
 _LONGEST_HOLD = 10.0  # seconds
 
 
+class Sent(NamedTuple):
+    answer: aiohttp.ClientResponse
+    chunks: list[bytes]  # what has been read of it
+    turn: Turn | None  # if the provider accepted it
+
+
+def own_response(answer: OwnAnswer) -> web.Response:
+    return web.Response(body=answer.body, content_type=answer.content_type)
+
+
+def cut_off(request: web.Request) -> None:
+    """A cut answer must look cut: ending it in good order would pass it off as whole."""
+    if request.transport:
+        request.transport.close()
+
+
 class Relay:
     def __init__(self, engine: Engine, upstream: Upstream) -> None:
         self._engine, self._upstream = engine, upstream
@@ -31,16 +50,22 @@ class Relay:
     async def pass_through(self, request: web.Request, url: URL) -> web.StreamResponse:
         body = request.content.iter_any() if request.body_exists else None
         async with await self._upstream.send(request.method, url, end_to_end(request.headers), body) as answer:
-            return await self._forward(request, answer, [], None)
+            return await self.forward(request, Sent(answer, [], None))
 
     async def converse(self, request: web.Request, url: URL, incoming: Incoming, as_sent: bytes) -> web.StreamResponse:
         turn = await asyncio.to_thread(self._engine.prepare, incoming, time.time())
         if turn.own_answer:
-            return web.Response(body=turn.own_answer.body, content_type=turn.own_answer.content_type)
+            return own_response(turn.own_answer)
+        async with self.send(end_to_end(request.headers), url, turn, as_sent) as sent:
+            return await self.forward(request, sent)
+
+    @asynccontextmanager
+    async def send(self, given: CIMultiDict[str], url: URL, turn: Turn, as_sent: bytes) -> AsyncIterator[Sent]:
+        """The provider's answer to this view, or to the last of those that were tried after it refused one."""
         while True:
-            headers = end_to_end(request.headers)
+            headers = given.copy()
             headers["Accept-Encoding"] = readable_encodings(headers.get("Accept-Encoding", ""))
-            body = as_sent if turn.body is incoming.body else turn.body
+            body = as_sent if turn.body is turn.incoming.body else turn.body
             if body is not as_sent:
                 headers.popall("Content-Encoding", None)
             headers["Content-Length"] = str(len(body))
@@ -49,7 +74,8 @@ class Relay:
                 refusal = await self._refusal(answer, turn, chunks)
                 again = await asyncio.to_thread(self._engine.retry, turn, refusal, time.time()) if refusal else None
                 if not again:
-                    return await self._forward(request, answer, chunks, turn if answer.ok and not refusal else None)
+                    yield Sent(answer, chunks, turn if answer.ok and not refusal else None)
+                    return
             log.warning("The provider refused a view (%s). Sending another.", refusal)
             turn = again
 
@@ -79,9 +105,8 @@ class Relay:
         key = turn.incoming.provider, turn.managed.placement.request.model
         return turn.managed.view.tokens > self._largest_accepted.get(key, _RISKY_TOKENS)
 
-    async def _forward(
-        self, request: web.Request, answer: aiohttp.ClientResponse, chunks: list[bytes], turn: Turn | None
-    ) -> web.StreamResponse:
+    async def forward(self, request: web.Request, sent: Sent) -> web.StreamResponse:
+        answer, chunks, turn = sent
         response = web.StreamResponse(status=answer.status, reason=answer.reason, headers=end_to_end(answer.headers))
         unsent = b"".join(chunks)
         try:
@@ -90,7 +115,7 @@ class Relay:
                 # The reply is in the journal before the client can know that it is complete.
                 if turn and answer.content.at_eof():
                     finished, turn = turn, None
-                    await asyncio.shield(asyncio.to_thread(self._record, finished, answer, chunks))
+                    await asyncio.shield(asyncio.to_thread(self.record, finished, answer, chunks))
                 await response.write(unsent)
                 if answer.content.at_eof() and not turn:
                     break
@@ -99,15 +124,13 @@ class Relay:
                     chunks.append(unsent)
             await response.write_eof()
         except (aiohttp.ClientError, ConnectionError):
-            # A cut answer must look cut: ending it in good order would pass it off as whole.
-            if request.transport:
-                request.transport.close()
+            cut_off(request)
         finally:
             if turn:  # some clients hang up as soon as they have read the last event
-                asyncio.get_running_loop().run_in_executor(None, self._record, turn, answer, chunks)
+                asyncio.get_running_loop().run_in_executor(None, self.record, turn, answer, chunks)
         return response
 
-    def _record(self, turn: Turn, response: aiohttp.ClientResponse, chunks: list[bytes]) -> None:
+    def record(self, turn: Turn, response: aiohttp.ClientResponse, chunks: list[bytes]) -> None:
         if not turn.managed:
             return
         with self._engine.problems.survived("A reply could not be read.", turn.managed.placement.live.id):

@@ -15,8 +15,8 @@ def read_answer(dialect: Dialect, body: bytes) -> Answer:
     # Going by the bytes, because some gateways send a stream with no content type.
     body = body.removeprefix(codecs.BOM_UTF8).lstrip()
     if body.startswith(b"{"):
-        return dialect.read_answer(as_object(_parsed(body)))
-    return dialect.read_stream(as_objects(_parsed(body)) if body.startswith(b"[") else stream_events(body))
+        return dialect.read_answer(as_object(parsed(body)))
+    return dialect.read_stream(as_objects(parsed(body)) if body.startswith(b"[") else stream_events(body))
 
 
 class OwnAnswer(NamedTuple):
@@ -30,10 +30,10 @@ def write_answer(request: Request, text: str) -> OwnAnswer:
         return OwnAnswer("application/json", dumps(events))
     if request.field("stream") is not True:
         return OwnAnswer("application/json", dumps(whole))
-    return OwnAnswer("text/event-stream", b"".join(map(_frame, events)))
+    return OwnAnswer("text/event-stream", b"".join(map(frame, events)))
 
 
-def _frame(event: JsonObject | str) -> bytes:
+def frame(event: JsonObject | str) -> bytes:
     if isinstance(event, str):
         return f"data: {event}\n\n".encode()
     return (f"event: {event['type']}\n" if "type" in event else "").encode() + b"data: %s\n\n" % dumps(event)
@@ -44,12 +44,12 @@ def stream_events(stream: bytes) -> list[JsonObject]:
     events = []
     for event in _LINE_END.sub(b"\n", stream.removeprefix(codecs.BOM_UTF8)).split(b"\n\n"):
         data = b"\n".join(line[5:] for line in event.split(b"\n") if line.startswith(b"data:"))
-        if parsed := as_object(_parsed(data)):
-            events.append(parsed)
+        if found := as_object(parsed(data)):
+            events.append(found)
     return events
 
 
-def _parsed(data: bytes) -> object:
+def parsed(data: bytes) -> object:
     try:
         return loads(data) if data else None
     except (ValueError, RecursionError):

@@ -1,0 +1,63 @@
+"""The rounds behind one request of a client's, without their sockets."""
+
+from longthread.jsontext import JsonObject
+from longthread.kernel.messages import Call
+from longthread.proxy.arrival import Incoming
+from longthread.proxy.engine import Engine, Turn
+from longthread.proxy.hidden.history import History
+from longthread.recall.branch import Branch
+from longthread.store.hidden_turns import HiddenTurns, save_hidden_turns
+from longthread.tools.table import TOOLS, run_tool
+from longthread.wire.answers import read_answer
+from longthread.wire.rounds import ROUNDS, Outcome
+
+HIDDEN_TOOLS = frozenset(tool.name for tool in TOOLS)
+MOST_ROUNDS = 5  # of calls that are run. The next is told to stop, and the one after that ends the answer.
+_ENOUGH = "Not run: this answer has used all of its ctx_* calls. Go on with what you have."
+_UNAVAILABLE = "Not run: longthread cannot read this session now. Go on without it."
+
+
+class Exchange:
+    def __init__(self, engine: Engine, history: History) -> None:
+        self._engine, self._history = engine, history
+        self._dialect = history.request.dialect
+        self._earlier: list[JsonObject] = []
+        self._reply: list[JsonObject] = []
+        self._outcomes: list[Outcome] = []
+        self._rounds = 0
+        self._session_id = ""
+
+    def next_request(self) -> Incoming:
+        return self._history.with_tools(self._earlier)
+
+    def take_answer(self, turn: Turn, body: bytes) -> bool:
+        """Run its hidden calls. True if the model is to go on, and False if it is the client's turn."""
+        reply = read_answer(self._dialect, body).items
+        calls = [call for item in reply for call in self._dialect.read(item).calls]
+        self._rounds += 1
+        self._session_id = turn.managed.placement.live.id if turn.managed else self._session_id
+        self._reply, self._outcomes = reply, [self._run(turn, call) for call in calls if call.name in HIDDEN_TOOLS]
+        if not calls or len(self._outcomes) < len(calls) or self._rounds > MOST_ROUNDS + 1:
+            return False
+        self._earlier += [*reply, *ROUNDS[self._dialect.name].results(reply, self._outcomes, [])]
+        return True
+
+    def remember(self, shown: bytes) -> None:
+        """Before the client has all of its answer, since its next request may follow at once."""
+        if self._session_id:
+            results = {call.id: (text, failed) for call, text, failed in self._outcomes}
+            turns = HiddenTurns(self._earlier, self._reply, results) if self._earlier or results else None
+            key = self._history.key_for(read_answer(self._dialect, shown).items)
+            with self._engine.problems.survived("Hidden turns will be missing from later views.", self._session_id):
+                save_hidden_turns(self._engine.database, self._session_id, key, turns)
+
+    def _run(self, turn: Turn, call: Call) -> Outcome:
+        if self._rounds > MOST_ROUNDS:
+            return Outcome(call, _ENOUGH, True)
+        if turn.managed:
+            placement = turn.managed.placement
+            with self._engine.problems.survived(f"A hidden call of {call.name} failed.", placement.live.id):
+                branch = Branch(self._engine.database, placement.live.session, placement.path.head)
+                output = run_tool(branch, call.name, call.args)
+                return Outcome(call, output.text, output.is_error)
+        return Outcome(call, _UNAVAILABLE, True)
