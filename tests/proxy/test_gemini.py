@@ -108,3 +108,12 @@ def test_gemini_cli_summarises_the_older_part_and_has_the_summary_checked(rig):
     assert rig.causes()[-1] == "the agent compacted"
     assert [rig.last.text.count(words) for words in ("Task 1.0", "Task 2.0", "Rules.", "Got it.")] == [1, 1, 1, 0]
     assert rig.ref_of("Task 2.0") == journal[cut]["ref"]
+
+
+def test_the_routers_excerpts_go_as_they_came_and_make_no_session(rig):
+    rig.play(rig.client("gemini", hint="chat"), [User("One."), Reply("1"), User("Two."), Reply("2")])
+    excerpt = [text("model", "1"), text("user", "Two."), text("model", "2"), text("user", "Three.")]
+    for contents in excerpt, excerpt[1:]:
+        post(rig, contents, Purpose.SIDE)
+        assert rig.last.request.json["contents"] == contents
+    assert len(rig.sessions()) == 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from longthread.jsontext import as_objects, dumps
-from longthread.kernel.alignment import Path, Trace
+from longthread.kernel.alignment import Path, Trace, root_of
 from longthread.kernel.handover import resume_point
 from longthread.kernel.messages import Message
 from longthread.proxy.caller import Caller, Purpose
@@ -78,10 +78,19 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
         arrival := _after_summary(incoming, registry, request, messages, summary, now)
     ):
         return arrival
-    if caller.purpose is Purpose.SIDE and not any(trace.is_reply for trace in traces):
+    if caller.purpose is Purpose.SIDE and not _carries_the_history(incoming, registry, traces):
         return None
     live = registry.session_for(checkout, caller, messages, traces, now)
     return Arrival(live, request, Opening.of(messages), messages, traces)
+
+
+def _carries_the_history(incoming: Incoming, registry: Registry, traces: list[Trace]) -> bool:
+    """A question on the side may come with only the last few turns, which must not become a session of their own."""
+    first = next(trace for trace in traces if trace.role != "system")
+    if first.role == "assistant" or not any(trace.is_reply for trace in traces):
+        return False
+    named = registry.named(incoming.checkout, incoming.caller)
+    return not named or named.session.root == root_of(traces)
 
 
 def _after_summary(
