@@ -5,8 +5,9 @@ The URL goes where a user with a gateway would have put it, so every run also sh
 
 import base64
 import json
+import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agents import remote_control
@@ -18,6 +19,7 @@ CLAUDE_TOKEN = "sk-ant-oat01-made-up"
 SESSION_HEADERS = ("x-claude-code-session-id", "thread-id", "x-opencode-session-id")
 SUBAGENT_HEADERS = {"x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"}
 ERRAND = "Look around."
+REPORT = "The errand is done."
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,9 @@ class Driver:
     variables: dict[str, str]
     start: list[str]  # the arguments before a prompt
     resume: Callable[[str], list[str]]  # given the agent's id for a session, as is the next
-    fork: Callable[[str], list[str]]
+    fork: Callable[[str], list[str]] | None
     read: Callable[[Path], Call]
-    edit: Callable[[Path, str, str], Call]  # replaces one line with another
+    edit: Callable[[Path, str, str], Call | Callable]  # replaces one line with another
     look: Callable[[Path], Call]  # at an image
     usual_model: list[str]
     other_model: list[str]
@@ -41,6 +43,12 @@ class Driver:
     status_line: Callable | None = None
     delegate: Call | None = None  # starts a subagent
     log_in: Callable | None = None  # swaps the sandbox's key for a subscription, and gives its token
+    report: Call | None = None  # how a subagent ends, if not with words
+    transcripts: str = ""  # a pattern for its files, if it names its sessions only there
+    folder: str = "node_modules/.bin"  # of its program
+
+    def is_subagent(self, request):
+        return self.report.name in request.tools if self.report else bool(SUBAGENT_HEADERS & request.headers.keys())
 
     def expand(self, ref):
         return self.call_tool("ctx_expand", {"ref": ref})
@@ -98,6 +106,89 @@ def pi(api, model, other, suffix):
         pin=remote_control.type_pin,
         log_in=pi_login if api == "anthropic-messages" else None,
         status_line=remote_control.status_line_pi,
+        transcripts=".pi/agent/sessions/*/*.jsonl",
+    )
+
+
+def omp(model, other):
+    def config(url):
+        models = [{"id": name, "reasoning": True, "input": ["text", "image"]} for name in (model, other)]
+        gateway = {"baseUrl": url, "api": "anthropic-messages", "apiKey": KEY, "auth": "apiKey", "models": models}
+        settings = {
+            "disabledProviders": ["llama.cpp", "lm-studio", "ollama"],  # It would look for them on their usual ports.
+            "startup": {"checkUpdate": False},
+            "marketplace": {"autoUpdate": "off"},
+            "dev": {"autoqa": False},
+            "includeModelInPrompt": False,  # With it, a change of model voids the reasoning, proxy or not.
+        }
+        models_file = json.dumps({"providers": {"gateway": gateway}})
+        return {".omp/agent/models.yml": models_file, ".omp/agent/config.yml": json.dumps(settings)}
+
+    def edit(path, old, new):
+        def call(request):
+            """It names lines by number, and the file by the tag in its latest result."""
+            tag = re.findall(rf"\[{path.name}#\w+\]", "".join(part.text for part in request.results))[-1]
+            line = path.read_text().splitlines().index(old) + 1
+            return Call("edit", {"i": "Editing", "input": f"{tag}\nPUT {line}.={line}:\n+{new}"})
+
+        return call
+
+    start = ["--model", f"gateway/{model}", "--no-lsp", "--print"]
+    return Driver(
+        "omp",
+        (model, other),
+        config,
+        {},
+        start,
+        lambda session: ["--resume", session, "--no-lsp", "--print"],
+        lambda session: ["--fork", session, *start],
+        lambda path: Call("read", {"i": "Reading", "path": f"{path.name}:1-"}),
+        edit=edit,
+        call_tool=lambda name, arguments: Call(name, {"i": "Recalling", **arguments}),
+        look=lambda path: Call("read", {"i": "Looking", "path": path.name}),
+        usual_model=["--model", f"gateway/{model}"],
+        other_model=["--model", f"gateway/{other}"],
+        compact=remote_control.compact_pi,
+        rewind=remote_control.rewind_pi,
+        pin=remote_control.type_pin,
+        status_line=remote_control.status_line_pi,
+        delegate=Call("task", {"i": "Delegating", "context": "None.", "tasks": [{"task": ERRAND}]}),
+        report=Call("yield", {"data": REPORT}),
+        transcripts=".omp/agent/sessions/*/*.jsonl",
+    )
+
+
+def gemini(model, other):
+    def config(url):
+        settings = {
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": model},
+        }
+        return {".gemini/settings.json": json.dumps(settings), ".gemini/.env": f"GOOGLE_GEMINI_BASE_URL={url}\n"}
+
+    def edit(path, old, new):
+        return Call("replace", {"file_path": path.name, "instruction": "Edit.", "old_string": old, "new_string": new})
+
+    return Driver(
+        "gemini",
+        (model, other),
+        config,
+        {"GEMINI_API_KEY": KEY, "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+        ["--approval-mode=auto_edit"],
+        lambda session: ["--approval-mode=auto_edit", f"--resume={session}"],
+        None,
+        lambda path: Call("read_file", {"file_path": path.name}),
+        edit=edit,
+        call_tool=Call,
+        look=lambda path: Call("read_file", {"file_path": path.name}),
+        usual_model=[f"--model={model}"],
+        other_model=[f"--model={other}"],
+        compact=remote_control.compact_gemini,
+        delegate=Call("invoke_agent", {"agent_name": "generalist", "prompt": ERRAND}),
+        report=Call("complete_task", {"result": {"response": REPORT}}),
+        transcripts=".gemini/tmp/*/chats/session-*.jsonl",
     )
 
 
@@ -209,6 +300,36 @@ def opencode(model, other):
     )
 
 
+def opencode_2(model, other):
+    def config(url):
+        sighted = {"capabilities": {"tools": True, "input": ["text", "image"], "output": ["text"]}}
+        settings = {
+            "model": f"anthropic/{model}",
+            "providers": {"anthropic": {"settings": {"baseURL": f"{url}/v1"}, "models": {other: sighted}}},
+            # It would look for these on their usual ports.
+            "plugins": [f"-opencode.provider.{name}" for name in ("lmstudio", "ollama", "vllm")],
+            "share": "disabled",
+        }
+        return {".config/opencode/opencode.json": json.dumps(settings)}
+
+    first = opencode(model, other)
+    return replace(
+        first,
+        folder="opencode-2",
+        config=config,
+        variables=first.variables | {"OPENCODE_PASSWORD": KEY},
+        # `run` adds this by itself. Without `run` it keeps the test from leaving a background service.
+        resume=lambda session: ["run", "--standalone", "--session", session],
+        read=lambda path: Call("read", {"path": path.name}),
+        edit=lambda path, old, new: Call("edit", {"path": path.name, "oldString": old, "newString": new}),
+        look=lambda path: Call("read", {"path": path.name}),
+        compact=remote_control.compact_opencode_2,
+        rewind=remote_control.rewind_opencode_2,
+        pin=remote_control.pin_opencode_2,
+        delegate=Call("subagent", {"description": "Errand", "prompt": ERRAND, "agent": "general"}),
+    )
+
+
 DRIVERS = {
     "pi-anthropic": pi("anthropic-messages", "claude-sonnet-5-5", "claude-opus-5-6", ""),
     "pi-chat": pi("openai-completions", "gpt-5", "gpt-5-mini", "/v1"),
@@ -216,4 +337,7 @@ DRIVERS = {
     "claude": claude("claude-opus-5-6", "claude-sonnet-5-5"),
     "codex": codex("gpt-6.3-astra"),
     "opencode": opencode("claude-sonnet-5-5", "claude-opus-5-6"),
+    "opencode-2": opencode_2("claude-sonnet-5-5", "claude-opus-5-6"),
+    "omp": omp("claude-sonnet-5-5", "claude-opus-5-6"),
+    "gemini": gemini("gemini-3.1-pro-preview", "gemini-3.8-flash"),
 }

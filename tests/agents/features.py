@@ -10,8 +10,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-from agents.drivers import KEY, SUBAGENT_HEADERS
-from agents.harness import LONGTHREAD, PATIENCE, REPORT, SUMMARY
+from agents.drivers import KEY, REPORT
+from agents.harness import LONGTHREAD, PATIENCE, SUMMARY
 
 from longthread.simulator.billing import PREFIX_STEP
 
@@ -197,12 +197,13 @@ def compact(bench):
     assert [session["id"] for session in bench.sandbox.sessions()] == [bench.session]
 
 
-@feature()
+@feature("fork")
 def fork(bench):
     """Forked, as a session of its own"""
     parent, before = bench.turns[-1].request, len(bench.provider.records)
     (turn,) = bench.run(*bench.driver.fork(bench.agents_id), "Try it in a fork.")
-    if bench.driver.agent == "opencode":  # It offers a fork one more tool, and so voids the reasoning itself.
+    if bench.driver.agent == "opencode" and turn.request.tools != parent.tools:
+        # Version 1 offers a fork one more tool, and so voids the reasoning itself.
         assert set(turn.request.tools) ^ set(parent.tools) == {"question"}
         bench.excuse_invalid_reasoning(before)
     assert TASK in turn.text
@@ -238,7 +239,7 @@ def subagent(bench):
         return [bench.driver.read(bench.sandbox.project / f"module_{next(numbers)}.py")]
 
     turns = bench.run(*bench.driver.start, "Send someone.", steps=[[bench.driver.delegate], work_until_it_reports])
-    assert any(SUBAGENT_HEADERS & turn.headers.keys() for turn in turns)
+    assert any(bench.driver.is_subagent(turn.request) for turn in turns)
     assert any(REPORT in turn.text for turn in turns)
     assert len(bench.sandbox.sessions()) == sessions + 2
 
@@ -273,7 +274,7 @@ def key(bench):
     assert {name: (bench.sandbox.home / name).read_text() for name in bench.config} == bench.config
     assert {path.suffix or path.name for path in bench.sandbox.project.iterdir()} == {".git", ".py", ".png"}
     for record in bench.provider.records:
-        assert KEY in record.headers.get("x-api-key", "") + record.headers.get("authorization", "")
+        assert any(KEY in record.headers.get(name, "") for name in ("x-api-key", "authorization", "x-goog-api-key"))
         assert not [name for name in record.headers if "longthread" in name]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -12,14 +13,16 @@ from collections import deque
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agents.drivers import SESSION_HEADERS, SUBAGENT_HEADERS
+from agents.drivers import REPORT, SESSION_HEADERS
 
 from longthread.simulator import Model, Provider, Reply, Server
 
-INSTALLED_AGENTS = Path(__file__).parents[2] / ".agents/node_modules/.bin"
+INSTALL_FOLDER = Path(__file__).parents[2] / ".agents"
+INSTALLED_AGENTS = INSTALL_FOLDER / "node_modules/.bin"
 PATIENCE = 240  # seconds after which a wait counts as a hang
 SUMMARY = "The model's own summary."
-REPORT = "The errand is done."
+TEMPLATE = "## Objective"  # OpenCode 2 takes no summary without one of its headings
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 LONGTHREAD = str(Path(sys.executable).with_name("longthread"))
 
 
@@ -78,7 +81,8 @@ class Sandbox:
 
 def asks_for_summary(request):
     labels = (request.headers.get(name, "") for name in ("x-claude-code-request-class", "x-codex-turn-metadata"))
-    return any("compaction" in label for label in labels) or (not request.tools and "<conversation>" in request.text)
+    is_flattened = not request.tools and ("<conversation>" in request.text or "<state_snapshot>" in request.text)
+    return any("compaction" in label for label in labels) or is_flattened or TEMPLATE in request.last_user_text
 
 
 class Bench:
@@ -94,15 +98,15 @@ class Bench:
     @property
     def agents_id(self):
         """For its first session, the one that is resumed. What an agent takes for its latest can depend on timing."""
-        if self.driver.agent == "pi":  # Its files are named TIME_ID.
-            return min(self.sandbox.home.glob(".pi/agent/sessions/*/*.jsonl")).stem.partition("_")[2]
+        if self.driver.transcripts:  # Their names begin with the time.
+            return UUID.search(min(self.sandbox.home.glob(self.driver.transcripts)).read_text())[0]
         return next(filter(None, map(self.turns[0].headers.get, SESSION_HEADERS)))
 
     def run(self, *arguments, steps=(), through_proxy=True):
         """Run the agent, which must succeed, and give the turns that it made.
 
         The model takes one of `steps` a round, and then says "Finished.". A step is a list of calls, or a function
-        from the request to one.
+        from the request to one. A call too may be such a function.
         """
         self.steps, before = deque(steps), len(self.turns)
         done = self.sandbox.execute(*([LONGTHREAD, "run"] if through_proxy else []), self.driver.agent, *arguments)
@@ -114,9 +118,9 @@ class Bench:
         return self.run(*self.driver.resume(self.agents_id), *arguments, **options)
 
     @contextmanager
-    def serving(self, *arguments):
-        """The agent as a process that stays, with pipes."""
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    def serving(self, *arguments, terminal=subprocess.PIPE):
+        """The agent as a process that stays, with pipes or on a terminal."""
+        pipes = {"stdin": terminal, "stdout": terminal, "text": True}
         argv = [LONGTHREAD, "run", self.driver.agent, *arguments]
         with subprocess.Popen(argv, cwd=self.sandbox.project, env=self.sandbox.environment, **pipes) as process:
             watchdog = threading.Timer(PATIENCE, process.kill)
@@ -145,25 +149,32 @@ class Bench:
 
     def _answer(self, request):
         if asks_for_summary(request):
-            return f"<summary>{SUMMARY}</summary>"
+            return f"<summary>\n{TEMPLATE}\n{SUMMARY}\n</summary>"
+        if "responseJsonSchema" in request.json.get("generationConfig", {}):  # Gemini CLI asks if it is in a loop.
+            return json.dumps({"unproductive_state_analysis": "It is not.", "unproductive_state_confidence": 0})
         if not request.tools:
             return "A side answer."
-        if SUBAGENT_HEADERS & request.headers.keys():
-            return REPORT
+        if self.driver.is_subagent(request):
+            return Reply(calls=(self.driver.report,)) if self.driver.report else REPORT
         reasoning = f"{len(self.steps)} steps are left."
         if not self.steps:
             return Reply("Finished.", reasoning=reasoning)
         step = self.steps.popleft()
-        return Reply(calls=tuple(step(request) if callable(step) else step), reasoning=reasoning)
+        calls = step(request) if callable(step) else step
+        return Reply(calls=tuple(call(request) if callable(call) else call for call in calls), reasoning=reasoning)
 
 
 @contextmanager
 def open_bench(driver, root, window):
     node = Path(shutil.which("node")).parent
     with (
-        Sandbox(root, [INSTALLED_AGENTS, node, "/usr/bin", "/bin"]) as sandbox,
+        Sandbox(root, [INSTALL_FOLDER / driver.folder, INSTALLED_AGENTS, node, "/usr/bin", "/bin"]) as sandbox,
         add_bench(driver, sandbox, window) as bench,
+        socket.socket() as dead_end,
     ):
+        # Some agents fetch lists of models whatever their settings. This port is ours, and takes no connection.
+        dead_end.bind(("127.0.0.1", 0))
+        sandbox.environment |= {"HTTPS_PROXY": f"http://127.0.0.1:{dead_end.getsockname()[1]}", "NO_PROXY": "127.0.0.1"}
         yield bench
 
 

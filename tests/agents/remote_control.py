@@ -1,7 +1,10 @@
 """What a user does on an agent's screen, done through its headless interfaces."""
 
+import base64
 import json
-from contextlib import contextmanager
+import os
+import termios
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
 
 PI_REWIND = """
@@ -72,6 +75,23 @@ def rewind_claude(bench, prompt):
     return bench.resume("--resume-session-at", ends[-2]["uuid"], prompt)
 
 
+def compact_gemini(bench):
+    """Only its screen waits for the command to end."""
+    ours, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (40, 160))
+    arguments = [*bench.driver.resume(bench.agents_id), "--prompt-interactive", "/compress"]
+    with open(ours, "rb", buffering=0) as screen, bench.serving(*arguments, terminal=terminal) as gemini:
+        os.close(terminal)
+        shown = b""
+        while b"Chat history compressed" not in shown:
+            shown += screen.read(65_536)
+            assert b"ompression was not beneficial" not in shown
+        gemini.terminate()
+        with suppress(OSError):  # It cannot end while its output waits, and the read fails once it has.
+            while screen.read(65_536):
+                pass
+
+
 def compact_codex(bench):
     calls = {
         "initialize": {"clientInfo": {"name": "test", "version": "0"}},
@@ -89,31 +109,54 @@ def compact_codex(bench):
 
 
 @contextmanager
-def opencode_session(bench):
-    """A function that calls OpenCode's server about the bench's session."""
+def opencode_server(bench):
+    """A function that calls OpenCode's server. Version 2 wants a password."""
+    login = base64.b64encode(f"opencode:{bench.sandbox.environment.get('OPENCODE_PASSWORD')}".encode()).decode()
+    headers = {"content-type": "application/json", "connection": "close", "authorization": f"Basic {login}"}
     with bench.serving("serve", "--hostname", "127.0.0.1", "--port", "0") as server:
         address = next(line for line in server.stdout if "listening on" in line).split("//")[1].strip()
 
         def call(path, body=None):
             connection = HTTPConnection(address)
-            headers = {"content-type": "application/json", "connection": "close"}
-            connection.request("POST" if body else "GET", path, body and json.dumps(body), headers)
+            method, text = ("GET", None) if body is None else ("POST", json.dumps(body))
+            connection.request(method, path.format(session=f"session/{bench.agents_id}"), text, headers)
             with connection.getresponse() as response:
-                assert response.status == 200, response.read()
-                return json.load(response)
+                assert response.status in (200, 204), response.read()
+                return json.loads(response.read() or "null")
 
-        yield lambda path, body=None: call(f"/session/{bench.agents_id}/{path}", body)
+        yield call
 
 
 def compact_opencode(bench):
-    with opencode_session(bench) as call:
-        call("summarize", {"providerID": "anthropic", "modelID": bench.driver.models[0]})
+    with opencode_server(bench) as call:
+        call("/{session}/summarize", {"providerID": "anthropic", "modelID": bench.driver.models[0]})
 
 
 def rewind_opencode(bench, prompt):
     before = len(bench.turns)
-    with opencode_session(bench) as call:
-        prompts = [message["info"]["id"] for message in call("message") if message["info"]["role"] == "user"]
-        call("revert", {"messageID": prompts[-1]})
-        call("message", {"parts": [{"type": "text", "text": prompt}]})
+    with opencode_server(bench) as call:
+        prompts = [message["info"]["id"] for message in call("/{session}/message") if message["info"]["role"] == "user"]
+        call("/{session}/revert", {"messageID": prompts[-1]})
+        call("/{session}/message", {"parts": [{"type": "text", "text": prompt}]})
+    return bench.turns[before:]
+
+
+def compact_opencode_2(bench):
+    with opencode_server(bench) as call:
+        call("/api/{session}/compact", {})
+        call("/api/experimental/{session}/wait", {})
+
+
+def pin_opencode_2(bench, text):
+    with opencode_server(bench) as call:
+        call("/api/{session}/command", {"name": "longthread:pin", "text": text})
+
+
+def rewind_opencode_2(bench, prompt):
+    before = len(bench.turns)
+    with opencode_server(bench) as call:
+        prompts = [message["id"] for message in call("/api/{session}/context")["data"] if message["type"] == "user"]
+        call("/api/{session}/revert/stage", {"messageID": prompts[-1]})
+        call("/api/{session}/prompt", {"text": prompt})
+        call("/api/experimental/{session}/wait", {})
     return bench.turns[before:]

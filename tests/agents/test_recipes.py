@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from longthread.agents import claude, codex
-from longthread.agents.launch import Invocation
+from longthread.agents.launch import SCRIPTS, Invocation, Launch
 from longthread.agents.options import take_option
-from longthread.agents.table import AGENTS
+from longthread.agents.table import RUNNABLE
 from longthread.errors import UserError
 
 
@@ -28,11 +28,11 @@ def write(tmp_path):
 def launch(tmp_path, write, monkeypatch):
     monkeypatch.setattr(claude, "MANAGED_SETTINGS", tmp_path / "managed.json")
     monkeypatch.setattr(codex, "SYSTEM_CONFIG", tmp_path / "system.toml")
-    program = write("agent", '#!/bin/sh\necho "$LOGIN_STATUS" >&2\n')
+    program = write("agent", '#!/bin/sh\necho "$LOGIN_STATUS" >&2\necho "$VERSION"\n')
     program.chmod(0o700)
 
     def launch(agent, *arguments, **environment):
-        return AGENTS[agent].launch(
+        return RUNNABLE[agent].launch(
             Invocation(
                 program=str(program),
                 arguments=arguments,
@@ -80,7 +80,7 @@ def test_take_option(arguments, values, others):
     assert take_option(arguments, "-c", "--config") == (values, others)
 
 
-@pytest.mark.parametrize("agent", ["claude", "opencode", "pi"])
+@pytest.mark.parametrize("agent", ["claude", "opencode", "pi", "gemini", "omp"])
 def test_the_token_stays_out_of_the_arguments(launch, agent):
     arguments = launch(agent, "-p", "two words").arguments
     assert list(arguments[-2:]) == ["-p", "two words"]
@@ -175,6 +175,45 @@ def test_opencode_keeps_the_users_inline_config(launch):
     assert (config["model"], config["plugin"][0]) == ("a/b", "mine")
     assert config["plugin"][1].startswith("file://")
     assert variables["OPENCODE_DISABLE_AUTOCOMPACT"] == variables["OPENCODE_DISABLE_PRUNE"] == "1"
+
+
+VERSION_2 = {"VERSION": "opencode v2.2.5"}
+
+
+@pytest.mark.parametrize(
+    ("given", "arguments"),
+    [
+        ([], ["--standalone"]),
+        (["run", "models"], ["--standalone", "run", "models"]),
+        (["run", "--standalone"], ["run", "--standalone"]),
+        (["serve"], ["serve"]),
+    ],
+)
+def test_opencode_2_gets_a_server_of_its_own(launch, given, arguments):
+    own = '{"plugins": ["mine"], "compaction": {"buffer": 1}}'
+    launched = launch("opencode", *given, OPENCODE_CONFIG_CONTENT=own, **VERSION_2)
+    config = json.loads(launched.variables["OPENCODE_CONFIG_CONTENT"])
+    assert list(launched.arguments) == arguments
+    assert config == {"plugins": ["mine", (SCRIPTS / "opencode2").as_uri()], "compaction": {"buffer": 1, "auto": False}}
+
+
+def test_the_shared_service_of_opencode_2_inherits_nothing(launch):
+    assert launch("opencode", "service", "start", **VERSION_2) == Launch(("service", "start"))
+
+
+def test_opencode_2_cannot_be_sent_to_another_server(launch):
+    with pytest.raises(UserError, match="that server makes the model calls"):
+        launch("opencode", "--server=http://127.0.0.1:1", **VERSION_2)
+
+
+def test_gemini_keeps_the_users_node_options(launch):
+    options = launch("gemini", NODE_OPTIONS="--no-warnings").variables["NODE_OPTIONS"]
+    assert options == f"--no-warnings --import={(SCRIPTS / 'gemini.mjs').as_uri()}"
+
+
+def test_omp_keeps_the_users_overlays(launch):
+    overlays = launch("omp", PI_CONFIG_FILES="mine.yml").variables["PI_CONFIG_FILES"]
+    assert overlays == f"mine.yml:{SCRIPTS / 'omp.yml'}"
 
 
 def test_pi_loads_the_extension_except_for_its_package_commands(launch):

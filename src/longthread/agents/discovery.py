@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from longthread.agents.table import AGENTS
+from longthread.agents.table import AGENTS, RUNNABLE
 from longthread.errors import UserError
 
 Kind = Literal[
@@ -81,7 +81,7 @@ def find_installations(agent: str, environment: Mapping[str, str], root: Path = 
 
 
 def find_agents(environment: Mapping[str, str]) -> dict[str, list[Installation]]:
-    """Only those that are installed."""
+    """Of the agents that `install` knows, those that are here."""
     return {agent: found for agent in AGENTS if (found := find_installations(agent, environment))}
 
 
@@ -89,7 +89,7 @@ def find_program(agent: str, environment: Mapping[str, str]) -> Installation:
     found = find_installations(agent, environment)
     if found and found[0].is_program:
         return found[0]
-    get_it = f"`npm install -g {AGENTS[agent].npm_package}`"
+    get_it = f"`npm install -g {RUNNABLE[agent].npm_package}`"
     if found:
         raise UserError(
             f"`{agent}` is here only as {found[0].describe()}. Use `longthread install {agent}` for that, "

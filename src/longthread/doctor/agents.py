@@ -7,7 +7,7 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 
 from longthread.agents.discovery import Installation, find_installations
 from longthread.agents.install.installer import Installer
-from longthread.agents.table import AGENTS
+from longthread.agents.table import AGENTS, RUNNABLE
 from longthread.doctor.findings import Finding, Patient
 from longthread.errors import UserError
 
@@ -30,8 +30,10 @@ def check_agents(patient: Patient) -> Iterator[Finding]:
         except UserError as fault:
             fix = f"Run `longthread install {agent}`, which names the cause."
             yield Finding("error", f"The wiring of {agent} cannot be read.", fix, str(fault))
-    if len(absent) == len(AGENTS):
-        fix = f"Install one of {', '.join(AGENTS)}, or give another client the URL from `longthread url PROVIDER`."
+    run_only = [find_installations(agent, patient.environment) for agent in RUNNABLE if agent not in AGENTS]
+    yield from (_not_installed(found[0]) for found in run_only if found)
+    if len(absent) == len(AGENTS) and not any(run_only):
+        fix = f"Install one of {', '.join(RUNNABLE)}, or give another client the URL from `longthread url PROVIDER`."
         yield Finding("warning", "No agent was found.", fix)
     elif absent:
         yield Finding("ok", f"Not found: {', '.join(absent)}.")

@@ -14,9 +14,12 @@ _WRAPPERS = (
     "This session is being continued",
     "The conversation history before this point",
     "Another language model started",
+    "Prior model work/tool state",
+    "<conversation-checkpoint>",
     "[longthread: summary",
 )
 _ACKNOWLEDGEMENT = "Got it. Thanks for the additional context!"  # Gemini CLI puts it in the model's mouth
+_HEADING = "## Objective"  # OpenCode 2 takes no summary that lacks all the headings of its template
 
 
 class FoundSummary(NamedTuple):
@@ -27,10 +30,10 @@ class FoundSummary(NamedTuple):
 
 def write_summary(marker: Marker, text: str, request: Request) -> str:
     """In the tags that the agent has asked for, if any. Agents cut at those tags, so none may be inside."""
-    text = f"{marker}\n{text}"
+    asked = request.raw(max(len(request) - 2, 0), len(request))
+    text = f"{marker}\n{_HEADING}\n{text}" if _HEADING.encode() in asked else f"{marker}\n{text}"
     for tag in "<summary>", "</summary>", "<analysis>", "</analysis>":
         text = text.replace(tag, tag.replace("<", "&lt;"))
-    asked = request.raw(max(len(request) - 2, 0), len(request))
     return f"<summary>\n{text}\n</summary>" if len(request) > 2 and b"<summary>" in asked else text
 
 

@@ -121,6 +121,8 @@ def _is_source(call: Call, invocation: Invocation) -> bool:
     """Each agent puts a prefix of its own on the name. Pi adds the item's id to the call's, after a bar."""
     if not call.name.endswith(invocation.name):
         return False
+    if invocation.call_id and call.id.startswith(f"{call.name}#"):  # Gemini's calls are numbered by us, not the agent
+        return all(call.args.get(name) == value for name, value in invocation.arguments.items())
     if invocation.call_id:
         return call.id in (invocation.call_id, invocation.call_id.partition("|")[0])
     return call.args == invocation.arguments

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from longthread.agents import claude, claude_extras, codex
+from longthread.agents import claude, claude_extras, codex, opencode
 from longthread.agents.config_files import Table, merge, read_toml, table_at
 from longthread.agents.install.changes import Setting, Wanted
 from longthread.agents.launch import SCRIPTS
@@ -83,6 +83,12 @@ def _codex_default_upstream(site: Site) -> str:
 
 
 def _opencode(site: Site) -> Plan:
+    program = shutil.which("opencode", path=site.environment.get("PATH"))
+    if program and opencode.is_version_2(program, site.environment):
+        raise UserError(
+            "`install` works with OpenCode 1 only, and this is a later version. Start it with `longthread run "
+            "opencode`, and undo any earlier install with `longthread uninstall opencode`."
+        )
     with_comments = site.folder / "opencode.jsonc"
     config = with_comments if with_comments.exists() else site.folder / "opencode.json"
     return {

@@ -1,6 +1,6 @@
 // The extension that `longthread run pi` loads. Pi's requests name neither their session nor their purpose.
 
-import { SLASH_COMMANDS, answerSlashCommand, callTool, isPaused, listTools, statusLine } from "./controls.mjs";
+import { addCommands, addTools, keepNoTailWhenLeaving } from "./pi_extras.mjs";
 import { REQUEST_CLASS, SESSION, reroute } from "./reroute.mjs";
 
 export default async function longthread(pi) {
@@ -8,57 +8,6 @@ export default async function longthread(pi) {
   await addTools(pi);
   addCommands(pi);
   keepNoTailWhenLeaving(pi);
-}
-
-const caller = (context) => ({ session: context.sessionManager.getSessionId(), cwd: context.cwd });
-
-async function addTools(pi) {
-  for (const { name, description, schema } of await listTools()) {
-    pi.registerTool({
-      name,
-      label: name,
-      description,
-      parameters: schema,
-      async execute(callId, parameters, signal, _onUpdate, context) {
-        // For Responses, Pi joins the call's id and the item's id with a bar.
-        const text = await callTool(name, parameters, { ...caller(context), callId: callId.split("|")[0], signal });
-        return { content: [{ type: "text", text }], details: {} };
-      },
-    });
-  }
-}
-
-function addCommands(pi) {
-  for (const [name, description] of SLASH_COMMANDS) {
-    pi.registerCommand(`longthread:${name}`, {
-      description,
-      handler: async (text, context) => context.ui.notify(await answerSlashCommand(name, text, caller(context)), "info"),
-    });
-  }
-  pi.on("agent_end", (_event, context) => {
-    if (!context.hasUI) return;
-    // Not awaited, and a failure leaves the old line: the status must never hold up the user.
-    statusLine(caller(context))
-      .then((line) => context.ui.setStatus("longthread", line))
-      .catch(() => {});
-  });
-}
-
-// To compact while paused is the way to leave the proxy. Pi would keep its recent messages behind the summary, with
-// reasoning that is signed against our view, and the provider would then refuse every request.
-function keepNoTailWhenLeaving(pi) {
-  pi.on("session_before_compact", async ({ preparation, branchEntries }, context) => {
-    if (!(await isPaused(caller(context)))) return;
-    const tail = branchEntries.slice(branchEntries.findIndex(({ id }) => id === preparation.firstKeptEntryId));
-    const { messagesToSummarize, turnPrefixMessages } = preparation;
-    pi.appendEntry("longthread-compaction"); // Pi must keep some entry, and this kind never reaches the model.
-    Object.assign(preparation, {
-      messagesToSummarize: [...messagesToSummarize, ...turnPrefixMessages, ...tail.flatMap(({ message }) => message ?? [])],
-      turnPrefixMessages: [],
-      isSplitTurn: false,
-      firstKeptEntryId: context.sessionManager.getLeafId(),
-    });
-  });
 }
 
 function labelRequests(pi) {

@@ -9,11 +9,16 @@ import { promisify } from "node:util";
 export const SESSION = "x-longthread-session";
 export const REQUEST_CLASS = "x-longthread-request-class";
 
-const ENDPOINT = /^(.*?)((?:\/v1\/messages|\/chat\/completions|\/responses)(?:\?.*)?)$/;
+const ENDPOINTS = [
+  String.raw`/v1/messages|/chat/completions|/responses`,
+  String.raw`(?:/v1\w*)?/models/[^/?]+:(?:streamG|g)enerateContent`,
+];
+export const ENDPOINT = new RegExp(String.raw`^(.*?)((?:${ENDPOINTS.join("|")})(?:\?.*)?)$`);
 const STATE = Symbol.for("longthread.reroute");
+const proxyUrls = new Map();
 
 /**
- * `label(headers)` may add our headers to a model call. A call that then names a session goes through the proxy.
+ * `label(headers, body)` may add our headers to a model call. A call that then names a session goes through the proxy.
  * Agents reload their extensions, so a second call only replaces `label`.
  */
 export function reroute(label = () => {}) {
@@ -24,27 +29,38 @@ export function reroute(label = () => {}) {
   globalThis[STATE] = { label };
 }
 
+/** The URL at the proxy for a model call, or nothing if the call has to go straight to its provider. */
+export async function throughProxy(url, headers) {
+  const [, upstream, endpoint] = ENDPOINT.exec(url) ?? [];
+  // An AWS signature covers the body, so a fold would void it.
+  if (!upstream || headers.get("authorization")?.startsWith("AWS4-")) return undefined;
+  if (!proxyUrls.has(upstream)) proxyUrls.set(upstream, await askForProxyUrl(upstream));
+  return proxyUrls.get(upstream) + endpoint;
+}
+
+/** The agent's own retry then asks again, which starts the daemon if it has died. */
+export function forgetProxy() {
+  proxyUrls.clear();
+}
+
 function wrapFetch() {
   const direct = globalThis.fetch;
-  const proxyUrls = new Map();
 
   async function rerouted(input, init) {
     const request = input instanceof Request ? input : undefined;
-    const [, upstream, endpoint] = ENDPOINT.exec(request?.url ?? String(input)) ?? [];
-    if (!upstream || (init?.method ?? request?.method)?.toUpperCase() !== "POST") return direct(input, init);
+    const target = request?.url ?? String(input);
+    if (!ENDPOINT.test(target) || (init?.method ?? request?.method)?.toUpperCase() !== "POST") return direct(input, init);
 
     const headers = new Headers(init?.headers ?? request?.headers);
-    globalThis[STATE].label(headers);
-    // An AWS signature covers the body, so a fold would void it.
-    if (!headers.has(SESSION) || headers.get("authorization")?.startsWith("AWS4-")) return direct(input, init);
+    globalThis[STATE].label(headers, init?.body);
+    const url = headers.has(SESSION) && (await throughProxy(target, headers));
+    if (!url) return direct(input, init);
 
-    if (!proxyUrls.has(upstream)) proxyUrls.set(upstream, await askForProxyUrl(upstream));
-    const url = proxyUrls.get(upstream) + endpoint;
+    const { proxy: _forTheProvider, ...options } = init ?? {}; // Bun's option. The daemon is on this machine.
     try {
-      return await direct(request ? new Request(url, request) : url, { ...init, headers });
+      return await direct(request ? new Request(url, request) : url, { ...options, headers });
     } catch (error) {
-      // The agent's own retry then asks again, which starts the daemon if it has died.
-      if (error?.name !== "AbortError") proxyUrls.delete(upstream);
+      if (error?.name !== "AbortError") forgetProxy();
       throw error;
     }
   }

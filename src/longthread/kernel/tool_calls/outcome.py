@@ -13,7 +13,8 @@ _STOPPED = re.compile(
     re.MULTILINE,
 )
 _REFUSAL = re.compile(
-    r"\s*(?:<tool_use_error>|\{\"error\":\{|(?:error|failed|cannot|could not|unable to|no changes|enoent|eisdir|eacces|aborted"
+    r'\s*(?:<tool_use_error>|\{"error":\{"type":'
+    r"|(?:error|failed|cannot|could not|unable to|no changes|enoent|eisdir|eacces|aborted"
     r"|(?:file|path|\w+string) not found|found (?:\d+|multiple) (?:occurrences|matches)|offset \d+ is"
     r"|\w+ (?:verification failed|failed|rejected)|you must read|file \S+ has been modified"
     r"|permission denied|(?:operation|tool execution) aborted|the user (?:rejected|doesn't))\b)",
