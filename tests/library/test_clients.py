@@ -3,10 +3,11 @@
 import asyncio
 import gzip
 import json
+import threading
 
 import httpx2
 import pytest
-from support.daemon import exported
+from support.daemon import PATIENCE, exported
 from support.library import status
 
 from longthread.simulator import Provider, Response
@@ -49,6 +50,7 @@ def test_a_compressed_answer_is_passed_on_and_recorded(post, provider):
     response = post("/v1/chat/completions", ASK, headers={"x-own": "kept"})
 
     assert (response.content, response.headers["x-id"]) == (ANSWER, "7")
+    assert response.elapsed.total_seconds() > 0
     assert provider.records[0].headers["x-own"] == "kept"
     assert exported()[-1]["content"] == "Hi."
 
@@ -104,3 +106,20 @@ def test_the_agents_own_compaction_is_answered_from_the_journal(post, provider):
 
     assert "Hello." in post("/v1/chat/completions", body, headers=headers).json()["choices"][0]["message"]["content"]
     assert len(provider.records) == 1
+
+
+def test_a_stream_reaches_the_caller_before_it_has_ended(session, upstream, provider):
+    was_seen, waits = threading.Event(), []
+
+    def slowly():
+        yield from events({"choices": [{"delta": {"content": "Hi"}}]})
+        waits.append(was_seen.wait(PATIENCE))
+        yield from events({"choices": [{"delta": {"content": "."}, "finish_reason": "stop"}]})
+
+    provider.script = lambda request: Response(200, slowly(), EVENTS)
+    with session.http_client() as client, client.stream("POST", f"{upstream.url}/v1/chat/completions", json=ASK) as got:
+        for _ in got.iter_lines():
+            was_seen.set()
+
+    assert waits == [True]
+    assert exported()[-1]["content"] == "Hi."

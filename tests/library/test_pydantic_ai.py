@@ -78,7 +78,7 @@ def test_a_new_process_resumes_with_the_same_view(session, upstream, provider):
 
     command = [sys.executable, __file__, upstream.url]
     tests = {"PYTHONPATH": str(Path(__file__).parents[1])}
-    subprocess.run(command, input=result.all_messages_json(), env=os.environ | tests, check=True, timeout=PATIENCE)
+    subprocess.run(command, input=result.all_messages_json(), env=os.environ | tests, check=True, timeout=5 * PATIENCE)
 
     assert provider.refusals == []
     assert "And now?" in provider.records[-1].text

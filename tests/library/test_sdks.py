@@ -65,7 +65,8 @@ class Anthropic(Agent):
         if not self.stream:
             return (self.client.messages.create(**arguments),) * 2
         with self.client.messages.stream(**arguments) as stream:
-            return (stream.get_final_message(),) * 2
+            events = list(stream)
+            return stream.get_final_message(), events
 
     def step(self, response):
         self.history.append({"role": "assistant", "content": response.content})

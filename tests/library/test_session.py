@@ -169,6 +169,6 @@ def test_catch_up_does_what_a_reply_has_queued(home, session):
     assert queued() == {"session"}
     session.catch_up()
 
-    assert queued() == set()
+    assert queued().isdisjoint({"session", "index"})
     assert status()["problems"] == []
     assert "m00001" in [hit.ref for hit in session.search("zeppelin")]

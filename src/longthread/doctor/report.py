@@ -10,7 +10,6 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-import longthread
 from longthread.doctor.checkup import Result
 from longthread.doctor.findings import LEVELS
 from longthread.errors import UserError
@@ -20,7 +19,7 @@ from longthread.settings.home import Home
 LIMIT = 60_000  # characters; GitHub takes 65,536, and the user has something to say too
 _LONGEST_LINE, _FRAME_ROOM = 1_000, 200
 _LOG_TAIL, _MOST_PLACES = 1 << 20, 30
-_PACKAGE = Path(longthread.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _PLACE = re.compile(r'^ *File ".*/longthread/([a-z_/]{1,80}\.py)", line (\d{1,4}), in (\w+)$', re.MULTILINE)
 
 

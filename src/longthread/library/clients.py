@@ -5,6 +5,8 @@ They override `send` and leave the transport alone, so proxies, certificates, mo
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
+from datetime import timedelta
+from functools import cached_property
 from typing import Any
 
 import httpx2
@@ -16,7 +18,7 @@ from longthread.wire.dialect import Dialect
 NewExchange = Callable[[Dialect, httpx2.Request], Exchange]
 
 # As the SDKs set up their own clients. The five seconds of httpx2 would cut off most answers.
-_DEFAULTS = {"timeout": httpx2.Timeout(600, connect=5), "follow_redirects": True}
+_DEFAULTS: dict[str, Any] = {"timeout": httpx2.Timeout(600, connect=5), "follow_redirects": True}
 
 
 class Client(httpx2.Client):
@@ -75,13 +77,25 @@ class AsyncClient(httpx2.AsyncClient):
             await response.aclose()
 
 
-class _Body(httpx2.SyncByteStream):
+class _Tap:
     """Passes the provider's bytes on, and keeps a copy. A response closes it once, at its end or before."""
 
     def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
-        assert isinstance(response.stream, httpx2.SyncByteStream)
-        self._response, self._exchange, self._source = response, exchange, response.stream
-        self._chunks, self._received, self._is_accepted = iter(self._source), bytearray(), False
+        self._response, self._exchange = response, exchange
+        self._source: Any = response.stream  # of the client's kind, sync or async
+        self._received, self._is_accepted = bytearray(), False
+
+    @property
+    def elapsed(self) -> timedelta | None:
+        """`Response.elapsed` asks its stream."""
+        return getattr(self._source, "elapsed", None)
+
+
+class _Body(_Tap, httpx2.SyncByteStream):
+    @cached_property
+    def _chunks(self) -> Iterator[bytes]:
+        chunks: Iterator[bytes] = iter(self._source)
+        return chunks
 
     def is_accepted(self) -> bool:
         """Read as much as it takes to know. False if the exchange has another view to send."""
@@ -104,11 +118,11 @@ class _Body(httpx2.SyncByteStream):
         self._source.close()
 
 
-class _AsyncBody(httpx2.AsyncByteStream):
-    def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
-        assert isinstance(response.stream, httpx2.AsyncByteStream)
-        self._response, self._exchange, self._source = response, exchange, response.stream
-        self._chunks, self._received, self._is_accepted = aiter(self._source), bytearray(), False
+class _AsyncBody(_Tap, httpx2.AsyncByteStream):
+    @cached_property
+    def _chunks(self) -> AsyncIterator[bytes]:
+        chunks: AsyncIterator[bytes] = aiter(self._source)
+        return chunks
 
     async def is_accepted(self) -> bool:
         while self._exchange.may_yet_be_refused(self._response, bytes(self._received)):
@@ -143,6 +157,8 @@ def _unread(response: httpx2.Response) -> httpx2.Response:
     if headers.pop("Content-Encoding", None):
         headers.pop("Content-Length", None)
     body = httpx2.ByteStream(response.content)
-    return httpx2.Response(
+    again = httpx2.Response(
         response.status_code, headers=headers, stream=body, request=response.request, extensions=response.extensions
     )
+    again.elapsed = response.elapsed
+    return again
