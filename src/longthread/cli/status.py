@@ -15,6 +15,7 @@ from longthread.errors import UserError
 if TYPE_CHECKING:
     from longthread.historian.backlog import Backlog
     from longthread.recall.status import SessionStatus
+    from longthread.store.problems import Problem
 
 _FOLDS_SHOWN = 10
 _PROBLEM_SECONDS = 86_400
@@ -35,30 +36,32 @@ def status(name: str | None, session: str | None, line: bool, from_stdin: bool, 
         raise click.UsageError("Give --line or --json, not both.")
     session = _session_from_stdin() if from_stdin else session or name
     if line:
-        click.echo(_line(session))
-    else:
+        from longthread.cli.status_line import status_line
+
+        click.echo(status_line(session))
+        return
+    try:
         _print_report(session, as_json)
+    except UserError:
+        _print_daemons_problems()
+        raise
 
 
 def _session_from_stdin() -> str:
-    from longthread.jsontext import as_text
-
-    if not (session := as_text(read_json_object().get("session_id"))):
+    session = read_json_object().get("session_id")
+    if not (session and isinstance(session, str)):
         raise UserError('The JSON on standard input has no "session_id". Leave out --stdin for the latest session.')
     return session
 
 
-def _line(name: str | None) -> str:
-    """A status bar asks before the first request too, so an unknown session is no error."""
-    from longthread.cli.workspace import open_workspace
-    from longthread.recall.status import session_status, status_line
+def _print_daemons_problems() -> None:
+    """When the store cannot be read, only the daemon knows what has gone wrong."""
+    from longthread.daemon.control import describe
+    from longthread.settings.home import Home
+    from longthread.store.problems import Problem
 
-    with open_workspace() as workspace:
-        try:
-            session = workspace.session(name)
-        except UserError:
-            return "longthread: no requests yet"
-        return status_line(session_status(workspace.database, session))
+    if daemon := describe(Home.find()):
+        _print_problems([Problem(**problem) for problem in daemon["problems"]], err=True)
 
 
 def _print_report(session: str | None, as_json: bool) -> None:
@@ -102,8 +105,12 @@ def _print_report(session: str | None, as_json: bool) -> None:
         print_pins(pins, indent="  ")
     else:
         click.echo("This project has no sessions yet.")
+    _print_problems(problems)
+
+
+def _print_problems(problems: list["Problem"], *, err: bool = False) -> None:
     for text, problem in {problem.text: problem for problem in problems}.items():
-        click.secho(f"Problem at {local_time(problem.created_at)}: {harmless(text)}", fg="red")
+        click.secho(f"Problem at {local_time(problem.created_at)}: {harmless(text)}", fg="red", err=err)
 
 
 def _print_session(figures: "SessionStatus", backlog: "Backlog | None") -> None:

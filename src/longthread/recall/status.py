@@ -98,26 +98,6 @@ def is_paused(database: Database, session: Session) -> bool:
     return any(wish.kind == "pause" for wish in list_wishes(database, session.id))
 
 
-def status_line(figures: SessionStatus) -> str:
-    parts = []
-    if figures.view_tokens and figures.window:
-        parts.append(f"view {_short(figures.view_tokens)}/{_short(figures.window)}")
-    if figures.folds and figures.history_tokens:
-        parts.append(f"history {_short(figures.history_tokens)}")
-    parts.append(counted(len(figures.folds), "fold"))
-    if figures.cache_hit_rate is not None:
-        parts.append(f"cache {figures.cache_hit_rate:.0%}")
-    if figures.paused:
-        parts.append("paused")
-    return "longthread: " + " | ".join(parts)
-
-
-def _short(tokens: int) -> str:
-    if tokens >= 999_500:
-        return f"{tokens / 1e6:.1f}M"
-    return f"{tokens / 1e3:.0f}K" if tokens >= 1_000 else str(tokens)
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
