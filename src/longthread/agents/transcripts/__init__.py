@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from longthread.agents.transcripts import claude, codex, opencode, pi
-from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, paired
+from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, paired, with_real_times
 from longthread.errors import UserError
 
 __all__ = [
@@ -62,6 +62,6 @@ def sources_at(address: Path) -> list[Source]:
 
 def read(source: Source) -> Transcript:
     transcript = READERS[source.agent].read(source)
-    transcript.events = paired(transcript.events)
+    transcript.events = paired(with_real_times(transcript.events))
     transcript.problems.sort()
     return transcript

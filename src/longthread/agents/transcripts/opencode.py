@@ -76,8 +76,9 @@ def sources(path: Path) -> list[Source]:
         if not {name for (name,) in database.execute("SELECT name FROM sqlite_master")} >= _TABLES:
             return []
         return [
-            Source("opencode", path, session, directory, f"{changed}:{count}:{part}:{bool(undone)}", shares_file=True)
+            Source("opencode", path, session, as_text(directory), f"{changed}:{count}:{part}:{bool(undone)}", True)
             for session, directory, undone, changed, count, part in database.execute(_SESSIONS)
+            if as_text(session)
         ]
 
 
@@ -109,7 +110,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             yield database
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeError) as error:  # SQLite's own message may quote damaged bytes
         raise UserError(f"Cannot read {path}: {error}. Check that OpenCode itself can open it.") from None
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from longthread.simulator.turns import Image, Reply, Result, Turn
 
 NO_RESULT = "The transcript holds no result for this call."
+LATEST_TIME = 2.0**34  # some time in the year 2514
 
 _DATA_URL = re.compile(r"data:(image/[\w.+-]+);base64,(.+)", re.DOTALL)
 
@@ -59,6 +60,12 @@ def folder(variable: str, default: str | Path) -> Path:
 
 def images_at(urls: list[str]) -> tuple[Image, ...]:
     return tuple(Image(found[2], found[1]) for url in urls if (found := _DATA_URL.match(url)))
+
+
+def with_real_times(events: list[Event]) -> list[Event]:
+    """A time that no calendar or database would take gives way to the one before it."""
+    last = next((time for time, _ in events if 0 <= time <= LATEST_TIME), 0.0)
+    return [Event(last := time if 0 <= time <= LATEST_TIME else last, turn) for time, turn in events]
 
 
 def paired(events: list[Event]) -> list[Event]:
