@@ -17,7 +17,7 @@ from longthread.store.database import Database
 from longthread.store.packing import json_of, pack, pack_change, pack_value, unpack, unpack_change, unpack_value
 from longthread.store.schema import blocks, folds
 
-_LONGEST_CHAIN = 12  # folds that are read to open one
+_LONGEST_CHAIN = 24  # folds that are read to open one
 
 
 class FoldRecord(NamedTuple):

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from longthread.kernel.tree import Node, Tree
 from longthread.store.database import Database
-from longthread.store.packing import pack, pack_value, unpack, unpack_value
+from longthread.store.packing import pack_message, pack_value, unpack, unpack_value
 from longthread.store.schema import messages, sessions
 
 _BATCH = 900  # rows in one statement
@@ -53,7 +53,7 @@ def append(
     while (batch := unsaved[:_WRITTEN_AT_ONCE]) or along:
         rows = [
             {"session_id": session_id, **node._asdict(), "dialect": dialect, "created_at": time}
-            | {"body": pack(json), "rider": pack_value(rider) if rider else None}
+            | {"body": pack_message(json), "rider": pack_value(rider) if rider else None}
             for node, dialect, time, json, rider in batch
         ]
         with database.write() as connection:

@@ -1,4 +1,7 @@
-"""The format of `body` columns: JSON, in a zstd frame where that is shorter."""
+"""The format of `body` columns: JSON, in a zstd frame where that is shorter.
+
+A message's frame has `PHRASES` for its dictionary, and one byte of ours in place of zstd's four.
+"""
 
 from typing import TypeVar
 
@@ -6,10 +9,14 @@ import msgspec
 import zstandard
 
 from longthread.jsontext import dumps, loads
+from longthread.store.phrases import PHRASES
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WORTH_COMPRESSING = 256  # bytes
-_CHANGE_LEVEL = 3
+_LEVEL = 6
+_WITH_PHRASES = b"\x01"
+_PHRASES = zstandard.ZstdCompressionDict(PHRASES, zstandard.DICT_TYPE_RAWCONTENT)
+_PHRASES.precompute_compress(_LEVEL)
 _Value = TypeVar("_Value")
 
 
@@ -17,13 +24,20 @@ def pack(json: bytes) -> bytes:
     return min(json, zstandard.compress(json), key=len) if len(json) >= _WORTH_COMPRESSING else json
 
 
+def pack_message(json: bytes) -> bytes:
+    frame = zstandard.ZstdCompressor(dict_data=_PHRASES).compress(json)
+    return min(json, _WITH_PHRASES + frame.removeprefix(_ZSTD_MAGIC), key=len)
+
+
 def unpack(body: bytes) -> bytes:
+    if body.startswith(_WITH_PHRASES):
+        return zstandard.ZstdDecompressor(_PHRASES).decompress(_ZSTD_MAGIC + body[1:])
     return zstandard.decompress(body) if body.startswith(_ZSTD_MAGIC) else body
 
 
 def pack_change(json: bytes, base: bytes) -> bytes:
     """A frame that is short where `json` repeats `base`, and that only opens with it."""
-    return zstandard.ZstdCompressor(_CHANGE_LEVEL, _dictionary(base), write_checksum=True).compress(json)
+    return zstandard.ZstdCompressor(_LEVEL, _dictionary(base), write_checksum=True).compress(json)
 
 
 def unpack_change(frame: bytes, base: bytes) -> bytes:
