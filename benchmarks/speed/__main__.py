@@ -3,6 +3,7 @@
 import gc
 import os
 import platform
+import signal
 import sys
 from importlib import import_module
 
@@ -19,6 +20,7 @@ def main(parts: list[str]) -> None:
         sys.exit("The benchmark reads memory and CPU time from /proc, so it needs Linux.")
     machine = f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}"
     print(f"{machine}, load {os.getloadavg()[0]:.1f} at the start.\n\n{HEADING}", flush=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no server outlives the run
     gc.disable()  # its pauses would be charged to the proxy, and to `json.loads`
     missed = 0
     with Provider() as provider:

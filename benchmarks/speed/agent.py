@@ -1,5 +1,6 @@
 """A client that sends its whole history with each request, as an agent does, but never encodes a message twice."""
 
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -10,12 +11,13 @@ from benchmarks.speed.conversation import coding, text_size
 from benchmarks.speed.provider import MODEL, Exchange, Provider
 from longthread.jsontext import JsonObject, dumps
 
+_SECRET = secrets.token_hex(16)  # LiteLLM wants a key that cannot be guessed
 _TOOLS = [{"name": name, "description": name, "input_schema": {"type": "object"}} for name in ("Read", "Edit", "Bash")]
 _SETUP = {"model": MODEL, "max_tokens": 8_000, "stream": True, "system": "You are a coding agent.", "tools": _TOOLS}
 
 
 def key_of(name: str) -> str:
-    return f"sk-ant-api-made-up-{name}"
+    return f"sk-ant-api-made-up-{_SECRET}-{name}"
 
 
 class Agent:
@@ -26,7 +28,7 @@ class Agent:
     ) -> None:
         self._provider, self.name, self._script = provider, name, script(name)
         self._settled = bytearray(dumps(_SETUP)[:-1] + b',"messages":[')  # all but the newest message
-        self._question, self.reply = next(self._script), next(self._script)
+        self._question, self._reply = next(self._script), next(self._script)
         self._last_size = 0
         self.text_size = 0  # of the settled messages
         for _ in range(messages // 2):
@@ -37,20 +39,20 @@ class Agent:
 
     def step(self, url: str, word_gap: float = 0) -> Exchange:
         """Send the next request, and go on from its reply."""
-        exchange = self._send(url, Exchange(self.reply, self._last_size, word_gap))
+        exchange = self._send(url, Exchange(self._reply, self._last_size, word_gap))
         self._last_size = exchange.size
         self._advance()
         return exchange
 
     def direct(self, word_gap: float = 0) -> Exchange:
         """The baseline: the next request, sent straight to the provider."""
-        return self._send(self._provider.url, Exchange(self.reply, word_gap=word_gap))
+        return self._send(self._provider.url, Exchange(self._reply, word_gap=word_gap))
 
     def _advance(self) -> None:
-        for message in self._question, self.reply:
+        for message in self._question, self._reply:
             self._settled += dumps(message) + b","
             self.text_size += text_size(message)
-        self._question, self.reply = next(self._script), next(self._script)
+        self._question, self._reply = next(self._script), next(self._script)
 
     def _pieces(self) -> list[bytes | bytearray]:
         """The cache mark moves with the newest message, so no request is a plain extension of the last."""

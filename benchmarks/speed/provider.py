@@ -86,7 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
         for event in _events(exchange):
             text = b"event: %s\ndata: %s\n\n" % (event["type"].encode(), dumps(event))
             self.wfile.write(b"%x\r\n%s\r\n" % (len(text), text))
-            if exchange.word_gap and event["type"] == "content_block_delta":
+            if exchange.word_gap and "text" in event.get("delta", ()):
                 time.sleep(exchange.word_gap)
                 exchange.words_sent.append(time.perf_counter())
                 self.wfile.flush()
