@@ -43,7 +43,7 @@ def fill(database: Database, folder: Path) -> Session:
 
 
 with TemporaryDirectory() as name, Database(Home.at(Path(name)).database) as database:
-    made, site = fill(database, Path(name)), Site(Home.at(Path(name)), database, [])
+    made, site = fill(database, Path(name)), Site(Home.at(Path(name)), database, list)
     top = list_blocks(Branch.used_last(database, made))[0]
     for action, arguments in [
         (session.status, {}),

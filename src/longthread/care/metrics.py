@@ -4,12 +4,14 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from importlib.metadata import version
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 from prometheus_client.registry import Collector
+from sqlalchemy.exc import DBAPIError
 
 from longthread.store import gauges, jobs, runs
 from longthread.store.database import Database
@@ -35,7 +37,10 @@ class Metrics(Collector):
 
     def __init__(self, database: Database) -> None:
         self._database, self._version = database, version("longthread")
-        self._seen, self._totals = gauges.newest_request(database), defaultdict[str, float](float)
+        self._totals = defaultdict[str, float](float)
+        self._seen: int | None = None
+        with suppress(DBAPIError):  # then they start with the first scrape that the store answers
+            self._seen = gauges.newest_request(database)
         self._lock = threading.Lock()
 
     def render(self) -> bytes:
@@ -52,7 +57,8 @@ class Metrics(Collector):
 
     def _catch_up(self) -> None:
         newest = gauges.newest_request(self._database)
-        for column, amount in gauges.sum_requests(self._database, self._seen, newest).items():
+        seen = newest if self._seen is None else self._seen
+        for column, amount in gauges.sum_requests(self._database, seen, newest).items():
             self._totals[column] += amount
         self._seen = newest
 

@@ -55,6 +55,11 @@ class RetiringEngine(Engine):
             if allowed:
                 super().record(turn, answer, now)
 
+    def catch_up(self) -> None:
+        with self._writing() as allowed:
+            if allowed:
+                super().catch_up()
+
     @contextmanager
     def _writing(self) -> Iterator[bool]:
         with self._change:

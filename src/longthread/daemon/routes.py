@@ -10,10 +10,12 @@ from importlib.metadata import version
 import aiohttp
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from sqlalchemy.exc import DBAPIError
 from yarl import URL
 
 from longthread.care import metrics
 from longthread.daemon.life import Life
+from longthread.daemon.watched_store import WatchedStore
 from longthread.dashboard.server import Dashboard
 from longthread.dashboard.site import Site
 from longthread.jsontext import dumps
@@ -25,7 +27,7 @@ from longthread.proxy.workdir import Locator
 from longthread.settings.home import Home
 from longthread.settings.live import LiveConfig
 from longthread.store.problems import Problem
-from longthread.store.projects import Checkout, find_checkout
+from longthread.store.projects import NOWHERE, Checkout, find_checkout
 from longthread.wire import DIALECTS, dialect_for
 from longthread.wire.compression import decompress, too_large
 from longthread.wire.request import BadRequest
@@ -34,11 +36,11 @@ _WITHOUT_AGENT_TOKEN = ("health", "metrics", "dashboard")
 
 
 class Routes:
-    def __init__(self, home: Home, engine: Engine, relay: Relay, life: Life) -> None:
-        self._home, self._engine, self._relay, self._life = home, engine, relay, life
+    def __init__(self, home: Home, engine: Engine, relay: Relay, life: Life, store: WatchedStore) -> None:
+        self._home, self._engine, self._relay, self._life, self._store = home, engine, relay, life, store
         self._token, self._version = home.token().encode(), version("longthread")
         self._dashboard_token = home.dashboard_token().encode()
-        self._upstreams = upstreams(engine.database, engine.config)
+        self._upstreams: dict[str, str] = {}
         self._config = LiveConfig(home, engine.config)
         self._follow_config()
         self._checkouts: dict[str, Checkout] = {}
@@ -53,7 +55,7 @@ class Routes:
         application.router.add_get("/{token}/_/daemon", self._describe)
         application.router.add_post("/{token}/_/stop", self._stop)
         application.router.add_post("/{token}/_/upgrade", self._upgrade)
-        Dashboard(Site(self._home, self._engine.database, self._engine.problems.unsaved)).mount(application.router)
+        Dashboard(Site(self._home, self._engine.database, self._unsaved_problems)).mount(application.router)
         application.router.add_route("*", "/{token}/{provider}/{checkout}{rest:(/.*)?}", self._proxy)
         return application
 
@@ -78,6 +80,9 @@ class Routes:
         if self._config.refresh():
             self._engine.config, self._upstreams = self._config.config, {}
 
+    def _unsaved_problems(self) -> list[Problem]:
+        return [*self._engine.problems.unsaved.copy(), *self._store.problems()]
+
     async def _health(self, request: web.Request) -> web.Response:
         return web.Response(text="ok\n")
 
@@ -90,7 +95,7 @@ class Routes:
         return web.Response(body=body, headers={"Content-Type": metrics.CONTENT_TYPE})
 
     async def _describe(self, request: web.Request) -> web.Response:
-        problems = [problem._asdict() for problem in list(self._engine.problems.unsaved)]
+        problems = [problem._asdict() for problem in self._unsaved_problems()]
         if self._config.fault:
             for text in self._config.fault, "The daemon goes on with the last good config.":
                 problems.append(Problem(None, time.time(), text)._asdict())
@@ -155,7 +160,13 @@ class Routes:
     def _find_upstream(self, provider: str) -> str:
         """It may have been named since the daemon started."""
         known = self._upstreams  # taken first, so that a reload meanwhile discards what is added here
-        known.update(upstreams(self._engine.database, self._engine.config))
+        try:
+            known.update(upstreams(self._engine.database, self._engine.config))
+        except DBAPIError as fault:
+            known.update(self._engine.config.upstreams())
+            if provider not in known:
+                cause = f"The store, which has the address of {provider[:40]!r}, says: {fault.orig}."
+                raise BadRequest(f"{cause} Run `longthread doctor`.", 503) from None
         if provider not in known:
             raise BadRequest(self._config.fault or unknown_provider(provider, known), 404)
         return known[provider]
@@ -163,7 +174,10 @@ class Routes:
     async def _checkout(self, checkout_id: str) -> Checkout:
         checkout = self._checkouts.get(checkout_id)
         if not checkout and checkout_id.isalnum():
-            checkout = await asyncio.to_thread(find_checkout, self._engine.database, checkout_id)
+            try:
+                checkout = await asyncio.to_thread(find_checkout, self._engine.database, checkout_id)
+            except DBAPIError:  # the request goes through all the same
+                return NOWHERE
         if not checkout:
             raise BadRequest("The URL names no known project. Run `longthread url PROVIDER` in the project.", 404)
         self._checkouts[checkout_id] = checkout

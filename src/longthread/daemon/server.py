@@ -10,7 +10,7 @@ import sys
 import traceback
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, asynccontextmanager, suppress
 
 from aiohttp import web
 from filelock import FileLock, Timeout
@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from longthread.daemon.control import listen
 from longthread.daemon.life import Life, RetiringEngine
 from longthread.daemon.routes import Routes
+from longthread.daemon.watched_store import WatchedStore
 from longthread.daemon.worker_keeper import WorkerKeeper
 from longthread.errors import UserError
 from longthread.models.catalog import model_facts
@@ -103,9 +104,10 @@ async def running(home: Home, port: int | None) -> AsyncIterator[asyncio.Event]:
 async def serving(home: Home, listener: socket.socket, life: Life) -> AsyncIterator[None]:
     """Answer on the socket. Leaving the block closes it, and waits for running answers."""
     config = load_config(home.config_file)
-    with Database(home.database) as database:
-        upstream, engine = Upstream(), RetiringEngine(database, config, home)
-        routes = Routes(home, engine, Relay(engine, upstream), life)
+    with WatchedStore(lambda: Database(home.database), home.not_recording) as store, ExitStack() as stack:
+        upstream, engine = Upstream(), RetiringEngine(store, config, home)
+        stack.enter_context(store.recovering(engine.catch_up))
+        routes = Routes(home, engine, Relay(engine, upstream), life, store)
         model_facts(config, "")  # loads the catalog now, and not on somebody's first request
         runner = web.AppRunner(
             routes.application(),

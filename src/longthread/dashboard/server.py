@@ -68,7 +68,7 @@ class Dashboard:
         except UserError as fault:
             return _error(422, str(fault))
         except DBAPIError as fault:
-            return _error(503, f"The store says: {fault.orig}. Check the file and its disk.")
+            return _error(503, f"longthread is not recording. The store says: {fault.orig}. Run `longthread doctor`.")
         except Exception as fault:
             # Its message could quote the conversation; its type and place cannot.
             log.error(

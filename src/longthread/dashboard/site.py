@@ -1,6 +1,6 @@
 """What every action is given."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from longthread.store.projects import Checkout
 class Site:
     home: Home
     database: Database
-    unsaved_problems: Iterable[Problem]  # the daemon's own, which the store would not take
+    unsaved_problems: Callable[[], list[Problem]]  # the daemon's own, which the store would not take
 
     def checkout(self, project: int) -> Checkout:
         """Stands in for a command's current directory: the project's folder that was used last and is still there."""

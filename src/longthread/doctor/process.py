@@ -63,7 +63,11 @@ def _check_running(patient: Patient) -> Iterator[Finding]:
         yield Finding("warning", f"The daemon is of version {daemon['version']}, and this command of {ours}.", restart)
     if patient.config and patient.config.port not in (None, port):
         yield Finding("warning", f"The config asks for port {patient.config.port}, which needs a restart.", restart)
-    if patient.config and daemon.get("problems"):  # a broken config is among them, and has its own finding
+    if patient.home.not_recording.exists():
+        fix = "Free some disk space, or end the program that has locked the store. It then catches up by itself."
+        said = "\n".join(problem["text"] for problem in daemon["problems"][-1:])
+        yield Finding("error", "The daemon is not recording, as it cannot use the store.", fix, said)
+    elif patient.config and daemon.get("problems"):  # a broken config is among them, and has its own finding
         fix = "Free some disk space. `longthread status` shows the cause."
         yield Finding("error", "The daemon has had failures that it could not write to the store.", fix)
 

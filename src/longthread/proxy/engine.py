@@ -58,7 +58,7 @@ class Turn:
 
 
 class Engine:
-    """Safe to call from several threads. It raises nothing but `BadRequest`."""
+    """Safe to call from several threads. For a request it raises nothing but `BadRequest`."""
 
     def __init__(
         self, database: Database, config: Config, home: Home | None = None, held: HeldSessions | None = None
@@ -68,7 +68,9 @@ class Engine:
         self.problems = Problems(database)
         self.held = held or HeldSessions()
         self._registry = Registry(database, self.held)
-        self._limits = providers.load_limits(database)
+        self._limits: dict[tuple[str, str], providers.Limit] = {}
+        with self.problems.survived("The windows that providers have taught us could not be read."):
+            self._limits = providers.load_limits(database)
 
     def prepare(self, incoming: Incoming, now: float) -> Turn:
         turn = as_it_came = Turn(incoming, incoming.body, now)
@@ -87,15 +89,15 @@ class Engine:
         """Another view after the provider has refused this one, if there is one worth sending."""
         if turn.retries >= _MOST_RETRIES:
             return None
-        with self.problems.survived("The provider's refusal went to the agent, as no other view could be made."):
-            managed = turn.managed and self._refold(turn.managed, refusal, now)
-            body = managed.view.body if managed else turn.body
-            if not managed and isinstance(refusal, BrokenReasoning):
+        managed, body, no_view = turn.managed, turn.body, "The provider refused a view, and no other could be made."
+        with self.problems.survived(no_view):
+            managed = managed and self._refold(managed, refusal, now)
+            body = managed.view.body if managed else body
+        if body is turn.body and isinstance(refusal, BrokenReasoning):  # this cure needs no store
+            with self.problems.survived(no_view):
                 request, _ = split(turn.incoming.dialect, body)
                 body = without_any_reasoning(request) if request else body
-            if body != turn.body:
-                return replace(turn, body=body, managed=managed, retries=turn.retries + 1)
-        return None
+        return replace(turn, body=body, managed=managed, retries=turn.retries + 1) if body != turn.body else None
 
     def record(self, turn: Turn, answer: Answer, now: float) -> None:
         """Take in the answer to an accepted request, whole or cut short."""
@@ -112,6 +114,16 @@ class Engine:
                 with suppress(Outdated), live.lock:
                     self._take_in(turn, turn.managed, live, answer, now)
                     return
+
+    def catch_up(self) -> None:
+        """Store what has waited while the store was failing. If it still fails, that error is raised."""
+        for live in self.held.of(self.database):
+            if live.unsaved:
+                with suppress(Outdated), live.lock:
+                    live.save()
+                self.on_reply(live.id)
+        self._limits = providers.load_limits(self.database) | self._limits
+        self.problems.save()
 
     def _take_in(self, turn: Turn, managed: Managed, live: LiveSession, answer: Answer, now: float) -> None:
         placement, room, view = replace(managed.placement, live=live), managed.room, managed.view

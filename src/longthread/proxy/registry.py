@@ -1,8 +1,10 @@
 """Which session a request belongs to."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
+
+from sqlalchemy.exc import DBAPIError
 
 from longthread.kernel.alignment import Aligner, Path, Trace, root_of
 from longthread.kernel.handover import Marker, resume_point
@@ -41,8 +43,7 @@ class Registry:
         """A session is known by its project, the agent's name for it, and how it opens."""
         root = root_of(traces)
         with self._opening.of((checkout.project_id, root, caller.hint)):
-            known = sessions.sessions_opening_with(self._database, checkout.project_id, root, caller.hint)
-            if known:
+            if known := self._opening_with(checkout.project_id, root, caller.hint):
                 return self._load(known[0])
             words = next((message.text for message in messages if message.role == "user" and message.text), "")
             session = Session(
@@ -69,11 +70,14 @@ class Registry:
         self, marker: Marker, checkout: Checkout, caller: Caller, traces: Sequence[Trace], now: float
     ) -> LiveSession | None:
         """The session that a summary of ours stands for; or, under a new name, a fork of it."""
-        parent = sessions.find_session(self._database, marker.session_id)
+        try:
+            parent = sessions.find_session(self._database, marker.session_id)
+        except DBAPIError as fault:
+            parent = self._held_instead(fault, lambda session: session.id == marker.session_id)[0]
         if not parent or parent.project_id != checkout.project_id:
             return None
         with self._opening.of((parent.project_id, parent.root, caller.hint)):
-            forks = sessions.sessions_opening_with(self._database, parent.project_id, parent.root, caller.hint)
+            forks = self._opening_with(parent.project_id, parent.root, caller.hint)
             live = self._load(parent if parent.hint == caller.hint or not forks else forks[0])
             if not 0 < marker.ref <= live.tree.newest:
                 return None
@@ -97,6 +101,19 @@ class Registry:
         self._held.forget(outdated)
         session = sessions.find_session(self._database, outdated.id)
         return self._load(session) if session else None
+
+    def _opening_with(self, project_id: int, root: int, hint: str) -> list[Session]:
+        try:
+            return sessions.sessions_opening_with(self._database, project_id, root, hint)
+        except DBAPIError as fault:
+            key = project_id, root, hint
+            return self._held_instead(fault, lambda session: (session.project_id, session.root, session.hint) == key)
+
+    def _held_instead(self, fault: DBAPIError, wanted: Callable[[Session], bool]) -> list[Session]:
+        """A session that is in memory goes on while the store cannot be read."""
+        if found := [live.session for live in self._held.of(self._database) if wanted(live.session)]:
+            return found
+        raise fault
 
     def _load(self, session: Session) -> LiveSession:
         return self._held.load(self._database, session)

@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 from longthread.errors import UserError
 from longthread.settings.config import load_config
 from longthread.settings.environment import user_config_file
+from longthread.settings.folders import NOT_RECORDING
 
 DEFAULT_PORT = 7437
 
@@ -44,6 +45,10 @@ class Home:
     @property
     def daemon_lock(self) -> Path:
         return self.data / "daemon.lock"
+
+    @property
+    def not_recording(self) -> Path:
+        return self.data / NOT_RECORDING
 
     @property
     def successor(self) -> Path:
@@ -101,7 +106,8 @@ class Home:
         return FileLock(self.data / "turn.lock", mode=0o600)
 
     def remember_port(self, port: int) -> None:
-        write_private(self.data / "port", str(port))
+        if port != self.last_port():  # a restart must work on a full disk
+            write_private(self.data / "port", str(port))
 
 
 def write_private(path: Path, text: str, *, replace: bool = True) -> None:

@@ -24,7 +24,7 @@ def tail(site: Site, q: str = "") -> object:
     def wanted(text: str) -> bool:
         return q.casefold() in text.casefold()
 
-    stored = [*list_problems(site.database, 0), *list(site.unsaved_problems)]
+    stored = [*list_problems(site.database, 0), *site.unsaved_problems()]
     problems = [problem._replace(text=safe(problem.text)) for problem in reversed(stored)]
     return {
         "path": str(site.home.log),

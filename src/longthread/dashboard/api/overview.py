@@ -52,7 +52,7 @@ def problems(site: Site) -> object:
 
 
 def _problems(site: Site, since: float) -> Iterator[Problem]:
-    yield from list(site.unsaved_problems)
+    yield from site.unsaved_problems()
     yield from list_problems(site.database, since)
     for project in list_projects(site.database):
         for run in latest_failures(site.database, project.id).values():

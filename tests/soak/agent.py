@@ -1,0 +1,128 @@
+"""The random agent of the other tests, with what it may expect of a daemon under faults."""
+
+from contextlib import closing, contextmanager, suppress
+
+from support.random_agent import CLEARED, RandomAgent
+
+from longthread.proxy.caller import Purpose
+from longthread.simulator import Reply, Result, User
+from longthread.store.database import Database
+from soak.stage import MODELS, is_overflow
+
+
+class _NotOurSummary(Exception):
+    """With no store the provider writes the summary. That would start a new session, so the agent drops it."""
+
+
+class Agent(RandomAgent):
+    ROUNDS, LINES, GIANT_LINES = 110, (6, 20, 40), 1_500
+    WORDS = 3
+    MOVES = 60  # in a life
+
+    def __init__(self, stage, dialect, seed):
+        super().__init__(stage, dialect, seed)
+        self.moves = 0
+        self._amnesia = {}  # by chat: the stage's count at its last request
+        self._spoke_last = {}  # by session name
+        self._may_be_unsigned = False
+
+    def move(self):
+        self.moves += 1
+        self.rig.tally["append"] += 1
+        super().move()
+
+    def perform(self, event, chat):
+        self.rig.note(event.__name__.replace("_", " "))
+        event(chat)
+
+    def events(self):
+        return [self.change_model, *(event for event in super().events() if event != self.restart)]
+
+    def check(self, chat):
+        stage = self.rig
+        sent, view = _texts(chat.client.turns[bool(chat.compacted) : -1]), stage.last.text
+        # The daemon may have nothing to make a view from: it cannot read, and does not hold this branch's fold.
+        goes_on = chat.hint in stage.known and self._spoke_last.get(chat.hint) is chat and chat.sent
+        is_lost = (stage.is_blind or stage.outage == "damaged store") and not goes_on
+        has_forgotten = self._amnesia.get(id(chat), stage.amnesia) != stage.amnesia
+        self._may_be_unsigned |= is_lost or has_forgotten
+
+        if stage.had_outage and not chat.sent:  # pins cannot follow a history to a new branch without the store
+            self.lost_pins |= chat.pins.keys()
+
+        stage.left_out |= {text for text in sent - stage.disk.texts if text not in view}
+        if not stage.outage or (chat.hint in stage.known and not is_lost):
+            stage.owed |= sent | _texts(chat.client.turns[-1:])
+        stage.check_disk()
+        self.check_attempts(chat)
+        self.check_voices(chat)
+        if is_lost or (stage.outage and chat.hint not in stage.disk.folds):
+            self._may_be_unsigned, chat.sent = True, None
+        else:
+            self.check_task(chat)
+            chat.sent = None if has_forgotten else chat.sent
+            self.check_prefix(chat, stage.disk.folds[chat.hint])
+        self._amnesia[id(chat)], self._spoke_last[chat.hint] = stage.amnesia, chat
+        if not stage.outage:
+            stage.known.add(chat.hint)
+
+    def check_attempts(self, chat):
+        """A refusal that the daemon has cured unseen is a breach too, unless it had no way of knowing."""
+        stage = self.rig
+        for record in (record for attempt in stage.attempts for record in attempt.records if record.refusal):
+            stage.tally["refusals cured unseen"] += 1
+            if is_overflow(record):
+                assert chat.client.model == "overrated" or stage.outage, "A view must fit a window that is known."
+            else:
+                assert self._may_be_unsigned and "signature" in record.refusal, f"It must be valid: {record.refusal}"
+
+    def change_model(self, chat):
+        chat.client.model = self.random.choice(list(MODELS))
+        self.drop_reasoning(chat)
+        self.advance(chat)
+
+    def change_provider(self, chat):
+        if chat.pins:
+            self._speak_last(chat)
+        super().change_provider(chat)
+
+    def retry(self, chat):
+        stage = self.rig
+        with stage.calm():
+            self.advance(chat)
+            super().retry(chat)
+
+    def pin(self, chat):
+        with self._as_a_command(chat):
+            super().pin(chat)
+
+    def shrink(self, chat):
+        with self._as_a_command(chat):
+            super().shrink(chat)
+
+    def compact(self, chat):
+        self._speak_last(chat)
+        with suppress(_NotOurSummary):
+            super().compact(chat)
+
+    def ask(self, chat, purpose, turns):
+        reply = super().ask(chat, purpose, turns)
+        if purpose is Purpose.COMPACTION and any(attempt.records for attempt in self.rig.attempts):
+            assert self.rig.outage or self.rig.had_outage, "We must answer the agent's compaction ourselves."
+            raise _NotOurSummary
+        return reply
+
+    def _speak_last(self, chat):
+        """For what acts on the branch that was used last. A stalled answer that ends late counts as a use."""
+        with self.rig.calm():
+            self.advance(chat)
+
+    @contextmanager
+    def _as_a_command(self, chat):
+        self._speak_last(chat)
+        with closing(Database(self.rig.home.database)) as self.rig.database:
+            yield
+
+
+def _texts(turns):
+    return {turn.text for turn in turns if isinstance(turn, User | Reply | Result)} - {"", CLEARED}
