@@ -4,15 +4,24 @@ from pathlib import Path
 
 import click
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65_535), help="Default: the configured port, or the last one, or 7437.")
-def serve(port: int | None) -> None:
+@click.option("--listen", metavar="HOST:PORT", help="On a team's server: also take members' requests here.")
+@click.option("--certificate", type=_FILE, help="Speak TLS at that address, with this chain in PEM.")
+@click.option("--key", type=_FILE, help="The certificate's private key, unless it is in the same file.")
+def serve(port: int | None, listen: str | None, certificate: Path | None, key: Path | None) -> None:
     """Run the daemon in the foreground."""
     from longthread.daemon import server
+    from longthread.daemon.entrance import Entrance
+    from longthread.errors import UserError
     from longthread.settings.home import Home
 
-    server.serve(Home.find(), port)
+    if (certificate and listen is None) or (key and not certificate):
+        raise UserError("--certificate works only with --listen, and --key only with --certificate.")
+    server.serve(Home.find(), port, None if listen is None else Entrance(listen, certificate, key))
 
 
 @click.command()
@@ -32,9 +41,12 @@ def stop() -> None:
 
 @click.command()
 @click.argument("provider")
-def url(provider: str) -> None:
+@click.option(
+    "--tools", is_flag=True, help="For a client with no MCP: the proxy offers the ctx_* tools and answers them."
+)
+def url(provider: str, tools: bool) -> None:
     """Print this project's base URL for a provider."""
     from longthread.proxy.addresses import base_url
     from longthread.settings.home import Home
 
-    click.echo(base_url(Home.find(), provider, Path.cwd()))
+    click.echo(base_url(Home.find(), provider, Path.cwd(), with_tools=tools))

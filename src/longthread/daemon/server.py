@@ -6,27 +6,39 @@ import logging
 import os
 import signal
 import socket
+import ssl
 import sys
 import traceback
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractAsyncContextManager, AbstractContextManager, ExitStack, asynccontextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    suppress,
+)
 
 from aiohttp import web
 from filelock import FileLock, Timeout
 
 from longthread.daemon.control import listen
+from longthread.daemon.entrance import Entrance
+from longthread.daemon.gateway import Gateway
 from longthread.daemon.life import Life, RetiringEngine
 from longthread.daemon.routes import Routes
+from longthread.daemon.users import Members, OneUser, Users
 from longthread.daemon.watched_store import WatchedStore
 from longthread.daemon.worker_keeper import WorkerKeeper
 from longthread.errors import UserError
 from longthread.models.catalog import model_facts
-from longthread.proxy.relay import Relay
+from longthread.proxy.engine import Engine
 from longthread.proxy.upstream import Upstream
 from longthread.settings.config import load_config
 from longthread.settings.home import Home
+from longthread.settings.live import LiveConfig
 from longthread.store.database import Database
+from longthread.store.opening import open_store
 
 log = logging.getLogger(__name__)
 
@@ -50,9 +62,9 @@ def _without_error_text(record: logging.LogRecord) -> bool:
 log.addFilter(_without_error_text)
 
 
-def serve(home: Home, port: int | None) -> None:
+def serve(home: Home, port: int | None, entrance: Entrance | None = None) -> None:
     """Run in the foreground until a signal or `stop` ends it."""
-    run_until_stopped(running(home, port))
+    run_until_stopped(running(home, port, entrance))
 
 
 def run_until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> None:
@@ -92,58 +104,85 @@ async def _until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> 
 
 
 @asynccontextmanager
-async def running(home: Home, port: int | None) -> AsyncIterator[asyncio.Event]:
+async def running(home: Home, port: int | None, entrance: Entrance | None = None) -> AsyncIterator[asyncio.Event]:
     """A daemon on the current event loop. The event is set when it is asked to stop. Port 0 takes a free one."""
     port, life = home.next_port() if port is None else port, Life()
     with _only_daemon(home), listen(home, port) as listener:
-        async with serving(home, listener, life):
+        async with serving(home, listener, life, entrance):
             yield life.stopping
 
 
 @asynccontextmanager
-async def serving(home: Home, listener: socket.socket, life: Life) -> AsyncIterator[None]:
+async def serving(
+    home: Home, listener: socket.socket, life: Life, entrance: Entrance | None = None
+) -> AsyncIterator[None]:
     """Answer on the socket. Leaving the block closes it, and waits for running answers."""
-    config = load_config(home.config_file)
-    with WatchedStore(lambda: Database(home.database), home.not_recording) as store, ExitStack() as stack:
-        upstream, engine = Upstream(), RetiringEngine(store, config, home)
-        stack.enter_context(store.recovering(engine.catch_up))
-        routes = Routes(home, engine, Relay(engine, upstream), life, store)
-        model_facts(config, "")  # loads the catalog now, and not on somebody's first request
-        runner = web.AppRunner(
-            routes.application(),
-            handler_cancellation=True,
-            auto_decompress=False,
-            access_log=None,  # every URL holds the token
-            logger=log,
-            read_bufsize=_READ_BUFFER,
-            max_field_size=1 << 16,
-            shutdown_timeout=_DRAIN_SECONDS,
+    config = LiveConfig(home, load_config(home.config_file))
+    is_shared = bool(config.config.store.url) and not home.team_token()
+    if entrance and not is_shared:
+        raise UserError(
+            "--listen lets other machines in, so it needs team tokens. "
+            "Set [store] url to the team's store as its owner, with no token of your own; see docs/team.md."
         )
-        background = asyncio.create_task(WorkerKeeper(home, engine).run())
-        try:
-            await runner.setup()
-            site = web.SockSite(runner, listener)
-            await site.start()
-            log.info("longthread is listening on 127.0.0.1:%d", listener.getsockname()[1])
-            yield
-            background.cancel()  # now, so that a successor's worker need not wait for ours
+    config.refresh()
+    async with AsyncExitStack() as stack:  # it unwinds from the last line up
+        store = stack.enter_context(WatchedStore(lambda: open_store(home), home.not_recording))
+        stack.push_async_callback((upstream := Upstream()).close)
+        engine = RetiringEngine(store, config.config, home)
+        keeper = WorkerKeeper(home, engine)
+
+        def open_gateway(database: Database) -> Gateway:
+            keeper.watch(members := Engine(database, config.config, home, engine.held))
+            return Gateway(members, upstream, config)
+
+        users = Members(store, open_gateway) if is_shared else OneUser(home.token(), Gateway(engine, upstream, config))
+        stack.enter_context(store.recovering(users.catch_up))
+        routes = Routes(home, config, engine, users, life, store)
+        model_facts(config.config, "")  # loads the catalog now, and not on somebody's first request
+        background = asyncio.create_task(keeper.run())
+        stack.push_async_callback(asyncio.wait, [background])
+        stack.callback(background.cancel)
+        sites = [await _site(stack, routes.application(with_controls=True), listener)]
+        if entrance:
+            tls, door = entrance.tls(), stack.enter_context(entrance.listen())
+            sites.append(await _site(stack, routes.application(with_controls=False), door, tls))
+            log.info("Members come in at %s", sites[-1].name)
+        log.info("longthread is listening on 127.0.0.1:%d", listener.getsockname()[1])
+        yield
+        background.cancel()  # now, so that a successor's worker need not wait for ours
+        for site in sites:
             await site.stop()
-            await _finish_uploads(routes)
-            if life.start_successor:
-                await asyncio.to_thread(engine.retire)
-                life.start_successor()
-        finally:
-            background.cancel()
-            await runner.cleanup()
-            await asyncio.wait([background])
-            await upstream.close()
+        await _finish_uploads(users)
+        if life.start_successor:
+            await asyncio.to_thread(engine.retire)
+            life.start_successor()
 
 
-async def _finish_uploads(routes: Routes) -> None:
+async def _site(
+    stack: AsyncExitStack, application: web.Application, listener: socket.socket, tls: ssl.SSLContext | None = None
+) -> web.SockSite:
+    runner = web.AppRunner(
+        application,
+        handler_cancellation=True,
+        auto_decompress=False,
+        access_log=None,  # every URL holds the token
+        logger=log,
+        read_bufsize=_READ_BUFFER,
+        max_field_size=1 << 16,
+        shutdown_timeout=_DRAIN_SECONDS,
+    )
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    site = web.SockSite(runner, listener, ssl_context=tls)
+    await site.start()
+    return site
+
+
+async def _finish_uploads(users: Users) -> None:
     """Once aiohttp is shutting down it reads nothing more, and half a request would hang."""
     with suppress(TimeoutError):
         async with asyncio.timeout(_UPLOAD_SECONDS):
-            while routes.uploads:
+            while any(gateway.uploads for gateway in users.gateways()):
                 await asyncio.sleep(_POLL_SECONDS)
 
 

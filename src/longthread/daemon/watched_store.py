@@ -59,6 +59,13 @@ class WatchedStore(Database):
     def write(self, *subject: object) -> Any:
         return self._watched("write", lambda: self._opened().write(*subject))
 
+    @property
+    def sees_code(self) -> bool:
+        return not self._store or self._store.sees_code
+
+    def as_user(self, user_id: int) -> Any:
+        return _WatchedMember(self._opened().as_user(user_id), self._watched)
+
     def problems(self) -> list[Problem]:
         if not (outage := self._outage):
             return []
@@ -135,3 +142,19 @@ class WatchedStore(Database):
                 self._outage = None
                 with suppress(OSError):
                     self._marker.unlink()
+
+
+class _WatchedMember(Database):
+    """What one member sees of a watched store. A failure for one is an outage for all."""
+
+    def __init__(self, store: Database, watched: Callable[..., AbstractContextManager[Connection]]) -> None:
+        self._store, self._watched = store, watched
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._store, name)
+
+    def read(self) -> AbstractContextManager[Connection]:
+        return self._watched("read", self._store.read)
+
+    def write(self, *subject: object) -> Any:
+        return self._watched("write", lambda: self._store.write(*subject))

@@ -5,10 +5,12 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 
 from longthread.proxy.engine import Engine
 from longthread.settings.home import Home
 from longthread.store import jobs
+from longthread.store.database import Database
 
 _SETTLE_SECONDS = 5  # a burst of requests makes one job
 _CHECK_SECONDS = 60  # for jobs that a command has queued, or that are due by the clock
@@ -18,9 +20,13 @@ class WorkerKeeper:
     def __init__(self, home: Home, engine: Engine) -> None:
         self._home, self._engine = home, engine
         self._loop, self._woken = asyncio.get_running_loop(), asyncio.Event()
-        self._changed: set[str] = set()
+        self._changed: set[tuple[Database, str]] = set()
         self._worker: subprocess.Popen[bytes] | None = None
-        engine.on_reply = self._note
+        self.watch(engine)
+
+    def watch(self, engine: Engine) -> None:
+        """A job belongs to the user whose engine took the reply."""
+        engine.on_reply = partial(self._note, engine.database)
 
     async def run(self) -> None:
         """Until it is cancelled, which also ends the worker."""
@@ -37,15 +43,16 @@ class WorkerKeeper:
                 self._worker.kill()
                 self._worker.communicate()
 
-    def _note(self, session_id: str) -> None:
-        if session_id not in self._changed and not self._loop.is_closed():
-            self._changed.add(session_id)
+    def _note(self, database: Database, session_id: str) -> None:
+        if (database, session_id) not in self._changed and not self._loop.is_closed():
+            self._changed.add((database, session_id))
             self._loop.call_soon_threadsafe(self._woken.set)
 
     def _queue_changed(self) -> None:
         with self._engine.problems.survived("Background work could not be queued."):
             while self._changed:
-                jobs.enqueue(self._engine.database, "session", self._changed.pop(), time.time())
+                database, session_id = self._changed.pop()
+                jobs.enqueue(database, "session", session_id, time.time())
 
     def _hand_over(self) -> None:
         self._queue_changed()

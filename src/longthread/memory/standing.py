@@ -17,6 +17,7 @@ class Standing(NamedTuple):
     state: State
     files: list[str]  # under the names they have now
     changed: list[Anchor]
+    is_checked: bool = True  # false where the code is out of reach
 
 
 def active_memories(database: Database, checkout: Checkout, limit: int | None = None) -> list[Memory]:
@@ -49,7 +50,7 @@ def anchored_text(tree: WorkingTree, path: str, symbol: str) -> str | None:
 def _unchecked(memory: Memory) -> Standing:
     """With no code at hand, as on a team's server."""
     if memory.anchors:
-        return Standing(memory, "anchored", sorted({anchor.path for anchor in memory.anchors}), [])
+        return Standing(memory, "anchored", sorted({anchor.path for anchor in memory.anchors}), [], False)
     return Standing(memory, "independent" if memory.independent or memory.scope == "user" else "unmapped", [], [])
 
 

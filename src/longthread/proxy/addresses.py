@@ -13,6 +13,7 @@ from longthread.store.opening import open_own_store
 from longthread.store.projects import register_checkout
 
 GLOBAL = "any"  # stands in a URL in place of a checkout
+WITH_TOOLS = "~tools"  # after a provider's name: the proxy offers the ctx_* tools itself
 
 
 def upstreams(database: Database, config: Config) -> dict[str, str]:
@@ -26,7 +27,7 @@ def unknown_provider(name: str, known: dict[str, str]) -> str:
     )
 
 
-def base_url(home: Home, provider: str, directory: Path) -> str:
+def base_url(home: Home, provider: str, directory: Path, *, with_tools: bool = False) -> str:
     config = load_config(home.config_file)
     with open_own_store(home) as database:
         if provider not in (known := upstreams(database, config)):
@@ -34,7 +35,7 @@ def base_url(home: Home, provider: str, directory: Path) -> str:
         checkout = register_checkout(database, directory)
     shared = config.store.daemon.rstrip("/")
     daemon = f"{shared}/{home.team_token()}" if shared else home.daemon_url()
-    return f"{daemon}/{provider}/{checkout.id}"
+    return f"{daemon}/{provider}{WITH_TOOLS * with_tools}/{checkout.id}"
 
 
 def is_ours(home: Home, url: str) -> bool:

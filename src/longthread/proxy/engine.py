@@ -195,7 +195,7 @@ class Engine:
             return Managed(placement, room, self._folder(placement, room, view, now).fold_after_refusal())
 
     def _riders(self, live: LiveSession, room: Room, now: float) -> Riders:
-        settings = for_project(self.config, live.session.directory).memory
+        settings = for_project(self.config, live.checkout.path).memory
         return Riders(live, self._home, settings, self.problems, room.window, now)
 
     def _folder(self, placement: Placement, room: Room, view: View, now: float) -> Folder:

@@ -23,7 +23,7 @@ from longthread.store import folds, journal, requests, views, wishes
 from longthread.store.database import Database
 from longthread.store.folds import FoldRecord
 from longthread.store.progress import progress
-from longthread.store.projects import checkout_of
+from longthread.store.projects import checkout_of, within_sight
 from longthread.store.sessions import Session
 from longthread.wire import DIALECTS
 from longthread.wire.request import Prefix
@@ -66,7 +66,7 @@ class ActiveFold:
 class LiveSession:
     def __init__(self, database: Database, session: Session) -> None:
         self.database, self.session = database, session
-        self.checkout = checkout_of(session.project_id, session.directory)
+        self.checkout = within_sight(database, checkout_of(session.project_id, session.directory))
         self.lock = threading.Lock()
         self.tree = journal.load_tree(database, session.id)
         self.unsaved: list[journal.NewMessage] = []

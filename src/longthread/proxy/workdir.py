@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from longthread.jsontext import as_object, as_objects, as_text
 from longthread.store import projects, sessions
 from longthread.store.database import Database
+from longthread.store.packing import storable
 from longthread.store.projects import Checkout
 from longthread.wire.content import blocks_key
 from longthread.wire.dialect import Dialect
@@ -59,6 +60,9 @@ class Locator:
 
     def _as_stated(self, dialect: Dialect, body: bytes) -> Checkout | None:
         request, _ = split(dialect, body)
+        if request and not self._database.sees_code:  # then it is a folder that its user has registered, or none
+            stated = storable(next(_statements(request), "").strip())
+            return projects.checkout_at(self._database, stated) if stated else None
         folder = stated_directory(request) if request else None
         return self._register(folder) if folder else None
 

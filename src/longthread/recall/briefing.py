@@ -35,10 +35,10 @@ def briefing(database: Database, checkout: Checkout, settings: MemorySettings, t
     """Empty if there is nothing to tell. Memories come first, and leave a share of the budget to the rest."""
     if checkout.is_unknown:
         return ""
-    root = find_root(Path(checkout.path)) or Path(checkout.path)
+    root = (find_root(Path(checkout.path)) or Path(checkout.path)) if checkout.path else None  # a server has no code
     tokens -= count_tokens(OPENING_TAG * 2 + _PREFACE)
     files = _most_read(database, checkout, root) if with_files and settings.most_read_files else []
-    name, architecture = _architecture(root) if settings.architecture else ("", [])
+    name, architecture = _architecture(root) if root and settings.architecture else ("", [])
     overview = standings(checkout, overview_of(database, checkout), GIT_PATIENCE) if settings.architecture else []
     has_docs = bool(architecture or overview)
     sections: list[str] = []
@@ -61,6 +61,8 @@ def briefing(database: Database, checkout: Checkout, settings: MemorySettings, t
 def memory_entry(standing: Standing) -> str:
     memory, files = standing.memory, one_line(", ".join(standing.files), 160)
     doubt = f" (DOUBTFUL: its code in {files} has changed since; check before you rely on it)"
+    if files and not standing.is_checked:
+        files += "; not checked against your code"
     where = doubt if standing.state == "doubtful" else f" ({files})" if files else ""
     return defuse(f"- [{memory.id}] {memory.text}{where}")
 
@@ -78,9 +80,9 @@ def within(lines: Iterable[str], tokens: int, *, skip_long: bool = True) -> Iter
             return
 
 
-def _most_read(database: Database, checkout: Checkout, root: Path) -> list[str]:
+def _most_read(database: Database, checkout: Checkout, root: Path | None) -> list[str]:
     paths = most_read(database, checkout.project_id, 2 * _MOST_FILES)
-    return [defuse(f"- {one_line(path, 200)}") for path in paths if (root / path).is_file()][:_MOST_FILES]
+    return [defuse(f"- {one_line(path, 200)}") for path in paths if not root or (root / path).is_file()][:_MOST_FILES]
 
 
 def _architecture(root: Path) -> tuple[str, list[str]]:
