@@ -39,6 +39,7 @@ _COMMANDS = {
     "doctor": "doctor",
     "backup": "data",
     "restore": "data",
+    "migrate": "migrate",
     "prune": "data",
     "config": "config",
     "completion": "config",

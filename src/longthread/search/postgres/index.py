@@ -74,7 +74,8 @@ class ServerIndex:
 
     def place(self, place_id: int) -> Place:
         query = """
-            SELECT kind, coalesce(session_id, ''), ref, label, time, (SELECT text FROM search_passages WHERE id = passage)
+            SELECT kind, coalesce(session_id, ''), ref, label, time,
+                (SELECT text FROM search_passages WHERE id = passage)
             FROM search_places WHERE shelf = ANY (%(both)s) AND id = %(id)s
         """
         return Place(*self.on.run(query, id=place_id)[0])
@@ -92,7 +93,7 @@ class ServerIndex:
     def count_items(self) -> dict[str, int]:
         query = """
             SELECT kind, count(*) AS items
-            FROM (SELECT DISTINCT session_id, kind, ref FROM search_places WHERE shelf = ANY (%(both)s)) AS distinct_ones
+            FROM (SELECT DISTINCT session_id, kind, ref FROM search_places WHERE shelf = ANY (%(both)s)) AS once
             GROUP BY kind ORDER BY kind
         """
         return {row.kind: row.items for row in self.on.run(query)}

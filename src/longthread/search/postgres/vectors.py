@@ -89,7 +89,8 @@ class ServerVectors:
         if len(chosen) < len(promise):  # under a filter too, since meaning is scaled by the best match of all
             passages.update(self.nearest(models, query))
         products = f"""
-            SELECT string_agg(passage::text, ','), string_agg(inner_product(vector, %(query)s::halfvec)::real::text, ','),
+            SELECT string_agg(passage::text, ','),
+                string_agg(inner_product(vector, %(query)s::halfvec)::real::text, ','),
                 string_agg(inner_product(vector, %(mean)s::halfvec)::real::text, ',')
             FROM {_EMBEDDED.format(dimensions=len(query))} AND passage = ANY (%(passages)s::bigint[])
         """

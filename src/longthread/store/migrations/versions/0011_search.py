@@ -1,4 +1,4 @@
-"""The search index of a team's store. A SQLite store keeps its index in files of their own, and does not change."""
+"""A team's search index, and its record of what `migrate` has brought. A SQLite store needs neither."""
 
 from alembic import op
 
@@ -192,6 +192,16 @@ FOR EACH ROW WHEN (OLD.* IS DISTINCT FROM NEW.*) EXECUTE FUNCTION search_unlist(
 REVOKE EXECUTE ON FUNCTION search_sweep, search_unlist FROM PUBLIC;
 """
 
+_TRANSFERS = """
+CREATE TABLE transfers (
+    owner_id integer DEFAULT longthread_user() REFERENCES users ON DELETE CASCADE,
+    key text,
+    server_id bigint,
+    state text NOT NULL,
+    PRIMARY KEY (owner_id, key)
+)
+"""
+
 _MINE = "owner_id = (SELECT longthread_user())"
 _SEEN = "shelf = ANY ((SELECT search_shelves_seen())::integer[])"
 _COMMON = "shelf IN (SELECT id FROM search_shelves WHERE owner_id IS NULL)"
@@ -215,13 +225,14 @@ _POLICIES = {  # what a member may do, which rows they see, and what else a new 
     "search_branches": ("INSERT, UPDATE (tips, commits)", _SEEN, _MINE),
     "search_models": ("INSERT, UPDATE (used_on), DELETE", _SEEN, "true"),
     "search_vectors": ("INSERT, UPDATE (dimensions, vector)", _SEEN, "true"),
+    "transfers": ("INSERT, UPDATE", _MINE, "true"),
 }
 
 
 def upgrade() -> None:
     if op.get_bind().dialect.name != "postgresql":
         return
-    for script in (_WORDS, _TABLES, *map(_NEAREST.format, _INDEXED_DIMENSIONS), _FINDING, _REMOVING):
+    for script in (_WORDS, _TABLES, *map(_NEAREST.format, _INDEXED_DIMENSIONS), _FINDING, _REMOVING, _TRANSFERS):
         op.execute(script)
     for table, (rights, seen, check) in _POLICIES.items():
         op.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY")
