@@ -64,6 +64,7 @@ def test_old_sessions_go_and_their_memories_and_notes_stay(home, rig):
     assert is_forgotten(rig.database, "old")
 
 
+@pytest.mark.sqlite
 def test_the_oldest_go_until_the_store_fits(home, rig):
     for days_ago in range(2, 8):
         talk(rig, f"day{days_ago}", days_ago, kib=150)  # with its view, 320 KiB in a store that starts at 290

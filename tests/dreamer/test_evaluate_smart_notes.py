@@ -4,6 +4,7 @@ from datetime import date, timedelta
 import pytest
 from support.dreaming import counts
 from support.past import assert_told, opening, session
+from support.postgres import stored_bytes
 from support.scripted_model import Call, calls
 
 from longthread.memory.notes import add_note, close_note
@@ -83,4 +84,4 @@ def test_the_record_goes_with_the_notes_session(dreamer, model):
     model.play(calls(Call("not_yet", {"id": 1}), due(2, absent=["zanzibar"])), "Done.")
     assert dreamer.run(TASK)["changes"] == 1
     dreamer.cli("forget", source, "--yes")
-    assert b"zanzibar" not in dreamer.home.database.read_bytes()
+    assert b"zanzibar" not in stored_bytes(dreamer.home)

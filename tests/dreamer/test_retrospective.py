@@ -2,6 +2,7 @@ import re
 
 from support.dreaming import counts
 from support.past import assert_told, opening, prompt_of, session
+from support.postgres import stored_bytes
 from support.scripted_model import Call, calls
 
 TASK = "retrospective"
@@ -89,6 +90,6 @@ def test_forget_takes_the_quote_even_from_a_rule_that_has_another_source(dreamer
     dreamer.run("curate")
     dreamer.cli("forget", source, "--yes")
     assert [each.session for each in dreamer.memory(1).sources] == [other]
-    assert b"never use npm here" not in dreamer.home.database.read_bytes()
+    assert b"never use npm here" not in stored_bytes(dreamer.home)
     dreamer.cli("forget", other, "--yes")
     assert dreamer.listed() == {}

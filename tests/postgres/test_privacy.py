@@ -1,6 +1,7 @@
 """One member reaches nothing of another's: not by SQL of their own, and not by anything that longthread offers."""
 
 import json
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -42,18 +43,22 @@ def sample_row(table, **references):
 
 @pytest.fixture
 def anns(ann):
-    """Ann has a row in every table. Gives what those rows hang on."""
+    """Ann has things to hide. Gives their ids."""
     session = ann.work(f"The password is {SECRET}.")
     ann("memory", "add", "--private", f"The staging host is {SECRET}.")
     ann("memory", "add", "--scope", "user", f"I like {SECRET}.")
     ann("note", "add", f"Ask about {SECRET}.")
     memory_id = ann.memories()[f"I like {SECRET}."]["id"]
-    references = {"session_id": session.id, "project_id": session.project_id, "memory_id": memory_id}
+    return {"session_id": session.id, "project_id": session.project_id, "memory_id": memory_id}
+
+
+@pytest.fixture
+def in_every_table(ann, anns):
+    ann("index")
     with ann.database.write() as connection:
         for table in metadata.sorted_tables:
             if not connection.scalar(select(func.count()).select_from(table)):
-                connection.execute(insert(table), sample_row(table, **references))
-    return references
+                connection.execute(insert(table), sample_row(table, **anns))
 
 
 def test_every_table_is_under_a_policy_and_no_view_gets_round_them(team):
@@ -62,19 +67,20 @@ def test_every_table_is_under_a_policy_and_no_view_gets_round_them(team):
     assert {*metadata.tables, *team_metadata.tables} <= set(tables(team))
 
 
-def test_a_member_can_neither_read_nor_change_a_row_of_anothers_in_any_table(team, anns, ann, bob):
-    ann("index")
+def test_a_member_can_neither_read_nor_change_a_row_of_anothers_in_any_table(team, in_every_table, ann, bob):
     ann_id = own_user(ann.database).id
     owned = "SELECT table_name FROM information_schema.columns WHERE column_name = 'owner_id'"
     owned = [name for (name,) in team.postgres.sql(owned, team.name)]
     assert set(metadata.tables) - OF_THE_TEAM <= set(owned)
     with connect(team, bob.home.team_token()) as connection:
-        for table in set(tables(team)) - OF_THE_TEAM - {"tokens"}:
-            assert SECRET not in str(connection.execute(f"SELECT * FROM {table}").fetchall()), table
+        for table in set(tables(team)) - OF_THE_TEAM:
+            with suppress(psycopg.errors.InsufficientPrivilege):
+                assert SECRET not in str(connection.execute(f"SELECT * FROM {table}").fetchall()), table
         for table in owned:
             hers = f"WHERE owner_id = {ann_id}"
             for statement in (f"SELECT FROM {table}", f"UPDATE {table} SET owner_id = DEFAULT", f"DELETE FROM {table}"):
-                assert connection.execute(f"{statement} {hers}").rowcount == 0, table
+                with suppress(psycopg.errors.InsufficientPrivilege):
+                    assert connection.execute(f"{statement} {hers}").rowcount == 0, table
             assert table not in metadata.tables or team.postgres.sql(f"SELECT FROM {table} {hers}", team.name), table
         assert connection.execute("SELECT name FROM users").fetchall() == [("bob",)]
 
@@ -110,7 +116,7 @@ def test_a_member_cannot_help_themselves(team, bob, statement):
         connection.execute(statement)
 
 
-def test_the_login_alone_opens_nothing_even_with_a_users_number(team, anns, ann):
+def test_the_login_alone_opens_nothing_even_with_a_users_number(team, in_every_table, ann):
     with connect(team) as connection:
         connection.execute(f"SET longthread.user_id = {own_user(ann.database).id}")
         for table in metadata.tables:
@@ -150,7 +156,7 @@ def test_the_dashboard_shows_nothing_of_anothers(anns, ann, bob):
         f"overview/sessions?project={project}",
         f"session/messages?id={session}",
         f"session/original?id={session}&ref=m1",
-        f"session/view?id={session}",
+        f"session/status?id={session}",
         f"memories/listing?project={project}",
         f"memories/show?project={project}&id={memory}",
         "logs/tail",

@@ -13,6 +13,8 @@ from support.daemon import cli
 from longthread.store import schema
 from longthread.store.database import Database
 
+pytestmark = pytest.mark.sqlite
+
 
 def test_the_migrations_give_exactly_the_schema(home):
     declared = create_engine("sqlite://")

@@ -61,7 +61,7 @@ class Member(Rig):
         self.sit_down()
         result = CliRunner().invoke(main, list(map(str, arguments)), input=stdin, catch_exceptions=False)
         assert status in (None, result.exit_code), result.output
-        return result.output
+        return result.stdout + result.stderr
 
     def memories(self):
         return {each["text"]: each for each in json.loads(self("memory", "list", "--json"))}

@@ -4,7 +4,6 @@ import itertools
 import os
 import pwd
 import secrets
-import shutil
 import socket
 import subprocess
 import tempfile
@@ -14,10 +13,12 @@ import psycopg
 import pytest
 
 from longthread.settings.home import TEAM_TOKEN, Home, write_private
+from longthread.store import schema
 from longthread.store import team as teams
 from longthread.store.database import Database
 from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
+from longthread.store.schema.team import change_reasons
 
 STORE_URL = "LONGTHREAD_STORE__URL"
 OWNER, MEMBER, SUPERUSER = "longthread", "longthread_member", "postgres"
@@ -38,6 +39,10 @@ class Postgres:
             os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
 
     def __enter__(self):
+        # It tidies up when our end of its input closes, so also if the tests are killed.
+        tidy = ["sh", "-c", 'read _; "$0" stop --silent --mode=immediate --pgdata=data; rm -rf "$1"']
+        options = {"cwd": self._folder, "stdin": subprocess.PIPE, "start_new_session": True, **self._account}
+        self._tidier = subprocess.Popen([*tidy, self.programs / "pg_ctl", self._folder], **options)
         (self._folder / "password").write_text(self.passwords[SUPERUSER])
         self._run("initdb", "-U", SUPERUSER, "--pwfile=password", "--auth=scram-sha-256", "-EUTF8", "--no-locale", "-N")
         with (self._folder / "data/postgresql.conf").open("a") as settings:
@@ -52,8 +57,7 @@ class Postgres:
         return self
 
     def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self._folder)
+        self._tidier.communicate()
 
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--log=log")
@@ -157,6 +161,15 @@ def _as_a_member(request, _private_environment, monkeypatch):
         team = request.getfixturevalue("team")
         monkeypatch.setenv(STORE_URL, team.member_url)
         monkeypatch.setenv(TEAM_TOKEN, teams.add_token(team.database, "tester"))
+
+
+def stored_bytes(home):
+    """All that the home's store holds: its file, or else every row that its member can see."""
+    if home.database.exists():
+        return home.database.read_bytes()
+    with open_store(home) as database, database.read() as connection:
+        tables = (*schema.metadata.tables.values(), change_reasons)
+        return str([tuple(row) for table in tables for row in connection.execute(table.select())]).encode()
 
 
 def store_for(home):
