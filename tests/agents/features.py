@@ -105,7 +105,7 @@ def reasoning(bench):
     turns = bench.first_turns
     after_folds = [turns[at + 1] for at in range(1, len(turns) - 1) if not extends(turns[at - 1], turns[at])]
     assert after_folds
-    assert all(b"steps are left" in turn.body for turn in after_folds)
+    assert all(re.search(rb'steps are left|"thoughtSignature": ?"(?!skip)', turn.body) for turn in after_folds)
 
 
 @feature()

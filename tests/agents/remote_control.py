@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import termios
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection
@@ -79,13 +80,21 @@ def compact_gemini(bench):
     """Only its screen waits for the command to end."""
     ours, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (40, 160))
-    arguments = [*bench.driver.resume(bench.agents_id), "--prompt-interactive", "/compress"]
-    with open(ours, "rb", buffering=0) as screen, bench.serving(*arguments, terminal=terminal) as gemini:
+    arguments = bench.driver.resume(bench.agents_id)
+    with os.fdopen(ours, "r+b", buffering=0) as screen, bench.serving(*arguments, terminal=terminal) as gemini:
         os.close(terminal)
-        shown = b""
-        while b"Chat history compressed" not in shown:
-            shown += screen.read(65_536)
-            assert b"ompression was not beneficial" not in shown
+
+        def wait_for(pattern):
+            shown = b""
+            while not (found := re.search(pattern, shown, re.DOTALL)):
+                shown += screen.read(65_536)
+            return found[0]
+
+        wait_for(rb"Finished\..*Type your message")
+        screen.write(b"/compress")
+        wait_for(rb"Compresses")  # Its menu has the command. An earlier return would count as part of a paste.
+        screen.write(b"\r")
+        assert wait_for(rb"history compress\w+|Nothing to compress|not beneficial") == b"history compressed"
         gemini.terminate()
         with suppress(OSError):  # It cannot end while its output waits, and the read fails once it has.
             while screen.read(65_536):

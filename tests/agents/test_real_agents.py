@@ -8,7 +8,7 @@ from agents.drivers import DRIVERS
 from agents.features import FEATURES, FILES, TASK, WINDOW, module_text
 from agents.harness import add_bench, open_bench
 
-COLUMNS = ("claude", "codex", "opencode", "pi-anthropic")
+COLUMNS = ("claude", "codex", "gemini", "omp", "opencode", "opencode-2", "pi-anthropic")
 
 
 @pytest.mark.agents

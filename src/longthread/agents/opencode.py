@@ -1,10 +1,10 @@
 """OpenCode: a plugin, named in `OPENCODE_CONFIG_CONTENT`, reroutes the model calls of every provider."""
 
 import json
-import os
 import re
 import subprocess
 from collections.abc import Mapping
+from pathlib import Path
 
 from longthread.agents.config_files import Table, merge, parse_json
 from longthread.agents.launch import SCRIPTS, Invocation, Launch
@@ -25,7 +25,7 @@ def launch(invocation: Invocation) -> Launch:
 
 def is_version_2(program: str, environment: Mapping[str, str]) -> bool:
     """Or later. To ask takes a second, which the name of its npm package saves."""
-    folders = os.path.realpath(program).split(os.sep)
+    folders = Path(program).resolve().parts
     if "opencode-ai" in folders or "@opencode" in folders:
         return "@opencode" in folders
     answer = subprocess.run([program, "--version"], env=environment, stdin=subprocess.DEVNULL, capture_output=True)

@@ -20,24 +20,32 @@ export default async function longthread(pi) {
 }
 
 // Sessions run side by side in one process, and `fetch` is not told whose call it makes. So each session announces
-// its requests, and a body is known by its last messages.
+// its requests, each with a piece of text by which its body is known.
 function announceRequests(pi) {
   const { announced } = globalThis[STATE];
-  let isCompacting = false;
   let latest;
+  let compaction;
   let hasWarned = false;
 
+  function announce(context, requestClass, piece) {
+    const request = { session: context.sessionManager.getSessionId(), requestClass, piece, isSent: false };
+    announced.splice(0, announced.push(request) - REMEMBERED);
+    return request;
+  }
+
   // Not by the `context` event: any handler of that makes Oh My Pi stop moving its cache marks.
-  for (const event of ["session_before_compact", "session_compact", "before_agent_start", "turn_start"]) {
+  pi.on("before_provider_request", ({ payload }, context) => {
+    latest = announce(context, context.isIdle() ? "auxiliary" : "main", endingOf(payload));
+  });
+  // The requests for a summary come with no event of their own.
+  pi.on("session_before_compact", (_event, context) => {
+    compaction = announce(context, "compaction", '"<conversation>');
+  });
+  for (const event of ["session_compact", "session_before_tree", "session_switch", "before_agent_start"]) {
     pi.on(event, () => {
-      isCompacting = event === "session_before_compact";
+      if (announced.includes(compaction)) announced.splice(announced.indexOf(compaction), 1);
     });
   }
-  pi.on("before_provider_request", ({ payload }, context) => {
-    const requestClass = isCompacting ? "compaction" : context.isIdle() ? "auxiliary" : "main";
-    latest = { session: context.sessionManager.getSessionId(), requestClass, ending: endingOf(payload), isSent: false };
-    announced.splice(0, announced.push(latest) - REMEMBERED);
-  });
   pi.on("agent_end", (_event, context) => {
     if (hasWarned || !latest || latest.isSent) return;
     hasWarned = true;
@@ -51,12 +59,12 @@ function announceRequests(pi) {
 
 function endingOf({ messages, input, contents }) {
   const wellFormed = (_key, value) => (typeof value === "string" ? value.toWellFormed() : value);
-  return JSON.stringify([messages ?? input ?? contents].flat().slice(-2), wellFormed).slice(1, -1);
+  return JSON.stringify([messages ?? input ?? contents].flat().slice(-2), wellFormed).slice(1);
 }
 
 function label(headers, body) {
   const text = body instanceof Uint8Array ? new TextDecoder().decode(body) : String(body);
-  const matches = globalThis[STATE].announced.filter(({ ending }) => text.includes(`${ending}]`));
+  const matches = globalThis[STATE].announced.filter(({ piece }) => text.includes(piece));
   const request = matches.find(({ isSent }) => !isSent) ?? matches.at(-1);
   if (!request) return;
   request.isSent = true;
