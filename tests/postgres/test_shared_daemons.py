@@ -19,6 +19,7 @@ from longthread.simulator import Call, Client, Model, Playback, Provider, Refuse
 from longthread.store import providers
 from longthread.store import team as teams
 from longthread.store.opening import open_store
+from longthread.wire import DIALECTS
 
 pytestmark = pytest.mark.postgres
 
@@ -75,13 +76,12 @@ def cache_misses(provider):
     )
 
 
-def is_whole(client, provider):
-    (session,) = json.loads(cli("sessions", "--json"))
-    journal = cli("export", session["id"])
-    asked = [turn.text for turn in client.turns if isinstance(turn, User)]
-    length = len(json.loads(client.body())["messages"])
-    once = all(journal.count(json.dumps(text)[1:-1]) == 1 for text in asked)
-    return once and len(exported()) == length and not provider.refusals
+def assert_whole(client, provider):
+    """The journal has every message of the client's history, once and in order."""
+    assert not provider.refusals
+    read = DIALECTS["anthropic"].read
+    sent = json.loads(client.body())["messages"]
+    assert [read(message).identity() for message in exported()] == [read(message).identity() for message in sent]
 
 
 def test_two_daemons_take_turns_and_the_prefix_stays_cached(office, provider):
@@ -92,7 +92,7 @@ def test_two_daemons_take_turns_and_the_prefix_stays_cached(office, provider):
     folds = status()["session"]["folds"]
     assert len(folds) > 1
     assert cache_misses(provider) <= len(folds)
-    assert is_whole(client, provider)
+    assert_whole(client, provider)
     assert not status()["problems"]
 
 
@@ -100,7 +100,7 @@ def test_one_is_killed_in_mid_request_and_nothing_is_lost(office, provider):
     doomed, survivor = office.start_daemon(), office.start_daemon()
     client, playback = Client("anthropic", office.url(doomed)), provider.script
     list(client.play(conversation(1, 30), playback))
-    provider.script = lambda request: doomed.kill() and "Too late."
+    provider.script = lambda request: doomed.process.kill() or str(doomed.process.wait())
     with pytest.raises(ConnectionError):
         client.send(User("A question that is cut off."))
     cut = provider.records[-1].body
@@ -110,7 +110,7 @@ def test_one_is_killed_in_mid_request_and_nothing_is_lost(office, provider):
     assert provider.records[-1].body == cut
     client.send(User("And one more."))
     assert cache_misses(provider) <= len(status()["session"]["folds"])
-    assert is_whole(client, provider)
+    assert_whole(client, provider)
 
 
 def test_the_database_crashes_and_both_go_on_and_recover(office, provider):
@@ -138,7 +138,7 @@ def test_the_database_crashes_and_both_go_on_and_recover(office, provider):
         client.target = office.url(daemons[number % 2])
         client.send(User(f"Afterwards, {number}."))
     assert cache_misses(provider) <= len(status()["session"]["folds"])
-    assert is_whole(client, provider)
+    assert_whole(client, provider)
 
 
 def test_a_member_reaches_nothing_of_anothers(office, provider):
@@ -161,7 +161,7 @@ def test_a_member_reaches_nothing_of_anothers(office, provider):
     assert "There is no session" in provider.records[seen + 2].text
     assert not any("heron" in record.text for record in provider.records[seen:])
     office.team.become(office.homes["bob"])
-    assert anns not in cli("sessions", "--all", "--json")
+    assert anns not in [session["id"] for session in json.loads(cli("sessions", "--all", "--json"))]
 
 
 def test_only_a_good_team_token_is_let_in(office, provider):
@@ -192,6 +192,7 @@ def test_the_server_reads_no_file_at_a_members_path_and_says_that_it_has_not(off
     (project / "ARCHITECTURE.md").write_text("A file on the server's disk.\n")
     (project / ".longthread.toml").write_text("[memory]\nopening = false\n")
     (project / "app.py").write_text("PORT = 1\n")
+    subprocess.run(["git", "add", "app.py"], check=True)
     cli("memory", "add", "The app listens on port one.", "--file", "app.py")
     system = f"You are an agent.\nCurrent working directory: {project}"
     Client("chat", office.url(daemon, checkout=checkout), system=system).send(User("Hello."))

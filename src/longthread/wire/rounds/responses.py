@@ -15,9 +15,13 @@ class ResponsesRounds(Rounds):
         self._places: dict[int, int | None] = {}  # of this round's items; None for a hidden one
         self._output: list[JsonObject] = []
         self._ending: JsonObject = {}
+        self._name: JsonObject = {}  # the id with which the stream opened; the SDK refuses another
 
     def event(self, event: JsonObject) -> list[JsonObject]:
         kind, index = event.get("type"), as_count(event.get("output_index"))
+        if response := as_object(event.get("response")):
+            self._name = self._name or {"id": response.get("id")}
+            event = event | {"response": response | self._name}
         if kind in ("response.completed", "response.incomplete"):
             self._ending, self.has_ended = event, True
             return []
