@@ -104,7 +104,7 @@ def test_an_import_that_was_cut_off_goes_on(pi_session, monkeypatch):
 
     monkeypatch.setattr(imports, "_append_batch", fail_second)
     cli("import", status=1)
-    assert changes() == [("grown", 700)]
+    assert changes() == [("grown", 1_000)]
     assert len(exported()) == 1_200
 
 

@@ -7,12 +7,12 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 
 from longthread.store.database import Database
 from longthread.store.journal import NewMessage
-from longthread.store.packing import pack, storable
+from longthread.store.packing import pack_message, storable
 from longthread.store.schema import messages, requests, sessions
 from longthread.store.schema.imports import forgotten, imports
 from longthread.store.sessions import Session
 
-_BATCH_ROWS, _BATCH_BYTES = 500, 2 << 20  # in one transaction, for which a running daemon may have to wait
+_BATCH_ROWS, _BATCH_BYTES = 200, 2 << 20  # in one transaction, for which a running daemon may have to wait
 
 
 class Known(NamedTuple):
@@ -53,7 +53,7 @@ def append_imported(database: Database, session_id: str, new: Sequence[NewMessag
     rows: list[dict[str, object]] = []
     size = 0
     for message in new:
-        node, dialect, time, body = message.node, message.dialect, message.created_at, pack(message.json)
+        node, dialect, time, body = message.node, message.dialect, message.created_at, pack_message(message.json)
         rows.append({"session_id": session_id, **node._asdict(), "dialect": dialect, "created_at": time, "body": body})
         size += len(body)
         if len(rows) == _BATCH_ROWS or size > _BATCH_BYTES or message is new[-1]:
