@@ -51,7 +51,7 @@ def measure(provider: Provider) -> Iterator[Figure]:
         if not (worked := children_cpu_seconds(pid) - worked):
             raise RuntimeError("The worker did not run.")
         yield Figure("The worker's CPU time meanwhile", worked, "{:.0f} s".format)
-        yield Figure("Peak memory with the huge request", peak_memory(pid), mib, f"the 64 alone: {mib(at_first)}")
+        yield Figure("Peak memory with the huge request", peak_memory(pid), mib, f"before it: {mib(at_first)}")
         yield from _cache_figures(longthread)
 
 

@@ -37,7 +37,7 @@ def serving(command: list[str], environment: Mapping[str, str], log: Path, port:
         yield process.pid
     finally:
         process.terminate()
-        with suppress(subprocess.TimeoutExpired):
+        with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
             process.wait(20)
         process.kill()
         process.wait()

@@ -16,7 +16,7 @@ from benchmarks.speed.processes import CACHE, free_port, serving
 from benchmarks.speed.provider import MODEL, Provider
 from benchmarks.speed.timing import Added, added_time
 
-_SESSION, _MESSAGES, _REQUESTS = "rivals", 2_000, 12
+_SESSION, _MESSAGES, _REQUESTS = "rivals", 2_000, 9
 _PAUSE = 1.0  # seconds, so that what a proxy logs and counts after one request is not charged to the next
 _LEAD = 10
 

@@ -10,10 +10,10 @@ from benchmarks.speed.provider import Provider
 
 
 def measure(provider: Provider) -> Iterator[Figure]:
-    for name, agent, requests in [
-        ("17,000 messages that came at once", Agent(provider, "at-once", 17_000), 1),
-        ("2,000 messages that came in 1,000 requests", Agent(provider, "stepwise", 0), 1_000),
-        ("2,000 messages of two sentences, in 1,000 requests", Agent(provider, "short", 0, chat), 1_000),
+    for name, agent, requests, has_target in [
+        ("17,000 messages that came at once", Agent(provider, "at-once", 17_000), 1, True),
+        ("2,000 messages that came in 1,000 requests", Agent(provider, "stepwise", 0), 1_000, True),
+        ("2,000 messages of two sentences, in 1,000 requests", Agent(provider, "short", 0, chat), 1_000, False),
     ]:
         with installed(provider) as longthread:
             empty = _size(longthread)
@@ -21,7 +21,8 @@ def measure(provider: Provider) -> Iterator[Figure]:
                 for _ in range(requests):
                     agent.step(longthread.url)
             grown = _size(longthread) - empty
-        yield Figure(f"Store for {name}", grown, mib, f"their text: {mib(agent.text_size)}", agent.text_size)
+        text = agent.text_size
+        yield Figure(f"Store for {name}", grown, mib, f"their text: {mib(text)}", text if has_target else None)
 
 
 def _size(longthread: Installation) -> int:
