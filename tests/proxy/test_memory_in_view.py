@@ -123,7 +123,7 @@ def test_a_hint_draws_on_the_folded_past_of_its_own_branch_only(rig, folder):
     catch_up(rig.home, rig.database, rig.checkout.project_id, 60)
     rig.play(client, [User("What was QUOTA_CEILING again?"), Reply("Hm.")])
     assert "(tool, folded): QUOTA_CEILING is 2222" in rig.last.text
-    assert "1111" not in rig.last.text
+    assert "is 1111" not in rig.last.text
 
 
 @pytest.mark.parametrize(("gap", "on", "said"), [(600, True, None), (3 * 86_400, True, "3 days"), (9e5, False, None)])

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from longthread.kernel.presets import BALANCED, Preset
+
 MOST_PINNED_TOKENS = 8_000
 MOST_SUMMARY_TOKENS = 2_000
 
@@ -14,17 +16,18 @@ class Budget:
     room_bytes: int
     keeps_reasoning: bool = False  # the model does not bind its reasoning to the messages before it
     refused: bool = False  # the provider has turned a view down, so even the current request may be cut
+    preset: Preset = BALANCED
 
     def _share(self, fraction: float, most: int) -> int:
         return min(int(self.room * fraction), most)
 
     @property
     def tail(self) -> int:
-        return self._share(0.08, 4_000)
+        return self._share(*self.preset.tail)
 
     @property
     def files(self) -> int:
-        return self._share(0.2, 25_000)
+        return self._share(*self.preset.files)
 
     @property
     def words(self) -> int:

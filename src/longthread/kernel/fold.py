@@ -1,6 +1,5 @@
 """Planning a fold: which messages leave the view, and what takes their place."""
 
-import copy
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -107,8 +106,9 @@ def _fold_before(
     """The fold that keeps this tail, and by how many tokens it overflows."""
     previous, unfolded = situation.previous, situation.unfolded
     leaving = unfolded[: len(unfolded) - len(tail.steps)]
-    ledger = copy.deepcopy(previous.ledger)
-    new_blocks = _absorb(ledger, leaving, situation, budget)
+    ledger = previous.ledger.copy()
+    steps = recent[: len(leaving)] if len(recent) == len(unfolded) else steps_of(situation.load(leaving))
+    new_blocks = _absorb(ledger, steps, situation, budget)
 
     asked_in_tail = any(step.message.role == "user" and step.message.text.strip() for step in tail.steps)
     ledger.settle(budget, None if asked_in_tail else _request_allowance(ledger, budget))
@@ -134,7 +134,9 @@ def _fold_before(
     used = fold.head_tokens() + tail.tokens()
     # Files come last, and leave a third of the room free for the view to grow in.
     file_tokens = min(budget.files, budget.room * 2 // 3 - used) if with_files else 0
-    files = ledger.working_set.render_files(file_tokens, tail.file_actions(), situation.directory)
+    files = ledger.working_set.render_files(
+        file_tokens, budget.preset.files_filled, tail.file_actions(), situation.directory
+    )
     fold.present = "\n".join([*state, *head.render_files(files), *end])
     return Planned(fold, new_blocks), used - budget.room
 
@@ -145,17 +147,18 @@ def _request_allowance(ledger: Ledger, budget: Budget) -> int:
     return budget.room // 2 if budget.refused or size > budget.room * 3 // 2 else size
 
 
-def _absorb(ledger: Ledger, leaving: Sequence[int], situation: Situation, budget: Budget) -> list[Block]:
+def _absorb(ledger: Ledger, leaving: Iterable[Step], situation: Situation, budget: Budget) -> list[Block]:
     shelf = Shelf(ledger.blocks, situation.next_block, budget.block)
     waiting = _apply_summaries(shelf, situation.summaries, situation.previous.through)
     edges = sorted(edge for summary in waiting for edge in (summary.first, summary.last + 1))
     # The instructions ahead of the first reply are taken from each request, so none of them is kept here.
     in_opening = not situation.previous.through
-    for span in _block_spans(steps_of(situation.load(leaving)), edges):
+    compactions = situation.previous.summarised_up_to, situation.summarised_up_to
+    for span in _block_spans(leaving, edges):
         for step in span:
             ledger.absorb(step, situation.directory)
             if not (in_opening := in_opening and not step.opens_reply):
-                compacted = situation.summarised_up_to if step.ref > situation.summarised_up_to else ROOT
+                compacted = max((ref for ref in compactions if ref < step.ref), default=ROOT)
                 ledger.absorb_instructions(Entry(step.ref, step.message), dropped_up_to=compacted)
         shelf.add(Span(span[0].ref, span[-1].ref), digest(span))
         waiting = _apply_summaries(shelf, waiting, span[-1].ref)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from copy import copy
 
 from msgspec import Struct
 
@@ -47,6 +48,9 @@ class KnownFile(Struct):
     excerpts: list[Excerpt] = []
     whole: bool = False
     drifted: bool = False  # an edit fell where we could not see, so line numbers may be off
+
+    def copy(self) -> "KnownFile":
+        return KnownFile(self.path, list(map(copy, self.excerpts)), self.whole, self.drifted)
 
     def replace(self, text: str, ref: int) -> None:
         self.excerpts, self.whole, self.drifted = [Excerpt(1, _clean(text), ref)], True, False

@@ -1,6 +1,7 @@
 """What code keeps of the folded past. Each fold hands its ledger on to the next."""
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from longthread.kernel.actions import FileAction, Plan, Task
 from longthread.kernel.blocks import Block
@@ -47,6 +48,11 @@ class Ledger(Struct):
     pins: list[Quote] = []
     revision: int = 0  # of the session's wishes and summaries, when this was written
     working_set: WorkingSet = field(default_factory=WorkingSet)
+
+    def copy(self) -> "Ledger":
+        """One that can be changed. The items of its lists are frozen, and so are shared."""
+        lists = {name: list(value) for name in self.__struct_fields__ if isinstance(value := getattr(self, name), list)}
+        return replace(self, working_set=self.working_set.copy(), **lists)
 
     def absorb(self, step: Step, directory: str) -> None:
         message = step.message

@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
-from copy import deepcopy
 
 from msgspec import Struct
 
@@ -25,7 +24,8 @@ from longthread.kernel.text import count_tokens, defuse, one_line
 
 _MOST_FILES = 200
 _MOST_CHANGED = 2_000
-_LABEL_TOKENS = 20
+_FRAME_TOKENS, _LABEL_TOKENS = 20, 10  # of a file, and of an excerpt
+_GLIMPSE = 1_000  # tokens
 _SMALLEST_EXCERPT = 150  # tokens; a smaller scrap of a larger text helps nobody
 
 
@@ -35,6 +35,9 @@ class WorkingSet(Struct):
     files: dict[str, KnownFile] = {}
     changed: dict[str, int] = {}
     folder: str = ""  # where the agent's shell has moved to, from the session's directory
+
+    def copy(self) -> "WorkingSet":
+        return WorkingSet({key: file.copy() for key, file in self.files.items()}, dict(self.changed), self.folder)
 
     def apply(self, action: FileAction, ref: int, directory: str) -> None:
         path = _from(self.folder, action.path)
@@ -51,7 +54,7 @@ class WorkingSet(Struct):
             source = self.files.get(locate(_from(self.folder, action.source), directory))
             self.files = _unaffected(self.files, key, "")
             if source:
-                self.files[key] = KnownFile(path, deepcopy(source.excerpts), source.whole, source.drifted)
+                self.files[key] = KnownFile(path, source.copy().excerpts, source.whole, source.drifted)
         else:
             file = self.files[key] = self.files.pop(key, KnownFile(path))
             _learn(file, action, ref)
@@ -72,7 +75,7 @@ class WorkingSet(Struct):
     def forget_beyond(self, tokens: int) -> None:
         self.files = dict(reversed(list(_within(reversed(self.files.items()), tokens))))
 
-    def render_files(self, tokens: int, later: Iterable[FileAction], directory: str) -> list[str]:
+    def render_files(self, tokens: int, filled: int, later: Iterable[FileAction], directory: str) -> list[str]:
         """The files that fit. `later` is what the tail does: it shows which files matter, and repeats some."""
         files, folder = dict(self.files), self.folder
         for action in later:
@@ -84,6 +87,7 @@ class WorkingSet(Struct):
                 files = _unaffected(files, key, mark_of(action))
             elif key in files:
                 files[key] = files.pop(key)
+        tokens = _worth_spending(reversed(files.values()), tokens, filled)
         return [_render(file) for _, file in _within(reversed(files.items()), tokens)]
 
     def render_changed(self, tokens: int, directory: str) -> str:
@@ -145,10 +149,25 @@ def _unaffected(files: dict[str, KnownFile], pattern: str, mark: str) -> dict[st
     }
 
 
+def _worth_spending(files: Iterable[KnownFile], tokens: int, filled: int) -> int:
+    """Beyond `filled` tokens, the first file that does not fit gets just a glimpse, unless it is the one in use.
+
+    A large piece of a file that the agent has left costs rent on every request, and is seldom the piece that it needs.
+    """
+    whole = 0
+    for file in files:
+        size = _FRAME_TOKENS + count_tokens(file.path)
+        size += sum(_LABEL_TOKENS + count_tokens(excerpt.text) for excerpt in file.excerpts)
+        if whole + size > tokens:
+            return min(max(whole + _GLIMPSE, filled), tokens) if whole else tokens
+        whole += size
+    return tokens
+
+
 def _within(files: Iterable[tuple[str, KnownFile]], tokens: int) -> Iterator[tuple[str, KnownFile]]:
     """Files in the given order until the budget is spent, the newest excerpts of each first."""
     for key, file in files:
-        tokens -= _LABEL_TOKENS + count_tokens(file.path)
+        tokens -= _FRAME_TOKENS + count_tokens(file.path)
         kept: dict[int, Excerpt] = {}
         for index, excerpt in sorted(enumerate(file.excerpts), key=lambda item: -item[1].ref):
             if count_tokens(excerpt.text) + _LABEL_TOKENS <= tokens:
@@ -172,6 +191,6 @@ def _render(file: KnownFile) -> str:
         elif excerpt.start == UNPLACED:
             where = "an excerpt"
         else:
-            where = f"an excerpt, {'about ' * file.drifted}lines {excerpt.start}-{excerpt.end - 1}"
-        lines += [f"[longthread: {where}, last seen in {ref_name(excerpt.ref)}]", defuse(excerpt.text)]
+            where = f"{'about ' * file.drifted}lines {excerpt.start}-{excerpt.end - 1}"
+        lines += [f"[{where}, {ref_name(excerpt.ref)}]", defuse(excerpt.text)]
     return "\n".join([*lines, "</longthread-file>"])

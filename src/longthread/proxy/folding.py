@@ -1,9 +1,10 @@
 """Deciding on a fold for one request, and making it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice, takewhile
+from itertools import islice
 
 import msgspec
 import xxhash
@@ -57,6 +58,7 @@ class Folder:
             room=max(room.tokens - self._fixed, _LEAST_ROOM),
             room_bytes=max((room.bytes - len(request.setup)) * 3 // 4, 1),
             keeps_reasoning=not (request.dialect.binds_reasoning(request.model) or self._live.has_broken_reasoning),
+            preset=room.preset,
         )
 
     def fold_if_due(self, *, is_new: bool) -> View:
@@ -85,10 +87,10 @@ class Folder:
         outlook, prices = self._outlook(last), self._room.facts.prices
         # Planning takes milliseconds, so first ask whether even a hopeful fold would pay.
         hoped = self._fixed + self._active.next_head_tokens + self._budget.tail
-        if not reason_to_fold(outlook, prices, hoped, self._stays_cached(self._active.fold.past)):
+        if not reason_to_fold(outlook, prices, hoped):
             return self._view
         planned, draft, view = self._plan(self._budget)
-        if cause := reason_to_fold(outlook, prices, view.tokens, self._stays_cached(planned.fold.past)):
+        if cause := reason_to_fold(outlook, prices, view.tokens):
             return self._adopt(cause, planned, draft, view)
         self._active.next_head_tokens = draft.head_tokens
         return self._view
@@ -136,9 +138,7 @@ class Folder:
         return view
 
     def _situation(self) -> Situation:
-        live, path, opening, previous = self._live, self._placement.path, self._placement.opening, self._active.fold
-        later = zip(path.refs[opening.length :], path.places[opening.length :], strict=True)
-        rewritten = {ref for ref, place in later if ref != place and (ref > previous.at or place >= previous.through)}
+        live, opening, previous = self._live, self._placement.opening, self._active.fold
         summaries = list_summaries(
             live.database, live.id, newer_than=previous.ledger.revision, or_ending_after=previous.through
         )
@@ -149,7 +149,7 @@ class Folder:
             latest=sorted(islice(live.tree.lineage(self._head), _LATEST_STEPS)),
             load=live.entries,
             opening_tokens=self._opening_tokens,
-            rewritten=list(live.entries(sorted(rewritten))),
+            rewritten=list(live.entries(self._rewritten())),
             next_block=folds.newest_block(live.database, live.id) + 1,
             directory=live.session.directory,
             way_back=_WITH_TOOLS if self._placement.has_tools else _WITH_A_SHELL.format(session=live.id),
@@ -160,6 +160,15 @@ class Folder:
             summaries=live.on_branch(self._head, summaries),
         )
 
+    def _rewritten(self) -> list[int]:
+        """The agent's new versions of messages that are in view, or that it has changed since the last fold."""
+        path, previous, start = self._placement.path, self._active.fold, self._placement.opening.length
+        cut = max(bisect_left(path.places, previous.through), start)
+        if set(path.refs[cut:]).issuperset(range(previous.at + 1, self._live.tree.newest + 1)):
+            start = cut  # all that is new lies after the cut
+        later = zip(path.refs[start:], path.places[start:], strict=True)
+        return sorted({ref for ref, at in later if ref != at and (ref > previous.at or at >= previous.through)})
+
     def _outlook(self, last: RequestRecord | None) -> Outlook:
         path, is_reply = self._placement.path, self._live.tree.is_reply
         size, sizes = self._view.tokens, [self._view.tokens]
@@ -167,15 +176,20 @@ class Folder:
             size -= path.tokens[index]
             if is_reply(path.places[index]) and not is_reply(path.places[index - 1]):
                 sizes.append(size)
-        lost = cache_lost(last, setup_hash(self._placement), self._room, self._now)
-        return Outlook(sizes[::-1], lost, self._at_user_turn(), self._budget.least_gain)
+        setup_tokens, fold = self._placement.request.setup_tokens, self._active.fold
+        return Outlook(
+            sizes=sizes[::-1],
+            left_out=max(setup_tokens + sum(path.tokens) - self._view.tokens, 1) if self._active.number else 0,
+            setup=setup_tokens + sum(path.tokens[: self._placement.opening.lead]),
+            stable=self._fixed + sum(map(count_tokens, fold.past)),
+            cache_lost=cache_lost(last, setup_hash(self._placement), self._room, self._now),
+            at_user_turn=self._at_user_turn(),
+            least_gain=self._budget.least_gain,
+            patience=self._budget.preset.patience,
+        )
 
     def _at_user_turn(self) -> bool:
         request = self._placement.request
         backwards = (request.dialect.read(request.item(index)) for index in reversed(range(len(request))))
         last = next((message for message in backwards if message.role != "system"), None)
         return bool(last and last.role == "user" and not last.results)
-
-    def _stays_cached(self, past: list[str]) -> int:
-        same = takewhile(lambda pair: pair[0] == pair[1], zip(past, self._active.fold.past, strict=False))
-        return self._fixed + sum(count_tokens(piece) for piece, _ in same)

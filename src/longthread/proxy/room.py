@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from longthread.kernel.presets import PRESETS, Preset
 from longthread.models.catalog import ModelFacts, model_facts
 from longthread.proxy.live import LiveSession
 from longthread.proxy.view import View
@@ -25,6 +26,7 @@ class Room:
     learned: Limit
     reply_tokens: int
     scale: float  # the provider's tokens for each of our estimated ones
+    preset: Preset
     ceiling: float = float("inf")  # after a refusal: the next view has to be smaller, whatever the figures say
 
     @property
@@ -68,6 +70,7 @@ def room_for(request: Request, live: LiveSession, config: Config, learned: Limit
         learned if learned and now - learned.learned_at < _LESSON_SECONDS else Limit(),
         request.reply_limit,
         _scale(measured.input, measured.view_estimate) if measured else 1.0,
+        PRESETS[config.folding.preset],
     )
 
 

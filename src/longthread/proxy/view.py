@@ -9,6 +9,7 @@ from longthread.jsontext import JsonObject, as_objects, dumps, loads
 from longthread.kernel.head import quote_message
 from longthread.kernel.messages import Entry
 from longthread.kernel.text import count_tokens, shorten
+from longthread.kernel.tree import ROOT
 from longthread.proxy.live import ActiveFold, Rendered
 from longthread.proxy.placement import Placement
 from longthread.store import journal
@@ -47,7 +48,7 @@ def render(placement: Placement, active: ActiveFold) -> View:
     head = request.dialect.message("user", pieces)
     if mark := request.dialect.spare_cache_mark([*request.fields.values(), lead], tail, request.field("cache_control")):
         as_objects(head["content"])[-2]["cache_control"] = mark  # up to here, the next fold changes little
-    messages = [lead, dumps(head), *_instructions(placement, active), *tail]
+    messages = [lead, dumps(head), _instructions(placement, active), *tail]
     tokens += fixed_tokens(placement, fold.opening_tokens) + active.head_tokens
     return View(request.with_messages(messages), tokens, active.number, messages)
 
@@ -148,17 +149,20 @@ def _context(placement: Placement, tokens: int) -> Iterator[str]:
     return (shorten(text, share, placement.path.refs[index]) for index, text in parts)
 
 
-def _instructions(placement: Placement, active: ActiveFold) -> list[bytes]:
+def _instructions(placement: Placement, active: ActiveFold) -> bytes:
+    """The system messages of the opening, then those that the fold has kept."""
     request, live, dialect = placement.request, placement.live, placement.request.dialect
-    if dialect.name not in active.instructions:
+    key = dialect.name, ROOT, xxhash.xxh3_64_intdigest(b"".join(map(request.raw, placement.opening.instructions)))
+    if key not in active.edited:
+        items = list(map(request.item, placement.opening.instructions))
         refs = sorted(instruction.ref for instruction in active.fold.ledger.instructions)
-        kept = []
         for stored in journal.read(live.database, live.id, refs):
             item = loads(stored.json)
             if stored.dialect == dialect.name:
-                kept.append(item)
+                items.append(item)
             elif text := DIALECTS[stored.dialect].read(item).text:
-                kept.append(dialect.message("system", [text]))
-        active.instructions[dialect.name] = kept
-    items = [*map(request.item, placement.opening.instructions), *active.instructions[dialect.name]]
-    return [dumps(item) for item in dialect.join_instructions(list(map(without_marks, items)))]
+                items.append(dialect.message("system", [text]))
+        json = b",".join(map(dumps, dialect.join_instructions(list(map(without_marks, items)))))
+        active.edited[key] = Rendered(json, 0)  # their tokens are counted with the opening and the head
+        active.edited_bytes += len(json)
+    return active.edited[key].json

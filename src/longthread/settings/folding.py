@@ -6,8 +6,8 @@ from msgspec import Struct
 
 from longthread.settings.keys import about
 
+PresetName = Literal["thrifty", "balanced", "generous"]
+
 
 class FoldingSettings(Struct, forbid_unknown_fields=True, frozen=True):
-    preset: Annotated[
-        Literal["thrifty", "balanced", "generous"], about("How much a folded view keeps, and so what it costs.")
-    ] = "balanced"
+    preset: Annotated[PresetName, about("How much a folded view keeps, and so what it costs.")] = "balanced"
