@@ -53,15 +53,25 @@ def test_a_session_far_past_the_window(replay, dialect):
         assert set(drops) <= {cut["request"] for cut in run["cuts"]}
 
 
+def test_presets_keep_more_in_their_order(replay):
+    options = conversation(7, 40), "--json", "--window", "24000", "--preset"
+    runs = [json.loads(replay(*options, name).stdout)["longthread"] for name in ("thrifty", "balanced", "generous")]
+    thrifty, balanced, generous = (run["mean_tokens"] for run in runs)
+    assert thrifty < balanced < generous
+
+
 def test_long_pauses_empty_the_cache_on_both_sides(replay):
     report = json.loads(replay(conversation(7, 10), "--json", pause=600).stdout)
     assert (report["idle_gaps"], report["cache_ttl"]) == (9, 300)
     assert report["longthread"]["cache_hit_rate"] == report["own_compaction"]["cache_hit_rate"] == 0
 
 
-def test_a_short_session_costs_the_same_and_says_what_was_assumed(replay):
+def test_a_short_session_says_what_was_added_and_assumed(replay):
+    report = json.loads(replay(SHORT, "--json").stdout)
+    (ours,), (own,) = report["longthread"]["tokens"], report["own_compaction"]["tokens"]
+    assert sum(report["added_tokens"].values()) * 3.3 / 4 == pytest.approx(ours - own, rel=0.1)
     output = " ".join(replay(SHORT).stdout.split())
-    for phrase in ("costs the same as", "The model is simulated", "expires after 5 idle minutes", "no edits"):
+    for phrase in ("memory 0, hints 0", "The model is simulated", "expires after 5 idle minutes", "no edits"):
         assert phrase in output
     assert "\x1b" not in output
 

@@ -11,6 +11,7 @@ from longthread.errors import UserError
 
 if TYPE_CHECKING:
     from longthread.agents.transcripts import Transcript
+    from longthread.settings.folding import PresetName
 
 _MOST_WARNINGS = 10
 
@@ -29,6 +30,13 @@ _MOST_WARNINGS = 10
     show_default=True,
     help="The API to simulate.",
 )
+@click.option(
+    "--preset",
+    type=click.Choice(["thrifty", "balanced", "generous"]),
+    default="balanced",
+    show_default=True,
+    help="How much a folded view keeps.",
+)
 @click.option("--historian", "with_historian", is_flag=True, help="Count the historian too, on a simulated model.")
 @click.option("--historian-model", metavar="ID", help="Likewise, priced as this model and not your background model.")
 def replay(
@@ -37,6 +45,7 @@ def replay(
     as_json: bool,
     window: int | None,
     dialect: str,
+    preset: "PresetName",
     with_historian: bool,
     historian_model: str | None,
 ) -> None:
@@ -51,6 +60,7 @@ def replay(
     from longthread.replay.page import render_page
     from longthread.replay.terminal import progress_bar, show
     from longthread.settings.config import ModelSettings
+    from longthread.settings.folding import FoldingSettings
     from longthread.settings.home import Home
 
     source = sources_at(transcript)[-1]
@@ -61,7 +71,8 @@ def replay(
 
     simulation = simulated_historian(Home.find(), historian_model) if with_historian or historian_model else None
     with simulation or nullcontext() as historian, progress_bar("Replaying") as on_progress:
-        comparison = compare(recorded, dialect, ModelSettings(window=window), on_progress, historian=historian)
+        settings, folding = ModelSettings(window=window), FoldingSettings(preset)
+        comparison = compare(recorded, dialect, settings, on_progress, folding=folding, historian=historian)
     if as_json:
         print_json(comparison.as_json() | {"skipped_lines": [problem.line for problem in recorded.problems]})
     else:

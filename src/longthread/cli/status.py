@@ -14,6 +14,7 @@ from longthread.errors import UserError
 
 if TYPE_CHECKING:
     from longthread.historian.backlog import Backlog
+    from longthread.recall.additions import Additions
     from longthread.recall.status import SessionStatus
     from longthread.store.problems import Problem
 
@@ -69,7 +70,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
     from longthread.daemon.control import describe
     from longthread.historian.backlog import backlog_of
     from longthread.recall.branch import Branch
-    from longthread.recall.status import session_status
+    from longthread.recall.status import session_additions, session_status
     from longthread.setup.findings import config_faults
     from longthread.store.problems import Problem, list_problems
     from longthread.store.runs import latest_failures
@@ -79,6 +80,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
         daemon = describe(workspace.home)
         chosen = workspace.session(session) if session else next(iter(workspace.sessions()), None)
         figures = session_status(workspace.database, chosen) if chosen else None
+        added = session_additions(workspace.database, chosen) if chosen else None
         branch = Branch.used_last(workspace.database, chosen) if chosen else None
         pins = list_pins(branch) if branch else []
         problems = list_problems(workspace.database, since=time.time() - _PROBLEM_SECONDS)
@@ -95,13 +97,14 @@ def _print_report(session: str | None, as_json: bool) -> None:
         ]
     problems += [Problem(**problem) for problem in daemon.pop("problems")] if daemon else []
     if as_json:
-        shown = asdict(figures) | {"pins": pins, "historian": backlog} if figures else None
+        more = {"added_tokens": added and asdict(added), "pins": pins, "historian": backlog}
+        shown = asdict(figures) | more if figures else None
         print_json({"daemon": daemon, "session": shown, "problems": [problem._asdict() for problem in problems]})
         return
     running = f"running on port {workspace.home.last_port()} (pid {daemon['pid']})" if daemon else "not running"
     click.echo(f"The daemon is {running}.")
     if figures:
-        _print_session(figures, backlog)
+        _print_session(figures, added, backlog)
         print_pins(pins, indent="  ")
     else:
         click.echo("This project has no sessions yet.")
@@ -113,13 +116,15 @@ def _print_problems(problems: list["Problem"], *, err: bool = False) -> None:
         click.secho(f"Problem at {local_time(problem.created_at)}: {harmless(text)}", fg="red", err=err)
 
 
-def _print_session(figures: "SessionStatus", backlog: "Backlog | None") -> None:
+def _print_session(figures: "SessionStatus", added: "Additions | None", backlog: "Backlog | None") -> None:
     click.echo(f"Session {figures.id}: {harmless(figures.title)}")
     rows = [("Journal", f"{figures.messages:,} messages, {figures.requests:,} requests")]
     if figures.view_tokens and figures.window:
         share = figures.view_tokens / figures.window
         rows.append(("View", f"{figures.view_tokens:,} of {figures.window:,} tokens ({share:.0%}) on {figures.model}"))
         rows.append(("History", f"about {figures.history_tokens:,} tokens"))
+    if added and added.total:
+        rows.append(("Added", added.describe()))
     if figures.cache_hit_rate is not None:
         rows.append(("Cache hits", f"{figures.cache_hit_rate:.0%} of input tokens"))
     if figures.net_saving is not None:

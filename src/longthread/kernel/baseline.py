@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from longthread.kernel.policy import Prices
 
-RESERVE_TOKENS, KEPT_TOKENS, SUMMARY_TOKENS = 16_384, 20_000, 1_500
+_SUMMARY_TOKENS = 1_500
 
 
 class Baseline(NamedTuple):
@@ -12,10 +12,19 @@ class Baseline(NamedTuple):
     cost: float
 
 
+def compacts_above(window: int) -> int:
+    """This and the next are Pi's rule. Its constants assume a large window, and in a small one would always compact."""
+    return window - min(16_384, window // 5)
+
+
+def kept_by_compaction(window: int) -> int:
+    return min(20_000, window // 4)
+
+
 def next_baseline(before: int, growth: int, fixed: int, window: int, prices: Prices, *, cached: bool) -> Baseline:
     """`before` is the agent's own context at its last request, and `fixed` its prompt and tools."""
     carried = before * (prices.read if cached else prices.write)
-    if before + growth <= window - min(RESERVE_TOKENS, window // 4):
+    if before + growth <= compacts_above(window):
         return Baseline(before + growth, carried + growth * prices.write)
-    kept = min(KEPT_TOKENS, window // 4) + SUMMARY_TOKENS
-    return Baseline(fixed + kept, carried + SUMMARY_TOKENS * prices.output + fixed * prices.read + kept * prices.write)
+    kept = kept_by_compaction(window) + _SUMMARY_TOKENS
+    return Baseline(fixed + kept, carried + _SUMMARY_TOKENS * prices.output + fixed * prices.read + kept * prices.write)

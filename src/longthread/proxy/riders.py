@@ -7,13 +7,17 @@ from longthread.kernel.fold import Fold
 from longthread.kernel.head import render_pin
 from longthread.kernel.messages import Entry
 from longthread.kernel.refs import Span, ref_name
+from longthread.kernel.text import count_tokens
 from longthread.proxy.live import LiveSession
 from longthread.proxy.problems import Problems
+from longthread.recall.additions import hint_tokens
 from longthread.recall.briefing import OPENING_TAG, briefing
 from longthread.recall.hints import hint, time_passed
 from longthread.search.hints import strong_matches
 from longthread.settings.config import MemorySettings
 from longthread.settings.home import Home
+
+MOST_HINT_TOKENS = 2_000  # in one view; a fold makes room for more
 
 _MESSAGES_BETWEEN_NUDGES = 150
 _WORTH_A_SUMMARY = 30  # messages
@@ -55,10 +59,17 @@ class Riders:
         if not (active.fold.through or any(map(live.tree.is_reply, tail)) or OPENING_TAG in in_view):
             in_view += (opening := self.briefing(with_files=True))
             yield opening
-        if self.settings.time_gaps and (last := live.last_request(newest.ref)):
+        left = MOST_HINT_TOKENS - hint_tokens(in_view)
+        for text in filter(None, self._hints(newest, active.fold, tail, in_view, has_tools=has_tools)):
+            if (size := count_tokens(text)) <= left:
+                left -= size
+                yield text
+
+    def _hints(self, newest: Entry, fold: Fold, tail: list[int], in_view: str, *, has_tools: bool) -> Iterator[str]:
+        if self.settings.time_gaps and (last := self.live.last_request(newest.ref)):
             yield time_passed(self.now - last.created_at)
         if self.settings.hints and newest.message.text:
-            yield self._hint(newest.message.text, active.fold, in_view)
+            yield self._hint(newest.message.text, fold, in_view)
         if has_tools:
             yield self._nudge(newest.ref, tail)
 

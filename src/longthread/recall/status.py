@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from longthread.kernel.refs import ref_name
+from longthread.recall.additions import Additions, additions_in
 from longthread.store import folds, journal, requests, runs
 from longthread.store.database import Database
 from longthread.store.sessions import Session
+from longthread.store.views import last_view
 from longthread.store.wishes import list_wishes
 
 
@@ -92,6 +94,12 @@ def session_status(database: Database, session: Session) -> SessionStatus:
         folds=list(map(_summarise_fold, folds.list_folds(database, session.id))),
         paused=is_paused(database, session),
     )
+
+
+def session_additions(database: Database, session: Session) -> Additions | None:
+    """In the last view. It is apart from the other figures because that whole view has to be read."""
+    view = last_view(database, session.id)
+    return additions_in(view) if view else None
 
 
 def is_paused(database: Database, session: Session) -> bool:

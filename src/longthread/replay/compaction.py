@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from longthread.kernel.baseline import compacts_above, kept_by_compaction
 from longthread.simulator import Client, Model, Playback, Refused, Reply, Result, System, Turn, User
 
-RESERVE = 16_384  # Pi compacts when less than this is left of the window
-KEEP = 20_000  # and keeps this many of the newest tokens
 RESULT_CHARS = 2_000  # of each tool result go into the summary call
 SUMMARY_CHARS = 4_000  # where the transcript holds no real summary to take the length from
 
@@ -25,9 +24,7 @@ class Compactor:
     ) -> None:
         """Unless `summarise` writes them, its summaries are filler as long as the agent's real `summaries`."""
         self._client, self._playback, self._model = client, playback, model
-        # Pi's constants assume a large window. In a small one they would compact on every request.
-        self._limit = model.window - min(RESERVE, model.window // 5)
-        self._keep = min(KEEP, model.window // 4)
+        self._limit, self._keep = compacts_above(model.window), kept_by_compaction(model.window)
         length = sum(map(len, summaries)) // len(summaries) if summaries else SUMMARY_CHARS
         self._summarise = summarise or (lambda _text: "Summary".ljust(min(length, model.window // 4), "."))
         self._sizes: list[int] = []

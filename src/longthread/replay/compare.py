@@ -14,6 +14,7 @@ from longthread.replay.historian import Historian
 from longthread.replay.player import Player
 from longthread.replay.proxied import proxied
 from longthread.settings.config import Config, ModelSettings
+from longthread.settings.folding import FoldingSettings
 from longthread.simulator import Model, Reply
 from longthread.wire import DIALECTS
 
@@ -24,6 +25,7 @@ def compare(
     settings: ModelSettings,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
     *,
+    folding: FoldingSettings | None = None,
     historian: Historian | None = None,
     summarise: Callable[[str], str] | None = None,
 ) -> Comparison:
@@ -33,8 +35,8 @@ def compare(
     if not times:
         raise UserError("The transcript holds no finished reply, so there is nothing to replay. Pick a longer session.")
     name = re.sub(r"[^\w./:@-]", "_", transcript.model[:100]) or "unknown-model"
-    config = Config(models={name: settings})
-    model = _simulated(config, name, dialect)
+    config = Config(models={name: settings}, folding=folding or FoldingSettings())
+    model = simulated_model(config, name, dialect)
     done = count(1)
 
     def tick() -> None:
@@ -48,10 +50,10 @@ def compare(
         ours.run.historian = historian.work
         ours.run.problems += sorted(historian.failures)
     idle_gaps = sum(later - earlier >= model.cache_ttl for earlier, later in pairwise(times))
-    return Comparison(name, model, dialect, own.run, ours.run, idle_gaps)
+    return Comparison(name, model, dialect, own.run, ours.run, idle_gaps, config.folding.preset)
 
 
-def _simulated(config: Config, name: str, dialect: str) -> Model:
+def simulated_model(config: Config, name: str, dialect: str) -> Model:
     """A model that charges what the engine expects the real one to."""
     facts = model_facts(config, name)
     price = Model.input_price if facts.dollars_per_token is None else facts.dollars_per_token * 1e6

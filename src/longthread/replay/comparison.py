@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from longthread.recall.additions import Additions
 from longthread.replay.run import Background, Run
 from longthread.simulator import Model
 
@@ -31,6 +32,7 @@ class Comparison:
     own: Run
     ours: Run
     idle_gaps: int = 0  # pauses that outlasted the cache
+    preset: str = "balanced"
 
     @property
     def cost_ratio(self) -> float | None:
@@ -68,6 +70,7 @@ class Comparison:
             f"${model.input_price:g} a million in, cache reads at {model.cache_read:g}x and writes at "
             f"{model.cache_write:g}x. A token is {model.bytes_per_token:g} bytes.",
             expiry,
+            *([_additions_note(self.preset, self.ours.added)] if self.ours.added else []),
             *([_historian_note(self.ours.historian)] if self.ours.historian else []),
             *(f"longthread had a problem: {problem}" for problem in self.ours.problems),
         ]
@@ -76,6 +79,7 @@ class Comparison:
         return {
             "model": self.model_name,
             "dialect": self.dialect,
+            "preset": self.preset,
             "window": self.model.window,
             "cache_ttl": None if self.model.cache_ttl == float("inf") else self.model.cache_ttl,
             "idle_gaps": self.idle_gaps,
@@ -83,8 +87,16 @@ class Comparison:
             "input_cost_ratio": self.cost_ratio,
             "own_compaction": _run_json(self.own),
             "longthread": _run_json(self.ours),
+            "added_tokens": self.ours.added and asdict(self.ours.added),
             "historian": self.ours.historian and asdict(self.ours.historian),
         }
+
+
+def _additions_note(preset: str, added: Additions) -> str:
+    return (
+        f"longthread ran with the {preset} preset and an empty memory. Its cost includes what it adds to a request, "
+        f"which in the last one was {added.describe()}."
+    )
 
 
 def _historian_note(work: Background) -> str:

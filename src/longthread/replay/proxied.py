@@ -7,12 +7,17 @@ from tempfile import TemporaryDirectory
 
 from longthread.historian.backlog import QUIET_SECONDS
 from longthread.proxy.engine import Engine, Incoming
+from longthread.recall.additions import Additions, additions_in
+from longthread.replay.client import AppendingClient
 from longthread.replay.player import Player
 from longthread.settings.config import Config
+from longthread.simulator import Tool
 from longthread.store.database import Database
 from longthread.store.folds import list_folds
 from longthread.store.problems import list_problems
 from longthread.store.projects import register_checkout
+from longthread.store.views import last_view
+from longthread.tools.table import TOOLS
 from longthread.wire import DIALECTS
 from longthread.wire.answers import read_answer
 from longthread.wire.refusals import read_refusal
@@ -21,21 +26,24 @@ Worker = Callable[[Database, str, float], None]  # gets the session and the time
 
 
 @contextmanager
-def proxied(player: Player, config: Config, worker: Worker | None = None) -> Iterator[None]:
-    """Send the player's requests through an engine whose store lasts only as long as this block."""
+def proxied(player: Player, config: Config, worker: Worker | None = None) -> Iterator["Relay"]:
+    """Give the player our tools, and send its requests through an engine whose store lasts as long as this block."""
     with TemporaryDirectory(prefix="longthread-replay-") as folder, Database(Path(folder, "replay.db")) as database:
         engine = Engine(database, config)
-        player.client.target = relay = _Relay(engine, player, Path(folder), worker)
-        yield
+        relay, client = Relay(engine, player, Path(folder), worker), player.client
+        ours = (Tool(tool.name, tool.description, tool.input_schema()) for tool in TOOLS)
+        player.client = AppendingClient(client.dialect, relay, client.model, tools=[*client.tools, *ours])
+        yield relay
+        player.run.added = relay.additions()
         relay.let_work(player.clock.now + QUIET_SECONDS)  # the end of a session is summarised, and paid for, too
         engine.problems.save()
         player.run.problems += sorted({problem.text for problem in list_problems(database, since=0)})
 
 
-class _Relay:
+class Relay:
     def __init__(self, engine: Engine, player: Player, folder: Path, worker: Worker | None) -> None:
         self._engine, self._player, self._worker = engine, player, worker
-        self._checkout = register_checkout(engine.database, folder)
+        self.database, self.checkout = engine.database, register_checkout(engine.database, folder)
         self._dialect = DIALECTS[player.client.dialect]
         self._upstream = player.provider.transport(player.client.dialect)
         self._fold, self._session_id = 0, ""
@@ -43,7 +51,7 @@ class _Relay:
     def __call__(self, body: bytes) -> tuple[int, bytes]:
         engine, now = self._engine, self._player.clock.now
         self.let_work(now)
-        turn = engine.prepare(Incoming(self._dialect, body, self._checkout, "simulator"), now)
+        turn = engine.prepare(Incoming(self._dialect, body, self.checkout, "simulator"), now)
         status, answer = self._upstream(turn.body)
         while (
             status != 200 and (refusal := read_refusal(status, answer)) and (again := engine.retry(turn, refusal, now))
@@ -59,6 +67,10 @@ class _Relay:
             self._session_id = turn.managed.placement.live.id
         return status, answer
 
+    def additions(self) -> Additions:
+        view = last_view(self.database, self._session_id)
+        return additions_in(view) if view else Additions()
+
     def let_work(self, now: float) -> None:
         if self._worker and self._session_id:
-            self._worker(self._engine.database, self._session_id, now)
+            self._worker(self.database, self._session_id, now)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from longthread.recall.additions import Additions
 from longthread.replay.grounding import is_grounded
 from longthread.simulator import Provider, Reply, Turn
 
@@ -44,6 +45,7 @@ class Run:
     refused: int = 0  # requests whose refusal reached the agent
     problems: list[str] = field(default_factory=list)  # longthread's own failures, which it survived
     historian: Background | None = None
+    added: Additions | None = None  # by longthread, to the last request
     context: str = ""  # all that the model could read in the last request
 
     @property
