@@ -23,6 +23,7 @@ class Agent(RandomAgent):
         super().__init__(stage, dialect, seed)
         self.moves = 0
         self._amnesia = {}  # by chat: the stage's count at its last request
+        self._folded = {}  # by chat: what it had compacted at its last recorded request
         self._spoke_last = {}  # by session name
         self._may_be_unsigned = False
 
@@ -44,6 +45,8 @@ class Agent(RandomAgent):
         # The daemon may have nothing to make a view from: it cannot read, and does not hold this branch's fold.
         goes_on = chat.hint in stage.known and self._spoke_last.get(chat.hint) is chat and chat.sent
         is_lost = (stage.is_blind or stage.outage == "damaged store") and not goes_on
+        # Going on from a summary takes a fold. Until that can be stored, the summary itself may be what is sent.
+        is_lost |= bool(stage.outage and chat.compacted and self._folded.get(id(chat)) is not chat.compacted)
         has_forgotten = self._amnesia.get(id(chat), stage.amnesia) != stage.amnesia
         self._may_be_unsigned |= is_lost or has_forgotten
 
@@ -65,11 +68,15 @@ class Agent(RandomAgent):
         self._amnesia[id(chat)], self._spoke_last[chat.hint] = stage.amnesia, chat
         if not stage.outage:
             stage.known.add(chat.hint)
+            self._folded[id(chat)] = chat.compacted
 
     def check_attempts(self, chat):
         """A refusal that the daemon has cured unseen is a breach too, unless it had no way of knowing."""
         stage = self.rig
-        for record in (record for attempt in stage.attempts for record in attempt.records if record.refusal):
+        records = [record for attempt in stage.attempts for record in attempt.records]
+        if not (stage.had_outage or any(record.refusal for record in records)):
+            assert len({record.body for record in records}) == 1, "A retry after a fault must get the same view."
+        for record in (record for record in records if record.refusal):
             stage.tally["refusals cured unseen"] += 1
             if is_overflow(record):
                 assert chat.client.model == "overrated" or stage.outage, "A view must fit a window that is known."

@@ -12,6 +12,7 @@ import signal
 import sys
 import time
 import traceback
+from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import Pool, event
@@ -61,6 +62,8 @@ def _wire_up(dials):
 
 def main():
     model_facts(Config(), "")  # loads the catalog
+    for module in "uvloop", "sqlalchemy.dialects.sqlite":  # which every daemon would import at its start
+        import_module(module)
     child = None
     for line in sys.stdin:
         if child:

@@ -14,7 +14,7 @@ def _restless(view):
 # By name: the function to replace, its stand-in, which is given the real one first, and the complaint.
 SABOTAGE = {
     "garbles the journal": (
-        "longthread.store.journal:pack",
+        "longthread.store.journal:pack_message",
         lambda real, json: real(json.replace(b"load(", b"lode(")),
         "on disk",
     ),

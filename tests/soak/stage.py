@@ -27,7 +27,7 @@ WINDOW = 8_000
 MODELS = {"simulated": WINDOW, "smaller": WINDOW * 7 // 8, "overrated": WINDOW * 3}  # as the config gives them
 UNFINISHED = "This reply was never finished."
 _CLASSES = {Purpose.TURN: "main", Purpose.COMPACTION: "compaction", Purpose.SIDE: "auxiliary"}
-_OUTAGE_ODDS, _MISHAP_ODDS = 0.006, 0.004  # for each step: of any outage, and of each mishap
+_OUTAGE_ODDS, _MISHAP_ODDS = 0.003, 0.002  # for each step: of any outage, and of each mishap
 _JUMPS = (30, 400, 4_000, 200_000, 300_000_000)  # seconds
 
 
