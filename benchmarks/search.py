@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import random
 import re
 import statistics
@@ -11,18 +12,21 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
 import click
+import numpy as np
 
 from longthread.kernel.tree import Node
 from longthread.search import model, searcher, upkeep, vectors
 from longthread.search.filters import Filters
 from longthread.search.hints import strong_matches
-from longthread.search.index import index_path, with_index
+from longthread.search.opening import vectors_of, with_index
+from longthread.search.sqlite.files import index_path
 from longthread.settings.config import SearchSettings
-from longthread.settings.home import Home
+from longthread.settings.home import TEAM_TOKEN, Home
 from longthread.store import journal
 from longthread.store.database import Database
 from longthread.store.projects import Checkout, register_checkout
@@ -88,16 +92,24 @@ def fill(database: Database, checkout: Checkout, material: Material, count: int)
 
 
 def build(home: Home, database: Database, checkout: Checkout, material: Material, embedder: model.Model) -> None:
-    """Comparing vectors takes as long whatever they hold, so a few real ones are used for all the passages."""
-    path, settings, started = index_path(home, checkout.project_id), SearchSettings(), time.process_time()
-    with_index(path, lambda index: list(upkeep.text_steps(index, database, checkout.project_id, settings)))
-    click.echo(f"full-text index: {time.process_time() - started:.0f} s of CPU")
+    """Embedding it all would take long, so each vector is a blend of two of a few real ones."""
+    settings, started = SearchSettings(), time.perf_counter()
+    in_index = partial(with_index, home, database, checkout.project_id)
+    in_index(lambda index: list(upkeep.text_steps(index, database, checkout.project_id, settings)))
+    click.echo(f"full-text index: {time.perf_counter() - started:.0f} s")
     started = time.process_time()
     real = [embedder.embed(material.prose()) for _ in range(300)]
     click.echo(f"embedding: {len(real) / (time.process_time() - started):.0f} passages a CPU second")
-    reused = SimpleNamespace(name=embedder.name, embed=lambda _text: material.random.choice(real))
-    embedded = with_index(path, lambda index: sum(vectors.embed_waiting(index, reused)))
-    click.echo(f"{embedded:,} vectors; the index takes {path.stat().st_size >> 20} MiB")
+
+    def blend(_text: str) -> object:
+        vector = material.random.choice(real) + material.random.random() * material.random.choice(real)
+        return vector / np.linalg.norm(vector)
+
+    blended = SimpleNamespace(name=embedder.name, dimensions=embedder.dimensions, embed=blend)
+    embedded = in_index(lambda index: sum(vectors.embed_waiting(vectors_of(index, embedder.name), blended)))
+    click.echo(f"{embedded:,} new vectors")
+    if not database.is_team:
+        click.echo(f"the index takes {index_path(home, checkout.project_id).stat().st_size >> 20} MiB")
 
 
 def timed(call: Callable[..., object], *arguments: object) -> tuple[float, float]:
@@ -124,7 +136,7 @@ def measure(home: Home, database: Database, checkout: Checkout, material: Materi
         report(sort, each)
     p95 = report("all searches", [*itertools.chain(*timings.values())])
     session = list_sessions(database, checkout.project_id)[0].id
-    hint = home, checkout.project_id, session
+    hint = home, database, checkout.project_id, session
     report("hints", [timed(strong_matches, *hint, material.prose(), range(1 << 30)) for _ in range(QUERIES)])
     return p95
 
@@ -132,7 +144,8 @@ def measure(home: Home, database: Database, checkout: Checkout, material: Materi
 @click.command()
 @click.option("--messages", default=140_000, show_default=True)
 @click.option("--keep", type=click.Path(path_type=Path), help="Build in this folder, or use what was built there.")
-def main(messages: int, keep: Path | None) -> None:
+@click.option("--url", help="Of a scratch team's store, with the token in LONGTHREAD_TEAM_TOKEN. What is built stays.")
+def main(messages: int, keep: Path | None, url: str | None) -> None:
     name, material = SearchSettings().model, Material()
     if not model.is_on_disk(name):
         model.download(name, click.echo)
@@ -140,14 +153,13 @@ def main(messages: int, keep: Path | None) -> None:
         home = Home.at((keep or Path(scratch)).absolute())
         (project := home.data / "project").mkdir(exist_ok=True)
         subprocess.run(["git", "init", "-q"], cwd=project, check=True)
-        with Database(home.database) as database:
+        with Database(url or home.database, token=os.environ.get(TEAM_TOKEN, "")) as database:
             checkout = register_checkout(database, project)
             if not list_sessions(database, checkout.project_id):
                 fill(database, checkout, material, messages)
-            if not index_path(home, checkout.project_id).exists():
-                build(home, database, checkout, material, model.load_model(name))
+            build(home, database, checkout, material, model.load_model(name))
             p95 = measure(home, database, checkout, material)
-    sys.exit(f"p95 is over {TARGET_MS} ms" if p95 > TARGET_MS else 0)
+    sys.exit(f"p95 is over {TARGET_MS} ms" if p95 > TARGET_MS and not url else 0)
 
 
 if __name__ == "__main__":

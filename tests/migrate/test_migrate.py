@@ -216,7 +216,7 @@ def test_it_goes_on_after_the_server_crashed(team, rig, join, monkeypatch):
 @pytest.mark.parametrize(
     ("harm", "said"),
     [
-        ("UPDATE messages SET body = body || ' ' WHERE ref = 2", "1 of its rows in messages differ"),
+        ("UPDATE messages SET body = body || ' ' WHERE ref = 2", "rows in messages differ or are missing (1)"),
         ("UPDATE messages SET rider = NULL", "rows in messages differ"),
         ("DELETE FROM requests", "rows in requests differ"),
         (f"UPDATE memories SET text = 'Other.' WHERE text = '{OURS}'", "memory 1: it differs in text."),

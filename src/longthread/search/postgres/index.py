@@ -123,7 +123,7 @@ class ServerIndex:
 
     def extents(self) -> dict[str, Extent]:
         query = "SELECT session_id, message, block, revision FROM search_sessions WHERE shelf = %(own)s"
-        return {session: Extent(*extent) for session, *extent in self.on.run(query)}
+        return {row.session_id: Extent(*row[1:]) for row in self.on.run(query)}
 
     def extent(self, session_id: str) -> Extent:
         query = "SELECT message, block, revision FROM search_sessions WHERE session_id = %(session)s"

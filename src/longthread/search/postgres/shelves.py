@@ -64,7 +64,7 @@ class Shelves:
             self.run(_LOCK, locked=shelves)
             yield
 
-    def run(self, statement: str, **values: object) -> list[Row[Any]]:
+    def run(self, statement: str, **values: object) -> list[Row[*tuple[Any, ...]]]:
         """In the open transaction, if there is one. `own`, `common` and `both` are always given."""
         if time.monotonic() > self._deadline:
             raise TimeoutError

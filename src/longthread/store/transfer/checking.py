@@ -38,7 +38,7 @@ class Checker:
         for table in family.parts:
             if (ids := untouched | used if table in LASTING else untouched) and (just_copied or table not in VOLATILE):
                 for server_id, count in self._lacking(table, family.link, ids).items():
-                    yield f"{family.noun} {ids[server_id]}: {count:,} of its rows in {table.name} differ or are missing."
+                    yield f"{family.noun} {ids[server_id]}: rows in {table.name} differ or are missing ({count:,})."
 
     def merged(self, table: Table, rows: Sequence[Row]) -> Iterator[str]:
         """By their keys alone, since the server's own rows stay."""

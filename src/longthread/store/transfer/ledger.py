@@ -56,7 +56,7 @@ class Ledger:
         """Ids keep their order."""
         for of, columns in RENUMBERED.items():
             new = []
-            for row in map(dict, local.execute(select(of.c["id", *columns]).order_by(of.c.id)).mappings()):
+            for row in map(dict, local.execute(select(*of.c["id", *columns]).order_by(of.c.id)).mappings()):
                 if (entry := self.find(of, row)) and entry.server_id:
                     self.ids[of][row["id"]] = entry.server_id
                 else:

@@ -27,7 +27,7 @@ class Translation:
 
     def __call__(self, table: Table, local: Row) -> Row | None:
         """None for a mark of something that is gone."""
-        row = {name: storable(value) if isinstance(value, str) else value for name, value in local.items()}
+        row: Row = {name: storable(value) if isinstance(value, str) else value for name, value in local.items()}
         for name, cited in _CITED.items():
             if row.get(name) is not None:
                 row[name] = self._id(cited, row[name])

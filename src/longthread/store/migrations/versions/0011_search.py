@@ -8,7 +8,6 @@ down_revision = "0010"
 # `english` would drop its stop words, which a query may consist of.
 _WORDS = """
 CREATE EXTENSION IF NOT EXISTS pg_trgm;
-CREATE EXTENSION IF NOT EXISTS btree_gin;
 CREATE TEXT SEARCH DICTIONARY search_stems (TEMPLATE = snowball, LANGUAGE = english);
 CREATE TEXT SEARCH CONFIGURATION search_words (COPY = simple);
 ALTER TEXT SEARCH CONFIGURATION search_words ALTER MAPPING FOR asciiword, word WITH search_stems;
@@ -24,7 +23,8 @@ CREATE TABLE search_shelves (
     UNIQUE NULLS NOT DISTINCT (project_id, owner_id)
 );
 
--- Each distinct piece of text, once on a shelf. A short pending list keeps reads quick between vacuums.
+-- Each distinct piece of text, once on a shelf. With the shelf as an array, GIN matches it along with the term, so
+-- that no rows of other members are read. A short pending list keeps reads quick between vacuums.
 CREATE TABLE search_passages (
     id bigint GENERATED ALWAYS AS IDENTITY,
     shelf integer NOT NULL REFERENCES search_shelves ON DELETE CASCADE,
@@ -34,8 +34,8 @@ CREATE TABLE search_passages (
     UNIQUE (hash, shelf),
     PRIMARY KEY (id, shelf)
 );
-CREATE INDEX search_by_word ON search_passages USING gin (shelf, words) WITH (gin_pending_list_limit = 256);
-CREATE INDEX search_by_trigram ON search_passages USING gin (shelf, text gin_trgm_ops)
+CREATE INDEX search_by_word ON search_passages USING gin ((ARRAY[shelf]), words) WITH (gin_pending_list_limit = 256);
+CREATE INDEX search_by_trigram ON search_passages USING gin ((ARRAY[shelf]), text gin_trgm_ops)
 WITH (gin_pending_list_limit = 1024);
 
 -- Where a passage occurs. It leaves with its session, memory or note.
@@ -150,10 +150,11 @@ BEGIN
         phrase := phraseto_tsquery('search_words', word);
         IF newest THEN
             RETURN NEXT ARRAY(
-                SELECT id FROM search_passages WHERE shelf = ANY (seen) AND words @@ phrase ORDER BY id DESC LIMIT most
+                SELECT id FROM search_passages WHERE ARRAY[shelf] && seen AND words @@ phrase
+                ORDER BY id DESC LIMIT most
             );
         ELSE
-            RETURN NEXT ARRAY(SELECT id FROM search_passages WHERE shelf = ANY (seen) AND words @@ phrase LIMIT most);
+            RETURN NEXT ARRAY(SELECT id FROM search_passages WHERE ARRAY[shelf] && seen AND words @@ phrase LIMIT most);
         END IF;
     END LOOP;
 END $$;
@@ -164,7 +165,7 @@ DECLARE
     seen integer[] := ARRAY(SELECT unnest(shelves) INTERSECT SELECT unnest(search_shelves_seen()));
 BEGIN
     RETURN ARRAY(
-        SELECT id FROM search_passages WHERE shelf = ANY (seen) AND text ILIKE pattern ORDER BY id DESC LIMIT most
+        SELECT id FROM search_passages WHERE ARRAY[shelf] && seen AND text ILIKE pattern ORDER BY id DESC LIMIT most
     );
 END $$;
 """
