@@ -50,10 +50,10 @@ class RetiringEngine(Engine):
         with self._writing() as allowed:
             return super().retry(turn, refusal, now) if allowed else None
 
-    def record(self, turn: Turn, answer: Answer, now: float) -> None:
+    def record(self, turn: Turn, answer: Answer, now: float, on_saved: Callable[[], object] = lambda: None) -> None:
         with self._writing() as allowed:
             if allowed:
-                super().record(turn, answer, now)
+                super().record(turn, answer, now, on_saved)
 
     def catch_up(self) -> None:
         with self._writing() as allowed:

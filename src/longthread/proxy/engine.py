@@ -14,7 +14,7 @@ from longthread.proxy.compaction import write_summary
 from longthread.proxy.folding import Folder
 from longthread.proxy.held import HeldSessions
 from longthread.proxy.live import LiveSession
-from longthread.proxy.misses import explain_miss
+from longthread.proxy.misses import note_miss
 from longthread.proxy.placement import Placement
 from longthread.proxy.problems import Outdated, Problems
 from longthread.proxy.registry import Registry
@@ -23,8 +23,7 @@ from longthread.proxy.room import Room, room_for
 from longthread.proxy.view import View, render, without_any_reasoning
 from longthread.settings.config import Config
 from longthread.settings.home import Home
-from longthread.settings.project import for_project
-from longthread.store import misses, providers, views
+from longthread.store import providers, views
 from longthread.store.database import Database
 from longthread.wire.answers import OwnAnswer, write_answer
 from longthread.wire.dialect import Answer
@@ -99,8 +98,11 @@ class Engine:
                 body = without_any_reasoning(request) if request else body
         return replace(turn, body=body, managed=managed, retries=turn.retries + 1) if body != turn.body else None
 
-    def record(self, turn: Turn, answer: Answer, now: float) -> None:
-        """Take in the answer to an accepted request, whole or cut short."""
+    def record(self, turn: Turn, answer: Answer, now: float, on_saved: Callable[[], object] = lambda: None) -> None:
+        """Take in the answer to an accepted request, whole or cut short.
+
+        `on_saved` is called if the reply reaches the store. What follows then is nothing that an agent need wait for.
+        """
         is_a_step = turn.incoming.caller.purpose is Purpose.TURN
         if not (turn.managed and is_a_step) or answer.error or not (answer.items or answer.usage):
             return
@@ -112,7 +114,7 @@ class Engine:
                 if not live:
                     return
                 with suppress(Outdated), live.lock:
-                    self._take_in(turn, turn.managed, live, answer, now)
+                    self._take_in(turn, turn.managed, live, answer, now, on_saved)
                     return
 
     def catch_up(self) -> None:
@@ -125,22 +127,29 @@ class Engine:
         self._limits = providers.load_limits(self.database) | self._limits
         self.problems.save()
 
-    def _take_in(self, turn: Turn, managed: Managed, live: LiveSession, answer: Answer, now: float) -> None:
+    def _take_in(
+        self,
+        turn: Turn,
+        managed: Managed,
+        live: LiveSession,
+        answer: Answer,
+        now: float,
+        on_saved: Callable[[], object],
+    ) -> None:
         placement, room, view = replace(managed.placement, live=live), managed.room, managed.view
-        request, miss = placement.request, None
+        request = placement.request
         placement.add_reply(answer.items, now)
         last = live.last_request(placement.path.head)
-        record = account(placement, room, view, last, answer.usage, turn.started_at)
-        seen = views.StoredView(request.dialect.name, request.as_seen(view.messages or [request.raw(0, len(request))]))
-        with self.problems.survived("The cause of a cache miss is not recorded.", live.id):
-            miss = explain_miss(live, last, record, room, seen)
         if turn.retries:  # a limit is kept once it has proved itself
             self._limits[turn.incoming.provider, request.model] = room.learned
-        live.save_answered(record, seen)
+        live.save_answered(account(placement, room, view, last, answer.usage, turn.started_at))
         if turn.retries:
             providers.save_limit(self.database, turn.incoming.provider, request.model, room.learned)
-        if miss:
-            misses.save_miss(self.database, live.id, *miss)
+        on_saved()
+        with self.problems.survived("The last view, or the cause of a cache miss, is not recorded.", live.id):
+            seen = request.as_seen(view.messages or [request.raw(0, len(request))])
+            note_miss(live, last, room, stored := views.StoredView(request.dialect.name, seen))
+            views.save_view(self.database, live.id, stored)
         self.problems.save()
         self.on_reply(live.id)
 
@@ -195,8 +204,7 @@ class Engine:
             return Managed(placement, room, self._folder(placement, room, view, now).fold_after_refusal())
 
     def _riders(self, live: LiveSession, room: Room, now: float) -> Riders:
-        settings = for_project(self.config, live.checkout.path).memory
-        return Riders(live, self._home, settings, self.problems, room.window, now)
+        return Riders(live, self._home, self.config, self.problems, room.window, now)
 
     def _folder(self, placement: Placement, room: Room, view: View, now: float) -> Folder:
-        return Folder(placement, room, view, now, lambda: self._riders(placement.live, room, now).briefing())
+        return Folder(placement, room, view, now, self._riders(placement.live, room, now).briefing)

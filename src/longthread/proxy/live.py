@@ -4,13 +4,13 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
-from longthread.jsontext import JsonObject, loads
+from longthread.jsontext import loads
 from longthread.kernel.alignment import Path
 from longthread.kernel.fold import Fold, Planned
 from longthread.kernel.messages import Entry
@@ -19,7 +19,7 @@ from longthread.kernel.wishes import Summary, Wish
 from longthread.proxy.opening import Opening
 from longthread.proxy.problems import Outdated
 from longthread.recall.fold_index import FoldIndex
-from longthread.store import folds, journal, requests, views, wishes
+from longthread.store import folds, journal, requests, wishes
 from longthread.store.database import Database
 from longthread.store.folds import FoldRecord
 from longthread.store.progress import progress
@@ -60,7 +60,6 @@ class ActiveFold:
         self.edited_bytes = 0
         self.bridges: dict[tuple[str, int], list[Rendered]] = {}  # by dialect and the step that they lead to
         self.riders: dict[int, str] | None = None
-        self.instructions: dict[str, list[JsonObject]] = {}  # by dialect
 
 
 class LiveSession:
@@ -98,15 +97,10 @@ class LiveSession:
         with self._writing():
             journal.append(self.database, self.id, self.unsaved, self.tip)
 
-    def save_answered(self, record: requests.RequestRecord, view: views.StoredView) -> None:
+    def save_answered(self, record: requests.RequestRecord) -> None:
         """A request goes in with its reply, so whoever finds the one finds the other."""
-        write_view = views.view_writer(self.id, view)
-
-        def along(connection: Connection) -> None:
-            requests.insert_request(connection, self.id, record)
-            write_view(connection)
-
         self.requests.append(record)
+        along = partial(requests.insert_request, session_id=self.id, record=record)
         with self._writing():
             journal.append(self.database, self.id, self.unsaved, self.tip, along)
 

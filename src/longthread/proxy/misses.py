@@ -8,7 +8,7 @@ from longthread.proxy.live import LiveSession
 from longthread.proxy.room import Room
 from longthread.recall.view import readable
 from longthread.redaction import redact
-from longthread.store.misses import Difference, MissCause
+from longthread.store.misses import Difference, MissCause, save_miss
 from longthread.store.requests import RequestRecord
 from longthread.store.views import StoredView, last_view
 
@@ -17,19 +17,18 @@ _SLACK = 512  # tokens; they also cache in steps, and not up to the very end
 _SHARED, _EXCERPT = 80, 240  # characters
 
 
-def explain_miss(
-    live: LiveSession, last: RequestRecord | None, record: RequestRecord, room: Room, view: StoredView
-) -> tuple[MissCause, Difference | None] | None:
-    """Why a request that is not saved yet missed, if it did. `last` is the one before it on its branch."""
+def note_miss(live: LiveSession, last: RequestRecord | None, room: Room, view: StoredView) -> None:
+    """If the session's latest request missed, store why. `last` is the one before it on its branch."""
+    record = live.requests[-1]
     if not (last and record.measured and _missed(last, record)):
-        return None
+        return
     cause = _known_cause(last, record, room)
-    if not (cause or record.read or any(each.read for each in live.requests)):
-        return None  # this provider shows no sign of having a cache
+    if not cause and not any(each.read for each in live.requests):
+        return  # this provider shows no sign of having a cache
     # After a rewind, the stored view is that of another branch.
-    previous = last_view(live.database, live.id) if live.requests[-1] is last else None
+    previous = last_view(live.database, live.id) if live.requests[-2] is last else None
     difference = first_difference(previous, view) if previous else None
-    return cause or ("history" if difference else "provider"), difference
+    save_miss(live.database, live.id, cause or ("history" if difference else "provider"), difference)
 
 
 def first_difference(before: StoredView, after: StoredView) -> Difference | None:

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 import aiohttp
@@ -115,7 +116,7 @@ class Relay:
                 # The reply is in the journal before the client can know that it is complete.
                 if turn and answer.content.at_eof():
                     finished, turn = turn, None
-                    await asyncio.shield(asyncio.to_thread(self.record, finished, answer, chunks))
+                    await self.record(finished, answer, chunks)
                 await response.write(unsent)
                 if answer.content.at_eof() and not turn:
                     break
@@ -127,21 +128,32 @@ class Relay:
             cut_off(request)
         finally:
             if turn:  # some clients hang up as soon as they have read the last event
-                asyncio.get_running_loop().run_in_executor(None, self.record, turn, answer, chunks)
+                asyncio.get_running_loop().run_in_executor(None, self._record, turn, answer, chunks, lambda: None)
         return response
 
-    def record(self, turn: Turn, response: aiohttp.ClientResponse, chunks: list[bytes]) -> None:
+    async def record(self, turn: Turn, answer: aiohttp.ClientResponse, chunks: list[bytes]) -> None:
+        """Returns once the reply is in the journal, or cannot be. The rest goes on, even if the client hangs up."""
+        loop, settled = asyncio.get_running_loop(), asyncio.Event()
+        on_saved = partial(loop.call_soon_threadsafe, settled.set)
+        loop.run_in_executor(None, self._record, turn, answer, chunks, on_saved).add_done_callback(
+            lambda _: settled.set()
+        )
+        await settled.wait()
+
+    def _record(
+        self, turn: Turn, response: aiohttp.ClientResponse, chunks: list[bytes], on_saved: Callable[[], object]
+    ) -> None:
         if not turn.managed:
             return
         with self._engine.problems.survived("A reply could not be read.", turn.managed.placement.live.id):
             answer = read_answer(turn.incoming.dialect, _decoded(response, chunks))
-            self._engine.record(turn, answer, time.time())
             if answer.items:
                 key = turn.incoming.provider, turn.managed.placement.request.model
                 self._largest_accepted[key] = max(
                     self._largest_accepted.get(key, _RISKY_TOKENS), turn.managed.view.tokens
                 )
-            elif answer.error and (refusal := read_refusal(response.status, dumps(answer.error))):
+            self._engine.record(turn, answer, time.time(), on_saved)
+            if not answer.items and answer.error and (refusal := read_refusal(response.status, dumps(answer.error))):
                 self._engine.retry(turn, refusal, time.time())  # too late to hide, but the agent's next try will fit
 
 

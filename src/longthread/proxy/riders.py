@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from longthread.kernel.fold import Fold
 from longthread.kernel.head import render_pin
@@ -14,8 +15,9 @@ from longthread.recall.additions import hint_tokens
 from longthread.recall.briefing import OPENING_TAG, briefing
 from longthread.recall.hints import hint, time_passed
 from longthread.search.hints import strong_matches
-from longthread.settings.config import MemorySettings
+from longthread.settings.config import Config, MemorySettings
 from longthread.settings.home import Home
+from longthread.settings.project import for_project
 
 MOST_HINT_TOKENS = 2_000  # in one view; a fold makes room for more
 
@@ -28,10 +30,15 @@ _WINDOW_SHARE = 20  # a briefing takes at most this part of the window
 class Riders:
     live: LiveSession
     home: Home | None  # without one there is no search index to take hints from
-    settings: MemorySettings
+    config: Config
     problems: Problems
     window: int
     now: float
+
+    @cached_property
+    def settings(self) -> MemorySettings:
+        """They take a look at the disk, which a request inside a tool loop is spared."""
+        return for_project(self.config, self.live.checkout.path).memory
 
     def write(self, unanswered: list[Entry], *, has_tools: bool) -> dict[int, str]:
         """Only messages that no reply follows yet can take one: a change before a reply breaks its signature."""

@@ -1,15 +1,13 @@
 """The last view that each session's provider accepted."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import select
 
 from longthread.store.database import Database
 from longthread.store.packing import pack, unpack
 from longthread.store.schema import views
-
-_UPDATE = update(views).where(views.c.session_id == bindparam("session"))
+from longthread.store.sql import put
 
 
 class StoredView(NamedTuple):
@@ -17,15 +15,10 @@ class StoredView(NamedTuple):
     json: bytes  # the request body, with only the model, prompt, tools and messages
 
 
-def view_writer(session_id: str, view: StoredView) -> Callable[[Connection], None]:
-    """The view is compressed now, so that the transaction which takes it stays short."""
+def save_view(database: Database, session_id: str, view: StoredView) -> None:
     values = {"dialect": view.dialect, "body": pack(view.json)}
-
-    def write(connection: Connection) -> None:
-        if not connection.execute(_UPDATE, {"session": session_id, **values}).rowcount:
-            connection.execute(insert(views), {"session_id": session_id, **values})
-
-    return write
+    with database.write() as connection:
+        put(connection, views, {"session_id": session_id}, values)
 
 
 def last_view(database: Database, session_id: str) -> StoredView | None:

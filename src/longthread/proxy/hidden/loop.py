@@ -47,7 +47,7 @@ class HiddenLoop:
                     error = b"".join(sent.chunks)
                     return await (outlet.break_off(error) if outlet.begun else self._relay.forward(request, sent))
                 is_whole = await outlet.take(sent)
-            await asyncio.shield(asyncio.to_thread(self._relay.record, sent.turn, sent.answer, sent.chunks))
+            await self._relay.record(sent.turn, sent.answer, sent.chunks)
             if not is_whole:
                 return await outlet.close()
             if not await asyncio.to_thread(exchange.take_answer, sent.turn, b"".join(sent.chunks)):
