@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: bench soak bench-dashboard screenshot bench-dreamer bench-search setup demo docs test test-agents test-browser test-postgres lint
+.PHONY: setup demo docs lint screenshot soak test test-agents test-browser test-postgres
+.PHONY: bench bench-cost bench-dashboard bench-dreamer bench-search bench-team
 
 setup: $(READY)
 
@@ -35,6 +36,12 @@ soak: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed $(BENCH)
+
+bench-cost: $(READY)
+	$(BIN)/python benchmarks/cost.py $(TRANSCRIPT)
+
+bench-team: $(READY)
+	PYTHONPATH=tests $(BIN)/python -m benchmarks.team
 
 REPOSITORY ?= .
 bench-dreamer: $(READY)

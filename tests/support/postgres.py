@@ -70,6 +70,10 @@ class Postgres:
         self.stop(mode)
         self.start()
 
+    @property
+    def pid(self):
+        return int((self._folder / "data/postmaster.pid").read_text().split()[0])
+
     def url(self, database, role=OWNER):
         return f"postgresql://{role}:{self.passwords[role]}@127.0.0.1:{self.port}/{database}"
 
