@@ -99,6 +99,7 @@ def test_the_worker_applies_it_and_search_follows(home, rig, monkeypatch):
     cli("index")
     assert "quokka" in json.dumps(json.loads(cli("search", "quokka", "--json")))
     HANDLERS["session"].run(home, rig.database, rig.sessions()[0].id)
+    run_one(home, rig.database, "checkout", HANDLERS["checkout"])  # in a team, this one starts the schedule
     assert run_one(home, rig.database, JOB, HANDLERS[JOB])
     assert names(rig) == ["young"]
     assert [job.failures for job in jobs.list_jobs(rig.database) if job.kind == JOB and job.due_at > time.time()] == [0]

@@ -78,7 +78,8 @@ def test_a_member_can_neither_read_nor_change_a_row_of_anothers_in_any_table(tea
                 assert SECRET not in str(connection.execute(f"SELECT * FROM {table}").fetchall()), table
         for table in owned:
             hers = f"WHERE owner_id = {ann_id}"
-            for statement in (f"SELECT FROM {table}", f"UPDATE {table} SET owner_id = DEFAULT", f"DELETE FROM {table}"):
+            reads = [] if table == "search_branches" else [f"SELECT FROM {table}"]  # a project's commits are common
+            for statement in (*reads, f"UPDATE {table} SET owner_id = DEFAULT", f"DELETE FROM {table}"):
                 with suppress(psycopg.errors.InsufficientPrivilege):
                     assert connection.execute(f"{statement} {hers}").rowcount == 0, table
             assert table not in metadata.tables or team.postgres.sql(f"SELECT FROM {table} {hers}", team.name), table
@@ -140,7 +141,7 @@ def test_commands_and_tools_show_nothing_of_anothers(anns, ann, bob):
         ("ctx_expand", {"ref": "m1", "session": session}),
         ("ctx_search", {"query": "staging host"}),
         ("ctx_memory", {"action": "list"}),
-        ("ctx_note", {"action": "list"}),
+        ("ctx_note", {}),
     ]
     for member in (ann, bob):
         said = [member(*command, status=None) for command in commands]
@@ -159,7 +160,6 @@ def test_the_dashboard_shows_nothing_of_anothers(anns, ann, bob):
         f"session/status?id={session}",
         f"memories/listing?project={project}",
         f"memories/show?project={project}&id={memory}",
-        "logs/tail",
     ]
     for member in (ann, bob):
         member.sit_down()

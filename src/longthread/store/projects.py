@@ -138,7 +138,7 @@ def _granted(connection: Connection, identity: Identity) -> int | None:
     if not is_postgres(connection):
         return None
     query = select(lineages.c.project_id).where(lineages.c.mark.in_([*map(storable, identity.lineage)]))
-    return connection.scalar(query.order_by(lineages.c.mark).limit(1))
+    return next(iter(connection.scalars(query.order_by(lineages.c.mark)).all()), None)
 
 
 def _recognise(connection: Connection, identity: Identity) -> int | None:
