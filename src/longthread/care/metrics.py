@@ -38,7 +38,7 @@ class Metrics(Collector):
     def __init__(self, database: Database) -> None:
         self._database, self._version = database, version("longthread")
         self._totals = defaultdict[str, float](float)
-        self._seen: int | None = None
+        self._seen: gauges.Place | None = None
         with suppress(DBAPIError):  # then they start with the first scrape that the store answers
             self._seen = gauges.newest_request(database)
         self._lock = threading.Lock()
