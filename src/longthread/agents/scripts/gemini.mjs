@@ -1,7 +1,7 @@
 // What `longthread run gemini` has Node.js load ahead of Gemini CLI. It extends the classes that the CLI's core exports.
 
 import { AsyncLocalStorage } from "node:async_hooks";
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync, writeSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { isMainThread } from "node:worker_threads";
 
@@ -36,10 +36,15 @@ async function importCore() {
 }
 
 function unsupported(missing) {
-  console.error(
+  stop(
     `longthread does not know this version of Gemini CLI: it cannot find ${missing}. ` +
       "Upgrade longthread, or install the version that its docs/agents.md names.",
   );
+}
+
+/** The CLI holds back the console's output as it starts, and carries on after most errors. */
+function stop(reason) {
+  writeSync(process.stderr.fd, `${reason}\n`);
   process.exit(1);
 }
 
@@ -101,19 +106,16 @@ function addTools({ BaseDeclarativeTool, BaseToolInvocation, Config, Kind, Polic
   });
 }
 
-function refuseWaysAround({ Config, FatalConfigError }) {
+function refuseWaysAround({ Config }) {
   extend(Config, "refreshAuth", async function (original, method) {
     if (this.getSandboxEnabled()) {
-      throw new FatalConfigError(
-        "longthread cannot be reached from Gemini CLI's sandbox. Pass --no-sandbox, or run `gemini` by itself.",
-      );
+      stop("longthread cannot be reached from Gemini CLI's sandbox. Turn that off, or run `gemini` by itself.");
     }
-    if (GOOGLE_LOGINS.includes(method)) {
-      throw new FatalConfigError(
-        "A Google login uses an API that longthread does not carry. " +
-          "Choose a Gemini API key or Vertex AI with /auth, or run `gemini` by itself.",
-      );
-    }
-    return original();
+    if (!GOOGLE_LOGINS.includes(method)) return original();
+    const reason =
+      "A Google login uses an API that longthread does not carry. " +
+      "Choose a Gemini API key or Vertex AI with /auth, or run `gemini` by itself.";
+    if (!this.isInteractive()) stop(reason);
+    throw new Error(reason); // The screen shows it, and offers the other logins.
   });
 }
