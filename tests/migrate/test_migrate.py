@@ -22,7 +22,7 @@ from longthread.store.observations import add_observation, list_observations
 from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout, unknown_checkout
 from longthread.store.team import add_token
-from longthread.store.transfer import run
+from longthread.store.transfer import rows, run
 
 pytestmark = pytest.mark.postgres
 
@@ -93,8 +93,11 @@ def counts(team):
     return {table: team.postgres.sql(f"SELECT count(*) FROM {table}", team.name)[0][0] for table in tables}
 
 
-def test_a_running_session_gets_the_same_next_view(rig, join, project, tmp_path):
+def test_a_running_session_gets_the_same_next_view(rig, join, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(rows, "_PAGE", 7)
     client = rig.play(rig.client(hint="long"), conversation(1, 30))
+    cli("fold")  # now, since one that fell on the next request would list the memories under their new ids
+    rig.play(client, [User("Wait."), Reply("Waiting.")])
     cli("pin", "Keep the quartz.")
     rig.play(client, [User("More."), Reply("Done.")])
     session = next(each.id for each in rig.sessions() if each.hint == "long")

@@ -80,8 +80,9 @@ def test_a_fork_adds_no_second_copy_but_can_be_searched(rig, find):
         assert [hit["session"] for hit in find("quartz", "--session", session.id)] == [session.id]
 
 
-def test_our_own_results_are_left_out_even_if_they_come_later(rig, texts):
-    call, result = ran("needle echo", "mcp__longthread__ctx_search", query="needle")
+@pytest.mark.parametrize("tool", ["ctx_search", "ctx_brief"])
+def test_our_own_results_are_left_out_even_if_they_come_later(rig, texts, tool):
+    call, result = ran("needle echo", f"mcp__longthread__{tool}", query="needle")
     client = rig.play(rig.client(hint="a"), [User("needle"), call])
     assert texts("needle") == ["needle"]
     rig.play(client, [result, Reply("So.")])

@@ -17,6 +17,7 @@ _RARE_SHARE, _RARE_AT_LEAST, _RARE_AT_MOST = 0.02, 5, 200  # passages that a tel
 _ENOUGH_WORDS = 4
 _MOST_CANDIDATES = 200
 _SNIPPET = 200
+_SECONDS, _SECONDS_IN_A_TEAM = 0.02, 0.1
 
 
 class Match(NamedTuple):
@@ -33,10 +34,10 @@ def strong_matches(
     text: str,
     refs: Container[int],
     limit: int = 3,
-    seconds: float = 0.02,
+    seconds: float | None = None,
 ) -> list[Match]:
     """The best first. Nothing if the index is missing, busy, damaged or too slow."""
-    terms = read_terms(text)
+    terms, seconds = read_terms(text), seconds or (_SECONDS_IN_A_TEAM if database.is_team else _SECONDS)
     found = glance(home, database, project_id, lambda index: _matches(index, session_id, terms, refs, limit), seconds)
     return found or []
 
