@@ -66,7 +66,7 @@ class Agent(RandomAgent):
             chat.sent = None if has_forgotten else chat.sent
             self.check_prefix(chat, stage.disk.folds[chat.hint])
         self._amnesia[id(chat)], self._spoke_last[chat.hint] = stage.amnesia, chat
-        if not stage.outage:
+        if not (stage.outage or stage.is_fresh):
             stage.known.add(chat.hint)
             self._folded[id(chat)] = chat.compacted
 

@@ -59,6 +59,7 @@ class Stage(ExitStack):
         self.attempts = []  # all that this request took
         self.amnesia = 0  # how often a daemon has ended that could not store what it knew
         self.known = set()  # the names of the sessions that this daemon holds
+        self.is_fresh = True  # this daemon has had no request yet
         self.is_blind = False  # this daemon started in an outage that may keep it from reading
         self.owed = set()  # texts that the daemon has seen and must store as soon as it can
         self.left_out = set()  # texts that a view has lacked, and that have not been seen on disk yet
@@ -103,6 +104,7 @@ class Stage(ExitStack):
         self.attempts = []
 
         def post(reply=self.playback.reply, **options):
+            self.is_fresh = False
             self.attempts.append(attempt := Attempt(reply, **options))
             return self._line.post(self._url + DIALECTS[dialect].PATH, body, headers, attempt)
 
@@ -112,7 +114,9 @@ class Stage(ExitStack):
             if self._happens(_MISHAP_ODDS * (4 if self.outage and "kill" in name else 1)):
                 self.note(name)
                 answered = mishap(self, post)
-        answered = answered if answered and answered.status else post()
+        # In an outage, what the killed daemon knew is gone. The agent asks again, so that checks concern the new one.
+        if not (answered and answered.status) or (self.outage and self.is_fresh):
+            answered = post()
         if answered.status == 400 and self.outage and answered.records:
             # What cannot be stored is not folded, so the window may fill. The agent then has to wait for the store.
             assert is_overflow(answered.records[-1]), f"A view must be valid: {answered.answer[:300]}"
@@ -170,7 +174,7 @@ class Stage(ExitStack):
         self.disk.close()
         self.process.start()
         self.tally["kills"] += 1
-        self.known.clear()
+        self.known, self.is_fresh = set(), True
         self.is_blind = self.outage in ("full disk", "damaged store")
         if self.outage:
             self.amnesia += 1
