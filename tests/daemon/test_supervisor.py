@@ -13,6 +13,7 @@ from support.daemon import PATIENCE, cli, configure, exported
 from longthread.daemon import control
 from longthread.errors import UserError
 from longthread.simulator import Client, User
+from longthread.store.database import Database
 
 
 @pytest.fixture
@@ -94,10 +95,11 @@ def test_a_foreground_daemon_is_not_replaced(home, daemon, monkeypatch):
 def test_a_server_that_cannot_start_says_why_and_is_not_tried_again(home):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         home.config_file.write_text(f"port = {probe.getsockname()[1]}")
-    home.database.write_text("This is no database, but it is long enough to be read as one.")
-    with pytest.raises(UserError, match=r"did not start. Cannot open the store"):
+    with Database(home.database) as database, database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(UserError, match=r"did not start. The store .* a newer longthread"):
         control.ensure_running(home)
-    assert home.log.read_text().count("Cannot open") == 1
+    assert home.log.read_text().count("a newer longthread") == 1
 
 
 def test_commands_that_look_at_once_do_not_take_each_other_for_a_daemon(home):
