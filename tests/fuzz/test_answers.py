@@ -75,7 +75,6 @@ def test_a_cut_stream_gives_the_whole_reply_or_none(name):
     assert all(take_in(name, stream[:cut]).items in ([], whole) for cut in range(0, len(stream), 7))
 
 
-@pytest.mark.xfail(reason="A BOM costs the first event.")
 @each_dialect
 @fuzzed
 @given(
@@ -89,7 +88,6 @@ def test_any_legal_framing_reads_the_same(name, line_end, field, opening):
     assert stream_events(stream.replace(b"\n", line_end)) == events
 
 
-@pytest.mark.xfail(reason="Only the first gzip member of an answer is read.")
 @pytest.mark.parametrize("encoding", COMPRESSORS)
 @fuzzed
 @given(st.lists(st.binary(max_size=40).map(lambda piece: piece * 30), min_size=1, max_size=3), st.data())

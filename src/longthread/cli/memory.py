@@ -26,7 +26,7 @@ _COUNTS = {"merged": "known already", "archived": "left archived", "deleted": "l
 
 def _draft_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
-        click.option("--shareable/--private", default=None, help="Whether `export` includes it."),
+        click.option("--shareable/--private", default=None, help="Whether `export` includes it, and a team sees it."),
         click.option("--scope", type=click.Choice(["project", "user"]), help="`user` holds in every project."),
         click.option("--importance", type=int, help="From 1 to 5, the highest. A new memory has 3."),
         click.option("--category", help="rules (the default), architecture, constraints, config or naming."),

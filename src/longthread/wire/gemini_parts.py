@@ -103,7 +103,7 @@ def unsigned(part: JsonObject) -> JsonObject:
 
 def text_key(response: JsonObject) -> str | None:
     """Where a result is one text, the key that it is under. Each client has its own."""
-    return next(iter(response)) if len(response) == 1 and isinstance(*response.values(), str) else None
+    return next((key for key, value in response.items() if isinstance(value, str) and len(response) == 1), None)
 
 
 def inline_data(part: JsonObject) -> tuple[str, str]:

@@ -50,8 +50,9 @@ class Rounds(ABC):
 
     def _spend(self, usage: JsonObject) -> JsonObject:
         """End a round. Gives the usage of all so far."""
-        self._spent, self._is_first, self.has_ended = added(self._spent, usage), False, False
-        return self._spent
+        spent: JsonObject = added(self._spent, usage)
+        self._spent, self._is_first, self.has_ended = spent, False, False
+        return spent
 
 
 def added(earlier: Any, later: Any) -> Any:
