@@ -12,7 +12,9 @@ from support.daemon import PATIENCE, Daemon, cli, exported, fetch, opened
 from support.rig import DIALECT_NAMES
 
 from longthread.proxy.hidden.exchange import MOST_ROUNDS
-from longthread.simulator import Call, Client, Model, Provider, Reply, Response, Result, User
+from longthread.simulator import Call, Client, Model, Provider, Reply, Response, Result, Tool, User
+from longthread.wire.answers import stream_events
+from longthread.wire.request import MAX_DEPTH
 
 LOOK_UP = Reply("Let me look.", (Call("ctx_expand", {"ref": "m2"}),), "It may be in the past.")
 STATUS = Reply("", (Call("ctx_status"),), "How large is it?")
@@ -228,3 +230,57 @@ def test_words_are_streamed_before_the_next_round_is_answered(url, provider):
         next(line for line in response if b'"content":"L' in line)
         has_read.set()
         assert b"True" in response.read()
+
+
+def test_two_chats_that_open_alike_keep_their_own_calls(url, provider):
+    """Gemini's calls have no ids, so only their arguments tell them apart."""
+    one, two = Client("gemini", url), Client("gemini", url)
+    for client, command in (one, "ls heron"), (two, "ls kingfisher"):
+        say(provider, STATUS, Reply("", (Call("bash", {"command": command}),), "Look."))
+        client.send(User("Go."))
+    say(provider, "Done.")
+    one.send(Result(one.turns[-1].calls[0].id, "the listing"))
+    assert "heron" in provider.records[-1].text
+    assert "kingfisher" not in provider.records[-1].text
+
+
+@everywhere
+def test_a_client_keeps_a_tool_of_its_own_with_one_of_our_names(url, provider, dialect):
+    say(provider, Reply("", (Call("ctx_search", {"query": "heron"}),), "Search."), "Done.")
+    reply = Client(dialect, url, tools=[Tool("ctx_search", "Search the wiki.")]).send(User("Go."))
+    assert [call.name for call in reply.calls] == ["ctx_search"]
+    assert b"ctx_expand" not in provider.records[-1].body
+
+
+def test_our_own_refusal_of_a_later_round_ends_the_stream_as_an_error(url, provider):
+    nested = json.loads("[" * MAX_DEPTH + "]" * MAX_DEPTH)
+    say(provider, Reply("Let me look.", (Call("ctx_expand", {"ref": nested}),), "Deep."))
+    with pytest.raises(anthropic.APIStatusError, match=r"longthread: .* nested"):
+        with_anthropic(url, stream=True)
+
+
+def chat_stream(*deltas):
+    choices = [*({"delta": delta} for delta in deltas), {"delta": {}, "finish_reason": "tool_calls"}]
+    chunks = [b"data: %s\n\n" % json.dumps({"id": "1", "choices": [{"index": 0} | each]}).encode() for each in choices]
+    return Response(200, [*chunks, b"data: [DONE]\n\n"])
+
+
+def piece(call_id, name, arguments):
+    return {"tool_calls": [{"index": 0, "id": call_id, "function": {"name": name, "arguments": arguments}}]}
+
+
+def test_a_call_whose_every_piece_repeats_its_name_stays_one_call(url, provider):
+    say(provider, chat_stream(piece("a", "bash", '{"command":'), piece("a", "bash", '"ls"}'), piece("b", "read", "{}")))
+    _, answer, _ = fetch(f"{url}/v1/chat/completions", {"model": "simulated", "stream": True, "messages": [ASK]})
+    deltas = [event["choices"][0]["delta"] for event in stream_events(answer)]
+    assert [call["index"] for delta in deltas for call in delta.get("tool_calls", ())] == [0, 0, 1]
+
+
+def test_a_gateways_signed_reasoning_goes_into_the_next_round(url, provider):
+    text, sealed = {"type": "reasoning.text", "index": 0}, {"type": "reasoning.encrypted", "data": "c2VhbGVk"}
+    details = text | {"text": "How "}, text | {"text": "large?"}, text | {"signature": "c2lnbmVk"}, sealed, sealed
+    reasoning = ({"reasoning_details": [detail]} for detail in details)
+    say(provider, chat_stream(*reasoning, piece("a", "ctx_status", "{}")), "Small.")
+    fetch(f"{url}/v1/chat/completions", {"model": "simulated", "stream": True, "messages": [ASK]})
+    reply = json.loads(provider.records[-1].body)["messages"][1]
+    assert reply["reasoning_details"] == [text | {"text": "How large?", "signature": "c2lnbmVk"}, sealed, sealed]

@@ -12,6 +12,7 @@ from longthread.wire.dialect import Answer, Dialect, Usage, own_id
 
 OPENAI_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system", "developer": "system"}
 _STREAMED_TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
+_REASONING_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
 class Chat(Dialect):
@@ -63,6 +64,8 @@ class Chat(Dialect):
         for key in _STREAMED_TEXTS:
             if text := "".join(as_text(delta.get(key)) for delta in deltas):
                 reply[key] = text
+        if details := _assemble_reasoning(deltas):
+            reply["reasoning_details"] = details
         if calls := _assemble_calls(deltas):
             reply["tool_calls"] = calls
         return Answer([reply] * bool(self.read(reply).parts), usage)
@@ -89,13 +92,31 @@ def _read_call(call: JsonObject) -> Call:
     return Call(as_text(call.get("id")), as_text(tool.get("name")), arguments)
 
 
+def _assemble_reasoning(deltas: list[JsonObject]) -> list[JsonObject]:
+    """A gateway's signed reasoning. A run of pieces of one type is one text, which its signature ends."""
+    details: list[JsonObject] = []
+    for piece in (piece for delta in deltas for piece in as_objects(delta.get("reasoning_details"))):
+        last = details[-1] if details else {}
+        key = _REASONING_TEXTS.get(as_text(piece.get("type")))
+        if key and piece["type"] == last.get("type") and not last.get("signature"):
+            text = as_text(last.get(key)) + as_text(piece.get(key))
+            last |= {name: value for name, value in piece.items() if value} | {key: text}
+        else:
+            details.append(dict(piece))
+    return details
+
+
+def opens_a_call(piece: JsonObject, open_call: JsonObject | None) -> bool:
+    """`open_call` is the last one with the piece's index. Some servers give every call the index 0."""
+    return open_call is None or bool(piece.get("id") and piece["id"] != open_call.get("id"))
+
+
 def _assemble_calls(deltas: list[JsonObject]) -> list[JsonObject]:
     calls: list[JsonObject] = []
     open_calls: dict[int, JsonObject] = {}
     for piece in (piece for delta in deltas for piece in as_objects(delta.get("tool_calls"))):
         index, function = as_count(piece.get("index")), as_object(piece.get("function"))
-        # Some servers give every call the index 0, and tell them apart only by id.
-        if index not in open_calls or (piece.get("id") and piece["id"] != open_calls[index]["id"]):
+        if opens_a_call(piece, open_calls.get(index)):
             open_calls[index] = {"id": piece.get("id"), "type": "function", "function": {"name": "", "arguments": ""}}
             calls.append(open_calls[index])
         if "extra_content" in piece:  # where Gemini puts its signature

@@ -4,14 +4,13 @@ from longthread.jsontext import JsonObject
 from longthread.kernel.messages import Call
 from longthread.proxy.arrival import Incoming
 from longthread.proxy.engine import Engine, Turn
-from longthread.proxy.hidden.history import History
+from longthread.proxy.hidden.history import HIDDEN_TOOLS, History
 from longthread.recall.branch import Branch
 from longthread.store.hidden_turns import HiddenTurns, save_hidden_turns
-from longthread.tools.table import TOOLS, run_tool
+from longthread.tools.table import run_tool
 from longthread.wire.answers import read_answer
 from longthread.wire.rounds import ROUNDS, Outcome
 
-HIDDEN_TOOLS = frozenset(tool.name for tool in TOOLS)
 MOST_ROUNDS = 5  # of calls that are run. The next is told to stop, and the one after that ends the answer.
 _ENOUGH = "Not run: this answer has used all of its ctx_* calls. Go on with what you have."
 _UNAVAILABLE = "Not run: longthread cannot read this session now. Go on without it."

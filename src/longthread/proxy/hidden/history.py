@@ -3,6 +3,7 @@
 Each reply is known by a hash of the conversation up to and including it, as the client has it.
 """
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -22,9 +23,13 @@ from longthread.proxy.problems import Problems
 from longthread.store.database import Database
 from longthread.store.hidden_turns import HiddenTurns, find_hidden_turns
 from longthread.tools.offer import tools_in
+from longthread.tools.table import TOOLS
 from longthread.wire.request import Prefix, Request, split
 from longthread.wire.rounds import ROUNDS, Outcome
 
+HIDDEN_TOOLS = frozenset(tool.name for tool in TOOLS)
+
+_ONE_OF_OUR_NAMES = re.compile(rb'"name"\s*:\s*"(?:%s)"' % "|".join(sorted(HIDDEN_TOOLS)).encode())
 _BOOKMARKS = 128
 _UNSETTLED = 4  # the last messages of a request change before the next one, as cache marks move on
 _SEVERAL_ANSWERS = ("n", "generationConfig.candidateCount", "generation_config.candidate_count")
@@ -106,7 +111,9 @@ class Histories:
 
 
 def _takes_tools(request: Request) -> bool:
-    has_them = OUR_TOOLS.search(request.fields.get("tools", b""))
+    """Not if it has ours, or one of its own under a name of ours: we would take that one's calls away."""
+    tools = request.fields.get("tools", b"")
+    has_them = OUR_TOOLS.search(tools) or _ONE_OF_OUR_NAMES.search(tools)
     return not has_them and all(request.field(name) in (None, 1) for name in _SEVERAL_ANSWERS)
 
 
@@ -125,10 +132,11 @@ def _find_replies(request: Request, first: int, chain: int) -> tuple[list[_Reply
 
 
 def _after_reply(chain: int, reply: Iterable[Message]) -> int:
-    """From as little as every client sends back: the words without white space, and the calls' ids."""
+    """From as little as every client sends back: the words without white space, and what tells calls apart."""
     messages = list(reply)
     words = "".join(word for message in messages for word in message.text.split())
-    return _hash(chain, words, *(call.id for message in messages for call in message.calls))
+    calls = (Message("assistant", (call,)).gist() for message in messages for call in message.calls)
+    return _hash(chain, words, *map(str, calls))
 
 
 def _hash(chain: int, *texts: str) -> int:

@@ -7,12 +7,14 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from longthread.jsontext import dumps
 from longthread.proxy.engine import Engine, Incoming
-from longthread.proxy.hidden.exchange import HIDDEN_TOOLS, Exchange
-from longthread.proxy.hidden.history import Histories
+from longthread.proxy.hidden.exchange import Exchange
+from longthread.proxy.hidden.history import HIDDEN_TOOLS, Histories
 from longthread.proxy.hidden.outlet import Gathered, Outlet, Streamed
 from longthread.proxy.relay import Relay, own_response
 from longthread.proxy.upstream import end_to_end
+from longthread.wire.request import BadRequest
 from longthread.wire.rounds import ROUNDS
 
 
@@ -29,6 +31,10 @@ class HiddenLoop:
         outlet = kind(request, ROUNDS[incoming.dialect.name](HIDDEN_TOOLS))
         try:
             return await self._go_round(request, url, Exchange(self._engine, history), outlet)
+        except BadRequest as fault:  # as from a daemon that is being replaced
+            if not outlet.begun:
+                raise
+            return await outlet.break_off(dumps(incoming.dialect.error(fault.status, f"longthread: {fault}")))
         except (aiohttp.ClientError, ConnectionError, TimeoutError):
             if not outlet.begun:
                 raise

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
+from longthread.wire.chat import opens_a_call
 from longthread.wire.content import without
 from longthread.wire.rounds.base import Outcome, Rounds
 
@@ -15,6 +16,7 @@ class ChatRounds(Rounds):
         self._head: JsonObject = {}  # the first chunk's id, time and model
         self._calls = 0  # shown so far
         self._places: dict[int, int | None] = {}  # of this round's calls; None for a hidden one
+        self._open_calls: dict[int, JsonObject] = {}  # the first piece of each
         self._usage: JsonObject = {}
         self._reason: object = None
         self._has_spoken, self._gap = False, ""
@@ -36,7 +38,7 @@ class ChatRounds(Rounds):
 
     def end_round(self, *, is_last: bool) -> list[JsonObject | str]:
         usage = self._spend(self._usage)
-        self._places, self._usage, self._gap = {}, {}, _PARAGRAPH * self._has_spoken
+        self._open_calls, self._usage, self._gap = {}, {}, _PARAGRAPH * self._has_spoken
         if not is_last:
             return []
         end = self._head | {"choices": [{"index": 0, "delta": {}, "finish_reason": self._stopped(self._reason)}]}
@@ -66,7 +68,8 @@ class ChatRounds(Rounds):
             shown["content"], self._has_spoken, self._gap = self._gap + text, True, ""
         for piece in as_objects(delta.get("tool_calls")):
             index = as_count(piece.get("index"))
-            if index not in self._places or as_object(piece.get("function")).get("name"):
+            if opens_a_call(piece, self._open_calls.get(index)):
+                self._open_calls[index] = piece
                 self._places[index] = self._calls if self._shows(piece) else None
                 self._calls += self._places[index] is not None
             if (place := self._places[index]) is not None:
