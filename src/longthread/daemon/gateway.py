@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -27,13 +28,15 @@ from longthread.wire.request import BadRequest
 if TYPE_CHECKING:
     from longthread.proxy.hidden.loop import HiddenLoop
 
+TRUSTED_SECONDS = 5  # then a checkout is read again: a new clone or a grant gives a folder another project
+
 
 class Gateway:
     def __init__(self, engine: Engine, upstream: Upstream, config: LiveConfig) -> None:
         self.engine, self._config = engine, config
         self._relay, self._locator = Relay(engine, upstream), Locator(engine.database)
         self._upstreams: dict[str, str] = {}
-        self._checkouts: dict[str, Checkout] = {}
+        self._checkouts: dict[str, tuple[Checkout, float]] = {}  # each with the time until which it is trusted
         self.uploads = 0  # requests whose body is still arriving
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
@@ -111,13 +114,15 @@ class Gateway:
         return known[provider]
 
     async def _checkout(self, checkout_id: str) -> Checkout:
-        checkout = self._checkouts.get(checkout_id)
-        if not checkout and checkout_id.isalnum():
+        checkout, until = self._checkouts.get(checkout_id, (None, 0.0))
+        if checkout and time.monotonic() < until:
+            return checkout
+        if checkout_id.isalnum():
             try:
                 checkout = await asyncio.to_thread(find_checkout, self.engine.database, checkout_id)
             except DBAPIError:  # the request goes through all the same
-                return NOWHERE
+                return checkout or NOWHERE
         if not checkout:
             raise BadRequest("The URL names no known project. Run `longthread url PROVIDER` in the project.", 404)
-        self._checkouts[checkout_id] = checkout
+        self._checkouts[checkout_id] = checkout, time.monotonic() + TRUSTED_SECONDS
         return checkout

@@ -64,7 +64,13 @@ class Locator:
             stated = storable(next(_statements(request), "").strip())
             return projects.checkout_at(self._database, stated) if stated else None
         folder = stated_directory(request) if request else None
-        return self._register(folder) if folder else None
+        return self._current(self._register(folder)) if folder else None
+
+    def _current(self, checkout: Checkout) -> Checkout:
+        """A command may since have found another repository in the folder."""
+        with suppress(DBAPIError):
+            return projects.find_checkout(self._database, checkout.id) or checkout
+        return checkout
 
 
 def stated_directory(request: Request) -> Path | None:
