@@ -63,13 +63,18 @@ class Members:
         return await asyncio.to_thread(self._admit, token)
 
     def catch_up(self) -> None:
+        """One member's failure is raised only once all the others have had their turn."""
+        failure = None
         for user_id, gateway in list(self._gateways.items()):
             try:
                 gateway.engine.catch_up()
             except DBAPIError as fault:
-                if getattr(fault.orig, "sqlstate", "") != _REVOKED:
-                    raise
-                del self._gateways[user_id]
+                if getattr(fault.orig, "sqlstate", "") == _REVOKED:
+                    del self._gateways[user_id]
+                else:
+                    failure = fault
+        if failure:
+            raise failure
 
     def _admit(self, token: str) -> Gateway:
         digest = hashlib.sha256(token.encode(errors="replace")).digest()
@@ -84,6 +89,5 @@ class Members:
                 self._admitted.pop(digest, None)
                 raise BadRequest("The team token in the URL is unknown or was revoked. Ask for a new one.", 401)
             user_id = self._admitted[digest] = user.id
-        if user_id not in self._gateways:
-            self._gateways.setdefault(user_id, self._open_gateway(self._store.as_user(user_id)))
-        return self._gateways[user_id]
+        gateway = self._gateways.get(user_id)
+        return gateway or self._gateways.setdefault(user_id, self._open_gateway(self._store.as_user(user_id)))

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _SLOW_FAILURE = 0.2  # seconds
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0  # between tries to catch up
+_EVERYONE = 0  # in place of a member's id
 
 
 class WatchedStore(Database):
@@ -34,7 +36,7 @@ class WatchedStore(Database):
         self._store: Database | None = None
         self._outage: Problem | None = None
         self._failures = 0
-        self._stuck: dict[str, BaseException] = {}  # "read" or "write", with the cause
+        self._stuck: dict[tuple[str, int], BaseException] = {}  # "read" or "write" and for whom, with the cause
         self._catching_up: threading.Thread | None = None
         self._change, self._closing = threading.Condition(), threading.Event()
         marker.unlink(missing_ok=True)
@@ -44,7 +46,7 @@ class WatchedStore(Database):
             # One of a newer version will not mend by itself.
             if not isinstance(cause := refusal.__context__, DBAPIError | sqlite3.Error | OSError):
                 raise
-            self._failed(getattr(cause, "orig", cause), "read", "write")
+            self._failed(getattr(cause, "orig", cause), ("read", _EVERYONE), ("write", _EVERYONE))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._opened(), name)
@@ -64,7 +66,7 @@ class WatchedStore(Database):
         return not self._store or self._store.sees_code
 
     def as_user(self, user_id: int) -> Any:
-        return _WatchedMember(self._opened().as_user(user_id), self._watched)
+        return _WatchedMember(self._opened().as_user(user_id), partial(self._watched, user_id=user_id))
 
     def problems(self) -> list[Problem]:
         if not (outage := self._outage):
@@ -87,12 +89,15 @@ class WatchedStore(Database):
 
     def _opened(self) -> Database:
         if not self._store:
-            raise OperationalError(None, None, self._stuck["read"])
+            raise OperationalError(None, None, self._stuck["read", _EVERYONE])
         return self._store
 
     @contextmanager
-    def _watched(self, use: str, connect: Callable[[], AbstractContextManager[Connection]]) -> Iterator[Connection]:
-        if (cause := self._stuck.get(use)) and threading.current_thread() is not self._catching_up:
+    def _watched(
+        self, use: str, connect: Callable[[], AbstractContextManager[Connection]], user_id: int = _EVERYONE
+    ) -> Iterator[Connection]:
+        cause = self._stuck.get((use, _EVERYONE)) or self._stuck.get((use, user_id))
+        if cause and threading.current_thread() is not self._catching_up:
             raise OperationalError(None, None, cause)
         began = time.monotonic()
         try:
@@ -101,10 +106,10 @@ class WatchedStore(Database):
         except (DataError, IntegrityError, ProgrammingError):  # the statement's fault, not the store's
             raise
         except DBAPIError as fault:
-            self._failed(fault.orig or fault, *[use] * (time.monotonic() - began > _SLOW_FAILURE))
+            self._failed(fault.orig or fault, *[(use, user_id)] * (time.monotonic() - began > _SLOW_FAILURE))
             raise
 
-    def _failed(self, cause: BaseException, *stuck: str) -> None:
+    def _failed(self, cause: BaseException, *stuck: tuple[str, int]) -> None:
         with self._change:
             self._failures += 1
             self._stuck |= dict.fromkeys(stuck, cause)
@@ -145,7 +150,7 @@ class WatchedStore(Database):
 
 
 class _WatchedMember(Database):
-    """What one member sees of a watched store. A failure for one is an outage for all."""
+    """What one member sees of a watched store. A lock that holds up one does not make the others fail."""
 
     def __init__(self, store: Database, watched: Callable[..., AbstractContextManager[Connection]]) -> None:
         self._store, self._watched = store, watched
