@@ -61,6 +61,13 @@ class _Matrix:
     def __init__(self) -> None:
         self._start_over("")
 
+    def _start_over(self, epoch: str) -> None:
+        self._epoch, self._newest = epoch, 0
+        self._passages = np.empty(0, np.int64)
+        self._blocks: list[NDArray[np.int8]] = []
+        self._norms, self._shared = np.empty(0, np.float32), np.empty(0, np.float32)
+        self._sum: Scores | float = 0.0
+
     def refresh(self, file: Connection) -> None:
         """It reads only what is new."""
         if self._epoch != (epoch := get_state(file, "epoch")):
@@ -84,13 +91,6 @@ class _Matrix:
         if len(self._shared) != len(self._passages):
             self._shared = self._products(mean)
         return Comparison(self._passages, self._products(query), self._shared, query, mean)
-
-    def _start_over(self, epoch: str) -> None:
-        self._epoch, self._newest = epoch, 0
-        self._passages = np.empty(0, np.int64)
-        self._blocks: list[NDArray[np.int8]] = []
-        self._norms, self._shared = np.empty(0, np.float32), np.empty(0, np.float32)
-        self._sum: Scores | float = 0.0
 
     def _products(self, vector: Scores) -> Scores:
         products: Scores = np.concatenate([block.astype(np.float32) @ vector for block in self._blocks]) / self._norms
