@@ -7,6 +7,7 @@ import pytest
 
 from longthread.proxy import live
 from longthread.simulator import Reply, User, conversation
+from longthread.store import sessions
 from longthread.store.problems import list_problems
 
 
@@ -85,3 +86,17 @@ def test_branches_sent_at_the_same_time_lose_nothing(rig, other):
     journal = str(rig.exported())
     assert all(journal.count(f"Branch {number}, step {step}:") == 1 for number in range(4) for step in range(11))
     assert not rig.provider.refusals
+
+
+def test_both_opening_one_conversation_make_one_session(rig, other, monkeypatch):
+    create = sessions.create_session
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        other.client(hint="main").send(User("Hello."))
+        return create(*arguments)
+
+    monkeypatch.setattr(sessions, "create_session", overtaken)
+    rig.client(hint="main").send(User("Hello."))
+    assert len(rig.sessions()) == 1
+    assert no_trouble(rig, other)

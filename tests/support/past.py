@@ -11,13 +11,13 @@ from longthread.store.observations import add_observation
 from longthread.store.sessions import Inheritance, Session, create_session, new_session_id
 from longthread.wire import DIALECTS
 
-_refs = itertools.count(1)
+_refs, _roots = itertools.count(1), itertools.count(1)
 
 
 def session(dreamer, *turns, hint="", fork_of=None):
     """Its id. The turns are the user's and the agent's by turns, each as text or as Anthropic's blocks."""
     checkout = dreamer.checkout
-    new = Session(new_session_id(), checkout.project_id, checkout.path, hint, 1, "test", "", None, 1, 1)
+    new = Session(new_session_id(), checkout.project_id, checkout.path, hint, next(_roots), "test", "", None, 1, 1)
     create_session(dreamer.database, new, fork_of and Inheritance(fork_of, range(1, 100), ()))
     stored = []
     for ref, content in enumerate(turns, 1):

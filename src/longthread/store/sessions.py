@@ -43,9 +43,13 @@ def new_session_id() -> str:
 
 
 def create_session(database: Database, session: Session, inheritance: Inheritance | None = None) -> Session:
+    """Gives another daemon's in its place, if that has just opened the same conversation."""
+    key = {"project_id": session.project_id, "root": session.root, "hint": session.hint}
     parent = inheritance.session_id if inheritance else None
     session = replace(session, title=storable(session.title), forked_from=parent)
-    with database.write() as connection:
+    with database.write("session", *key.values()) as connection:
+        if first := connection.execute(select(sessions).filter_by(**key)).first():
+            return Session(*first)
         connection.execute(insert(sessions).values(vars(session)))
         if inheritance:
             _inherit(connection, session.id, inheritance)
