@@ -8,11 +8,11 @@ from longthread.kernel.messages import Context, Message, arguments_text
 from longthread.kernel.text import one_line
 from longthread.kernel.tree import ROOT, Tree
 from longthread.memory.wording import without_injected
-from longthread.recall.branch import message_of
 from longthread.repository.working_tree import digest
 from longthread.store import journal
 from longthread.store.database import Database
 from longthread.store.memories import Source
+from longthread.wire.stored import message_of
 
 _LONGEST = 3_000  # characters; more than that was pasted, or is an agent's summary
 _LONGEST_CONTEXT = 600

@@ -79,6 +79,10 @@ class Message(Struct, frozen=True):
         return [part for part in self.parts if isinstance(part, Result)]
 
     @property
+    def speaker(self) -> str:
+        return "tool" if self.results and not self.text else self.role
+
+    @property
     def only_reasons(self) -> bool:
         return bool(self.parts) and all(isinstance(part, Reasoning) for part in self.parts)
 

@@ -1,13 +1,11 @@
 """The files that the agent was working on when a memory was written."""
 
-from longthread.jsontext import loads
-from longthread.kernel.messages import Entry
 from longthread.kernel.steps import steps_of
 from longthread.repository.working_tree import WorkingTree
 from longthread.store import journal
 from longthread.store.database import Database
 from longthread.store.memories import Source
-from longthread.wire import DIALECTS
+from longthread.wire.stored import entry_of
 
 _LONGEST_TURN = 60  # messages
 
@@ -19,7 +17,7 @@ def files_of_turn(database: Database, tree: WorkingTree, source: Source) -> set[
         return set()
     paths: set[str] = set()
     stored = journal.read(database, source.session, shape.branch(source.ref, 0)[-_LONGEST_TURN:])
-    for step in steps_of(Entry(each.ref, DIALECTS[each.dialect].read(loads(each.json))) for each in stored):
+    for step in steps_of(map(entry_of, stored)):
         if step.message.role == "user" and step.message.text and not step.message.results:
             paths.clear()
         paths.update(action.path for actions in step.actions.values() for action in actions if hasattr(action, "path"))

@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy.exc import IntegrityError
 
-from longthread.jsontext import loads
 from longthread.kernel.alignment import Path
 from longthread.kernel.fold import Fold, Planned
 from longthread.kernel.messages import Entry
@@ -25,8 +24,8 @@ from longthread.store.folds import FoldRecord
 from longthread.store.progress import progress
 from longthread.store.projects import checkout_of, within_sight
 from longthread.store.sessions import Session
-from longthread.wire import DIALECTS
 from longthread.wire.request import Prefix
+from longthread.wire.stored import entry_of
 
 _RECENT_REQUESTS = 64
 _STEPS_TO_LAST_REQUEST = 400
@@ -167,8 +166,7 @@ class LiveSession:
         return active.riders
 
     def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
-        for stored in journal.read(self.database, self.id, refs):
-            yield Entry(stored.ref, DIALECTS[stored.dialect].read(loads(stored.json)))
+        return map(entry_of, journal.read(self.database, self.id, refs))
 
     def fold_for(self, head: int) -> ActiveFold:
         number = next(self.folds.reaching(self.tree, head), 0)

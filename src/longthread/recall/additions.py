@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 
 from longthread.jsontext import as_objects, as_text, dumps, loads
+from longthread.kernel import own_tools
 from longthread.kernel.messages import plain_text
 from longthread.kernel.text import count_tokens, tokens_in
 from longthread.store.views import StoredView
 from longthread.wire import DIALECTS
 
-_TOOL_NAME = re.compile(r"(?:\A|_)ctx_(?:expand|search|brief|compress|reduce|status|memory|note)\Z")
 _MEMORY = re.compile(r"<longthread-memory>.*?</longthread-memory>", re.DOTALL)
 _HINT = re.compile(
     r"<longthread-hint>.*?</longthread-hint>|\[longthread: (?:if work in|\d+ \w+ have passed) [^\]]*\]", re.DOTALL
@@ -57,7 +57,7 @@ def _tokens(pattern: re.Pattern[str], text: str) -> int:
 
 def _tool_sizes(value: object) -> Iterator[int]:
     """Each dialect nests its tools in its own way, and each agent puts its own prefix on their names."""
-    if isinstance(value, dict) and _TOOL_NAME.search(as_text(value.get("name"))):
+    if isinstance(value, dict) and own_tools.is_among(as_text(value.get("name"))):
         yield tokens_in(len(dumps(value)))
     elif isinstance(value, dict | list):
         for child in value.values() if isinstance(value, dict) else value:

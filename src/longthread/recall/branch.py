@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import Self
 
 from longthread.errors import UserError
-from longthread.jsontext import loads
 from longthread.kernel.blocks import Block
 from longthread.kernel.fold import Fold
-from longthread.kernel.messages import Entry, Message
+from longthread.kernel.messages import Entry
 from longthread.kernel.refs import BlockRef, Span, ref_name
 from longthread.kernel.tree import ROOT, Tree
 from longthread.kernel.wishes import Wish, WishKind
@@ -20,7 +19,7 @@ from longthread.store.database import Database
 from longthread.store.projects import is_unknown_project
 from longthread.store.sessions import Session, get_session
 from longthread.store.wishes import list_wishes
-from longthread.wire import DIALECTS
+from longthread.wire.stored import entry_of
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ class Branch:
         raise UserError(f"This conversation has no block {target}. {known}.")
 
     def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
-        return (Entry(stored.ref, message_of(stored)) for stored in journal.read(self.database, self.session.id, refs))
+        return map(entry_of, journal.read(self.database, self.session.id, refs))
 
     def wishes(self, kind: WishKind) -> list[Wish]:
         return [wish for wish in list_wishes(self.database, self.session.id) if wish.kind == kind and wish.at in self]
@@ -88,11 +87,3 @@ class Branch:
         index = FoldIndex(folds.list_folds(self.database, self.session.id))
         number = next(index.reaching(self._tree, self.head), 0)
         return folds.load_fold(self.database, self.session.id, number) if number else Fold()
-
-
-def message_of(stored: journal.StoredMessage) -> Message:
-    return DIALECTS[stored.dialect].read(loads(stored.json))
-
-
-def speaker(message: Message) -> str:
-    return "tool" if message.results and not message.text else message.role

@@ -9,10 +9,11 @@ from longthread.kernel.blocks import Block
 from longthread.kernel.head import render_block
 from longthread.kernel.messages import plain_text
 from longthread.kernel.refs import BlockRef, Span, parse_ref, ref_name
-from longthread.recall.branch import Branch, message_of, speaker
+from longthread.recall.branch import Branch
 from longthread.store import folds, journal
 from longthread.store.database import Database
 from longthread.store.wishes import list_summaries
+from longthread.wire.stored import message_of
 
 
 def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
@@ -68,4 +69,4 @@ def _open_block(database: Database, session_id: str, block: Block) -> Iterator[s
 def _listing(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[str]:
     for stored in journal.read(database, session_id, refs):
         message = message_of(stored)
-        yield f"--- {ref_name(stored.ref)} {speaker(message)}\n{plain_text(message)}\n"
+        yield f"--- {ref_name(stored.ref)} {message.speaker}\n{plain_text(message)}\n"

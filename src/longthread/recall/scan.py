@@ -1,22 +1,22 @@
 """Searching messages by reading them, newest first. It needs no index, so it is never behind."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from longthread.kernel.messages import Call, Media, Part, Result, arguments_text
-from longthread.recall.branch import message_of, speaker
+from longthread.kernel.own_tools import calls_only
 from longthread.recall.query import Query
 from longthread.store import journal
 from longthread.store.database import Database
+from longthread.wire.stored import message_of
 
 MOST_BYTES = 200_000_000
 _AT_ONCE = 100  # messages
 _TYPICAL_LENGTH = 2_000  # characters
-_LOOKS_BACK = re.compile(r"ctx_(?:search|expand|status)$")
-_SCRIPTED_CALL = re.compile(r"\btools\.(\w+)")
+# Such a call and its result repeat the history, and would crowd out the originals.
+_LOOK_BACK = ("ctx_search", "ctx_expand", "ctx_status", "ctx_brief")
 
 
 class Hit(NamedTuple):
@@ -28,7 +28,6 @@ class Hit(NamedTuple):
 
 class Findings(NamedTuple):
     hits: list[Hit]  # best first
-    matching: int  # messages
     stopped_at: int | None  # the oldest ref that was read, if older ones were not
 
 
@@ -50,7 +49,7 @@ def scan(database: Database, session_id: str, refs: Sequence[int], query: Query,
             parts += 1
             if isinstance(part, Call):
                 result = unpaired.pop(part.id, -1)
-                if _only_looks_back(part):
+                if calls_only(part, _LOOK_BACK):
                     echoes.add(result)
                     continue
             text = _text_of(part).lower()
@@ -63,7 +62,7 @@ def scan(database: Database, session_id: str, refs: Sequence[int], query: Query,
             stopped_at = stored.ref
             break
     ranked = _ranked([match for at, match in enumerate(matches) if at not in echoes], parts)
-    return Findings(_hits(database, session_id, ranked, query, limit), len(ranked), stopped_at)
+    return Findings(_hits(database, session_id, ranked, query, limit), stopped_at)
 
 
 def _newest_first(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[journal.StoredMessage]:
@@ -75,12 +74,6 @@ def _text_of(part: Part) -> str:
     if isinstance(part, Call):
         return f"{part.name}\n{arguments_text(part)}"
     return "" if isinstance(part, Media) else part.text
-
-
-def _only_looks_back(call: Call) -> bool:
-    """Such a call and its result repeat the history, and would crowd out the originals. Codex calls from a script."""
-    scripted = _SCRIPTED_CALL.findall(arguments_text(call)) if call.name == "exec" else []
-    return all(map(_LOOKS_BACK.search, scripted or [call.name]))
 
 
 def _ranked(matches: list[_Match], parts: int) -> list[_Match]:
@@ -103,7 +96,7 @@ def _hits(database: Database, session_id: str, ranked: list[_Match], query: Quer
     for match in ranked[: limit * 10]:
         for message in map(message_of, journal.read(database, session_id, [match.ref])):
             snippet = query.snippet(_text_of(message.parts[match.part]))
-            hits.setdefault(snippet, Hit(match.ref, speaker(message), match.exact, snippet))
+            hits.setdefault(snippet, Hit(match.ref, message.speaker, match.exact, snippet))
         if len(hits) == limit:
             break
     return list(hits.values())

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from longthread.jsontext import as_objects, dumps, loads
 from longthread.kernel.messages import Message, plain_text
-from longthread.recall.branch import speaker
 from longthread.store.views import StoredView
 from longthread.wire import DIALECTS
 from longthread.wire.content import read_content
@@ -22,4 +21,4 @@ def readable(view: StoredView) -> Iterator[str]:
             text = plain_text(Message("system", tuple(read_content(body[name], "system"))))
         yield f"--- {name}\n{text}\n"
     for message in map(dialect.read, as_objects(body.get(dialect.key))):
-        yield f"--- {speaker(message)}\n{plain_text(message)}\n"
+        yield f"--- {message.speaker}\n{plain_text(message)}\n"

@@ -2,19 +2,16 @@
 
 import re
 
-from longthread.jsontext import as_text, loads
+from longthread.jsontext import as_text
 from longthread.kernel.messages import Call, Context, Result, Text, arguments_text
+from longthread.kernel.own_tools import calls_only
 from longthread.kernel.refs import ref_name
 from longthread.search.index import Called, Index
 from longthread.search.items import Item, Passage, cut
 from longthread.store.journal import StoredMessage
 from longthread.store.packing import storable
-from longthread.wire import DIALECTS
+from longthread.wire.stored import message_of
 
-_OUR_TOOL = re.compile(
-    r"(?:^|[\W_])ctx_(?:search|expand|status|memory|note|compress|reduce)$"
-)  # agents put the server's name first
-_SCRIPTED_CALL = re.compile(r"\btools\.(\w+)")
 _PATH_KEYS = ("path", "file_path", "filePath", "notebook_path")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 
@@ -28,7 +25,7 @@ class MessageReader:
 
     def read(self, stored: StoredMessage) -> Item:
         """Reasoning is left out. So are our own tools, or each search would find the searches before it."""
-        message = DIALECTS[stored.dialect].read(loads(stored.json))
+        message = message_of(stored)
         passages: list[Passage] = []
         files: list[str] = []
         for part in message.parts:
@@ -38,8 +35,8 @@ class MessageReader:
                 text = f"{part.name} {arguments_text(part)}" if isinstance(part, Call) else part.text
                 passages += cut(text, prose=False)
                 files += called.files.splitlines()
-        speaker = "tool" if message.results and not message.text else message.role
-        return Item("message", ref_name(stored.ref), speaker, stored.created_at, passages, self._session_id, files)
+        name = ref_name(stored.ref)
+        return Item("message", name, message.speaker, stored.created_at, passages, self._session_id, files)
 
     def calls_to_keep(self) -> dict[str, Called]:
         return {call_id: called for call_id, called in self._calls.items() if any(called)}
@@ -48,11 +45,5 @@ class MessageReader:
         call_id = storable(part.id)
         if isinstance(part, Call):
             files = [as_text(part.args.get(key)) for key in _PATH_KEYS] + _PATCHED_FILE.findall(arguments_text(part))
-            self._calls[call_id] = Called(_is_ours(part), storable("\n".join(filter(None, files))))
+            self._calls[call_id] = Called(calls_only(part), storable("\n".join(filter(None, files))))
         return self._calls.get(call_id) or self._index.called(self._session_id, call_id)
-
-
-def _is_ours(call: Call) -> bool:
-    """Codex calls tools from a script."""
-    scripted = _SCRIPTED_CALL.findall(arguments_text(call)) if call.name == "exec" else []
-    return all(map(_OUR_TOOL.search, scripted or [call.name]))

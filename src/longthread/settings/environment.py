@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import platformdirs
 
+from longthread.settings.folders import CONFIG_FILE, user_folders
 from longthread.settings.keys import Key, Table
 from longthread.settings.validation import kind_of
 
@@ -18,15 +18,8 @@ _PREFIX = "LONGTHREAD_"
 _TOP_LEVEL = ("port", "max_body_mib")
 
 
-def user_config_file() -> Path:
-    folder = os.environ.get("LONGTHREAD_HOME")
-    return (
-        Path(folder).expanduser().absolute() if folder else platformdirs.user_config_path("longthread")
-    ) / "config.toml"
-
-
 def is_users_own(config_file: Path) -> bool:
-    return config_file.name == LAST_GOOD or config_file == user_config_file()
+    return config_file.name == LAST_GOOD or config_file == user_folders()[0] / CONFIG_FILE
 
 
 def variables_for(path: Path) -> dict[Key, str]:

@@ -1,9 +1,10 @@
-"""The store's folder, found without loading the config's schema. For the status line, which runs on every prompt."""
+"""The user's folders. The status line runs on every prompt, so this must not load the config's schema."""
 
 import os
 import tomllib
 from pathlib import Path
 
+CONFIG_FILE = "config.toml"
 NOT_RECORDING = "not-recording"  # in the data folder, for as long as the daemon cannot write the store
 
 
@@ -20,7 +21,7 @@ def user_folders() -> tuple[Path, Path]:
 def may_name_another_store(config_folder: Path) -> bool:
     """Whether the SQLite file in the data folder may be out of use."""
     try:
-        config = tomllib.loads((config_folder / "config.toml").read_text(encoding="utf-8-sig"))
+        config = tomllib.loads((config_folder / CONFIG_FILE).read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         config = {}
     except (OSError, ValueError):

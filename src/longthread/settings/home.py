@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import platformdirs
 from filelock import FileLock, Timeout
 
 from longthread.errors import UserError
 from longthread.settings.config import load_config, read_text
-from longthread.settings.environment import is_users_own, user_config_file
-from longthread.settings.folders import NOT_RECORDING
+from longthread.settings.environment import is_users_own
+from longthread.settings.folders import CONFIG_FILE, NOT_RECORDING, user_folders
 
 DEFAULT_PORT = 7437
 TEAM_TOKEN = "LONGTHREAD_TEAM_TOKEN"
@@ -26,14 +25,12 @@ class Home:
 
     @classmethod
     def find(cls) -> Self:
-        config = user_config_file()
-        if os.environ.get("LONGTHREAD_HOME"):
-            return cls.at(config.parent)
-        return cls(config, _private_folder(platformdirs.user_data_path("longthread")))
+        config, data = user_folders()
+        return cls(config / CONFIG_FILE, _private_folder(data))
 
     @classmethod
     def at(cls, folder: Path) -> Self:
-        return cls(folder / "config.toml", _private_folder(folder))
+        return cls(folder / CONFIG_FILE, _private_folder(folder))
 
     @property
     def database(self) -> Path:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject
 from longthread.kernel.messages import Call
-from longthread.recall.branch import Branch, message_of
+from longthread.recall.branch import Branch
 from longthread.store import journal
 from longthread.store.database import Database
 from longthread.store.sessions import Session, list_sessions, sessions_named
+from longthread.wire.stored import message_of
 
 # Agents start a tool while its reply is still streaming, and a reply is journalled when it ends.
 PATIENCE = 15.0  # seconds

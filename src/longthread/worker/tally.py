@@ -4,14 +4,13 @@ from collections import Counter
 from pathlib import Path, PurePosixPath
 
 from longthread.kernel.actions import Read
-from longthread.kernel.messages import Entry
 from longthread.kernel.steps import steps_of
 from longthread.kernel.working_set import locate
-from longthread.recall.branch import message_of
 from longthread.repository.git import find_root
 from longthread.store import file_reads, journal
 from longthread.store.database import Database
 from longthread.store.sessions import Session
+from longthread.wire.stored import entry_of
 
 _OVERLAP = 50  # messages read again, to find the calls of the first new results
 
@@ -25,7 +24,7 @@ def tally_reads(database: Database, session: Session) -> None:
         stored = journal.read(database, session.id, range(max(refs[0] - _OVERLAP, 1), refs[-1] + 1))
         paths = (
             PurePosixPath(locate(action.path, session.directory))
-            for step in steps_of(Entry(each.ref, message_of(each)) for each in stored)
+            for step in steps_of(map(entry_of, stored))
             for actions in step.actions.values()
             for action in actions
             if isinstance(action, Read) and step.ref >= refs[0]

@@ -8,7 +8,7 @@ from longthread.historian import editing
 from longthread.kernel.messages import plain_text
 from longthread.kernel.refs import Span, parse_ref, ref_name
 from longthread.kernel.text import one_line
-from longthread.recall.branch import Branch, speaker
+from longthread.recall.branch import Branch
 from longthread.recall.composition import composition
 from longthread.recall.originals import expand
 from longthread.recall.status import session_status
@@ -78,7 +78,7 @@ def messages(site: Site, id: str, span: str | None = None, offset: Count = 0) ->
         target = parse_ref(span)
         refs = branch.resolve(target if isinstance(target, Span) else branch.block(target).span)
     rows = [
-        {"ref": ref_name(ref), "speaker": speaker(message), "text": one_line(plain_text(message), _PREVIEW)}
+        {"ref": ref_name(ref), "speaker": message.speaker, "text": one_line(plain_text(message), _PREVIEW)}
         for ref, message in branch.entries(sorted(refs[offset : offset + _PAGE]))
     ]
     return {"rows": rows if span else rows[::-1], "offset": offset, "size": _PAGE, "total": len(refs)}
