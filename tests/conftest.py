@@ -8,6 +8,7 @@ from support.daemon import Daemon, DaemonProcess, configure
 
 from longthread.settings.home import Home
 from longthread.simulator import Provider, Server
+from longthread.store.opening import open_store
 
 pytest_plugins = ["support.postgres", "support.members"]
 
@@ -25,6 +26,12 @@ def _private_environment(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def home(_private_environment):
     return Home.find()
+
+
+@pytest.fixture
+def database(home):
+    with open_store(home) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -2,8 +2,6 @@ import pytest
 from support.dreaming import NET, Dreamer, Repo
 from support.scripted_model import ScriptedModel
 
-from longthread.store.opening import open_store
-
 
 @pytest.fixture(autouse=True)
 def _on_its_own(monkeypatch):
@@ -18,12 +16,6 @@ def _on_its_own(monkeypatch):
 @pytest.fixture
 def repo(project):
     return Repo(project).commit({"src/net.py": NET})
-
-
-@pytest.fixture
-def database(home):
-    with open_store(home) as opened:
-        yield opened
 
 
 @pytest.fixture

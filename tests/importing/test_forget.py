@@ -12,17 +12,10 @@ from longthread.search.upkeep import catch_up
 from longthread.simulator import Client, Reply, User
 from longthread.store.memories import Cause, Source, list_memories
 from longthread.store.notes import list_open_notes, save_note
-from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 from longthread.store.wishes import add_summary
 
 SECRET = "zqxjkvbwplum"
-
-
-@pytest.fixture
-def database(home):
-    with open_store(home) as database:
-        yield database
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 from click.testing import CliRunner
 
 from longthread.cli import main
-from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 
 NET = "def retry_delay(attempt):\n    return 2**attempt\n\n\ndef parse_header(line):\n    return line.split(':')\n"
@@ -74,12 +73,6 @@ def repo(new_repo, project):
 @pytest.fixture
 def memory():
     return Memories()
-
-
-@pytest.fixture
-def database(home):
-    with open_store(home) as opened:
-        yield opened
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import pytest
 from support.scripted_model import ScriptedModel
 
 from longthread.models import open_run
-from longthread.store.opening import open_store
 
 
 @pytest.fixture(autouse=True)
@@ -20,12 +19,6 @@ def pauses(monkeypatch):
     taken = []
     monkeypatch.setattr("longthread.models.call.sleep", taken.append)
     return taken
-
-
-@pytest.fixture
-def database(home):
-    with open_store(home) as database:
-        yield database
 
 
 @pytest.fixture

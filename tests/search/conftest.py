@@ -1,7 +1,6 @@
 import json
 import math
 import subprocess
-import time
 
 import pytest
 from support.daemon import cli
@@ -11,8 +10,6 @@ from longthread.errors import UserError
 from longthread.search import model, searcher, upkeep
 from longthread.settings.config import ModelSettings, SearchSettings
 from longthread.simulator import Reply, User
-from longthread.store.opening import open_store
-from longthread.store.projects import register_checkout
 
 
 @pytest.fixture
@@ -22,11 +19,7 @@ def rig(home, project, tmp_path, monkeypatch):
     home.config_file.write_text('[search]\nmodel = ""\n')
     subprocess.run(["git", "init", "-q"], check=True)
     with Rig(tmp_path, window=200_000, settings=ModelSettings(cache_read=0, cache_ttl="never")) as rig:
-        rig.database.close()
-        rig.database, rig.now = open_store(home), time.time()
-        rig.checkout = register_checkout(rig.database, project)
-        rig.restart()
-        yield rig
+        yield rig.move_to(home, project)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 import math
 import re
 import subprocess
-import time
 
 import pytest
 from support.daemon import cli
@@ -14,8 +13,7 @@ from support.scripted_model import HANG, ScriptedModel, http_error
 from longthread.search import searcher
 from longthread.sidekick.points import Checker
 from longthread.simulator import Reply, User, conversation
-from longthread.store.opening import open_store
-from longthread.store.projects import register_checkout, unknown_checkout
+from longthread.store.projects import unknown_checkout
 from longthread.tools import brief as brief_tool
 from longthread.tools.binding import Invocation
 from longthread.tools.table import call_tool
@@ -29,11 +27,7 @@ def rig(home, project, tmp_path, monkeypatch):
     home.config_file.write_text('[search]\nmodel = ""\n')
     subprocess.run(["git", "init", "-q"], check=True)
     with Rig(tmp_path) as rig:
-        rig.database.close()
-        rig.database, rig.now = open_store(home), time.time()
-        rig.checkout = register_checkout(rig.database, project)
-        rig.restart()
-        yield rig
+        yield rig.move_to(home, project)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The real engine and store in front of the simulator, with no socket and a clock that tests move."""
 
 import json
+import time
 from dataclasses import replace
 
 from support.postgres import store_for
@@ -13,6 +14,7 @@ from longthread.settings.config import Config, ModelSettings
 from longthread.settings.home import Home
 from longthread.simulator import DIALECTS as SIMULATED
 from longthread.simulator import Client, Model, Playback, Provider
+from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 from longthread.store.sessions import list_sessions
 from longthread.wire import DIALECTS
@@ -42,6 +44,14 @@ class Rig:
 
     def restart(self):
         self.engine = Engine(self.database, self.config, self.home)
+
+    def move_to(self, home, folder):
+        """Onto the store that commands open, in their project and at their time."""
+        self.database.close()
+        self.database, self.now = open_store(home), time.time()
+        self.checkout = register_checkout(self.database, folder)
+        self.restart()
+        return self
 
     def client(self, dialect="anthropic", hint="", **options):
         return Client(dialect, self.transport(dialect, Caller(hint)), **options)

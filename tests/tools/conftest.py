@@ -2,7 +2,6 @@ import asyncio
 import json
 import os
 import sys
-import time
 
 import pytest
 from click.testing import CliRunner
@@ -11,8 +10,6 @@ from support.rig import DIALECT_NAMES, Rig
 
 from longthread.cli import main
 from longthread.settings.config import ModelSettings
-from longthread.store.opening import open_store
-from longthread.store.projects import register_checkout
 from longthread.tools import binding
 
 
@@ -21,11 +18,7 @@ def rig(home, project, tmp_path, monkeypatch):
     """On the store that commands open. It folds only when asked, and a call in this process does not wait."""
     monkeypatch.setattr(binding, "PATIENCE", 0)
     with Rig(tmp_path, window=200_000, settings=ModelSettings(cache_read=0, cache_ttl="never")) as rig:
-        rig.database.close()
-        rig.database, rig.now = open_store(home), time.time()
-        rig.checkout = register_checkout(rig.database, project)
-        rig.restart()
-        yield rig
+        yield rig.move_to(home, project)
 
 
 @pytest.fixture(params=DIALECT_NAMES)
