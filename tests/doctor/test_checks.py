@@ -65,8 +65,10 @@ def test_it_works_with_a_broken_config_store_and_token(home):
 def test_a_damaged_page_is_found_in_a_store_that_opens(home):
     with Rig(home.data) as rig:
         rig.client().send(User("Hello."))
+        with rig.database.read() as connection:
+            body = connection.exec_driver_sql("SELECT body FROM messages").scalar()
     data = home.database.read_bytes()
-    page = data.index(b'"Hello."') // 4_096 * 4_096
+    page = data.index(body) // 4_096 * 4_096
     home.database.write_bytes(data[:page] + bytes(4_096) + data[page + 4_096 :])
     Database(home.database).close()
     assert "is damaged" in doctor("store", status=1)["error"]["summary"]
