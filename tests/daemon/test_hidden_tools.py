@@ -284,3 +284,16 @@ def test_a_gateways_signed_reasoning_goes_into_the_next_round(url, provider):
     fetch(f"{url}/v1/chat/completions", {"model": "simulated", "stream": True, "messages": [ASK]})
     reply = json.loads(provider.records[-1].body)["messages"][1]
     assert reply["reasoning_details"] == [text | {"text": "How large?", "signature": "c2lnbmVk"}, sealed, sealed]
+
+
+@everywhere
+def test_a_question_on_the_side_stays_out_of_the_journal(url, provider, dialect):
+    client = Client(dialect, url)
+    client.send(User("Go."))
+    before, side = exported(), client.fork()
+    side.headers = {"x-longthread-request-class": "auxiliary"}
+    say(provider, STATUS, LOOK_UP, "Small.")
+    assert side.send(User("By the way, how large is this?")).text.endswith("Small.")
+    assert "Recent and protected" in provider.records[-1].text
+    assert only_grows(provider.records)
+    assert exported() == before

@@ -1,14 +1,18 @@
 """The rounds behind one request of a client's, without their sockets."""
 
-from longthread.jsontext import JsonObject
+import time
+from dataclasses import replace
+
+from longthread.jsontext import JsonObject, dumps
 from longthread.kernel.messages import Call
-from longthread.proxy.arrival import Incoming
+from longthread.proxy.caller import Purpose
 from longthread.proxy.engine import Engine, Turn
 from longthread.proxy.hidden.history import HIDDEN_TOOLS, History
 from longthread.recall.branch import Branch
 from longthread.store.hidden_turns import HiddenTurns, save_hidden_turns
 from longthread.tools.table import run_tool
 from longthread.wire.answers import read_answer
+from longthread.wire.request import split
 from longthread.wire.rounds import ROUNDS, Outcome
 
 MOST_ROUNDS = 5  # of calls that are run. The next is told to stop, and the one after that ends the answer.
@@ -25,15 +29,21 @@ class Exchange:
         self._outcomes: list[Outcome] = []
         self._rounds = 0
         self._session_id = ""
+        self._on_the_side: Turn | None = None  # the first round of a request that is no step of the conversation
 
-    def next_request(self) -> Incoming:
-        return self._history.with_tools(self._earlier)
+    def next_turn(self) -> Turn:
+        """Later rounds on the side go on from the first view. The engine would journal the question as a step."""
+        if (first := self._on_the_side) and (view := split(self._dialect, first.body)[0]):
+            return replace(first, body=view.with_messages([view.raw(0, len(view)), *map(dumps, self._earlier)]))
+        return self._engine.prepare(self._history.with_tools(self._earlier), time.time())
 
     def take_answer(self, turn: Turn, body: bytes) -> bool:
         """Run its hidden calls. True if the model is to go on, and False if it is the client's turn."""
         reply = read_answer(self._dialect, body).items
         calls = [call for item in reply for call in self._dialect.read(item).calls]
         self._rounds += 1
+        if turn.incoming.caller.purpose is not Purpose.TURN:
+            self._on_the_side = self._on_the_side or turn
         self._session_id = turn.managed.placement.live.id if turn.managed else self._session_id
         self._reply, self._outcomes = reply, [self._run(turn, call) for call in calls if call.name in HIDDEN_TOOLS]
         if not calls or len(self._outcomes) < len(calls) or self._rounds > MOST_ROUNDS + 1:

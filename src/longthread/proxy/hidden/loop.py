@@ -1,7 +1,6 @@
 """One HTTP exchange with a client, and as many with the provider as the model's hidden calls take."""
 
 import asyncio
-import time
 
 import aiohttp
 from aiohttp import web
@@ -45,7 +44,7 @@ class HiddenLoop:
         headers.popall("Content-Encoding", None)
         headers["Accept-Encoding"] = "identity"
         while True:
-            turn = await asyncio.to_thread(lambda: self._engine.prepare(exchange.next_request(), time.time()))
+            turn = await asyncio.to_thread(exchange.next_turn)
             if turn.own_answer:
                 return own_response(turn.own_answer)
             async with self._relay.send(headers, url, turn, turn.incoming.body) as sent:
