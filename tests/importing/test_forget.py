@@ -52,9 +52,14 @@ def test_the_text_leaves_the_files_while_the_daemon_runs(daemon, home, database,
         pass
     assert any(not name.startswith(home.database.name) for name in files_holding(home, SECRET))
 
+    with database.read() as connection:
+        packed = connection.exec_driver_sql("SELECT body FROM messages").scalars().all()  # in which no word shows
+
     said = cli("forget", "--project" if whole_project else session, "--yes")
     assert "1 session, 300 messages, 1 summary, 2 memories, 1 note" in said
     assert files_holding(home, SECRET[:6]) == set()
+    left = b"".join(path.read_bytes() for path in home.data.glob(f"{home.database.name}*"))
+    assert not any(body in left for body in packed)
 
 
 def test_a_folded_session_leaves_no_row_and_the_daemon_starts_afresh(daemon, home, database):
