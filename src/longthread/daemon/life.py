@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from longthread.proxy.engine import Engine, Incoming, Turn
+from longthread.proxy.held import HeldSessions
 from longthread.settings.config import Config
 from longthread.settings.home import Home
 from longthread.store.database import Database
@@ -28,8 +29,8 @@ class RetiringEngine(Engine):
     A reply that ends after retirement reaches the agent but not the journal. The agent's next request brings it.
     """
 
-    def __init__(self, database: Database, config: Config, home: Home) -> None:
-        super().__init__(database, config, home)
+    def __init__(self, database: Database, config: Config, home: Home, held: HeldSessions | None = None) -> None:
+        super().__init__(database, config, home, held)
         self._change = threading.Condition()
         self._writers = 0
         self._retired = False

@@ -32,7 +32,6 @@ from longthread.daemon.watched_store import WatchedStore
 from longthread.daemon.worker_keeper import WorkerKeeper
 from longthread.errors import UserError
 from longthread.models.catalog import model_facts
-from longthread.proxy.engine import Engine
 from longthread.proxy.upstream import Upstream
 from longthread.settings.config import load_config
 from longthread.settings.home import Home
@@ -129,10 +128,11 @@ async def serving(
         store = stack.enter_context(WatchedStore(lambda: open_store(home), home.not_recording))
         stack.push_async_callback((upstream := Upstream()).close)
         engine = RetiringEngine(store, config.config, home)
-        keeper = WorkerKeeper(home, engine)
+        engines, keeper = [engine], WorkerKeeper(home, engine)
 
         def open_gateway(database: Database) -> Gateway:
-            keeper.watch(members := Engine(database, config.config, home, engine.held))
+            engines.append(members := RetiringEngine(database, config.config, home, engine.held))
+            keeper.watch(members)
             return Gateway(members, upstream, config)
 
         users = Members(store, open_gateway) if is_shared else OneUser(home.token(), Gateway(engine, upstream, config))
@@ -154,7 +154,8 @@ async def serving(
             await site.stop()
         await _finish_uploads(users)
         if life.start_successor:
-            await asyncio.to_thread(engine.retire)
+            for each in engines:
+                await asyncio.to_thread(each.retire)
             life.start_successor()
 
 

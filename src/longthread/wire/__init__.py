@@ -1,4 +1,4 @@
-"""The API dialects. A new one is one module and one entry here."""
+"""The API dialects. A new one is a module and an entry here, and one each in `rounds` and `tools.offer`."""
 
 from longthread.wire.anthropic import Anthropic
 from longthread.wire.chat import Chat
