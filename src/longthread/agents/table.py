@@ -1,9 +1,10 @@
-"""The agents that `longthread run` knows, by the name of their program."""
+"""The agents that `longthread run` knows, by the name of their program. A new one also goes into `names`."""
 
 from typing import NamedTuple
 
 from longthread.agents import claude, codex, gemini, omp, opencode, pi
 from longthread.agents.launch import Recipe
+from longthread.agents.names import INSTALLABLE
 
 
 class Agent(NamedTuple):
@@ -11,14 +12,12 @@ class Agent(NamedTuple):
     launch: Recipe
 
 
-# These can also be installed into, imported from and used as the background model.
-AGENTS = {
+RUNNABLE = {
     "claude": Agent("@anthropic-ai/claude-code", claude.launch),
     "codex": Agent("@openai/codex", codex.launch),
     "opencode": Agent("opencode-ai", opencode.launch),
     "pi": Agent("@mariozechner/pi-coding-agent", pi.launch),
-}
-RUNNABLE = AGENTS | {
     "gemini": Agent("@google/gemini-cli", gemini.launch),
     "omp": Agent("@oh-my-pi/pi-coding-agent", omp.launch),
 }
+AGENTS = {name: RUNNABLE[name] for name in INSTALLABLE}

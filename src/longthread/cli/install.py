@@ -4,9 +4,9 @@ import os
 
 import click
 
-from longthread.agents.table import AGENTS
+from longthread.agents.names import INSTALLABLE
 
-agent_argument = click.argument("agent", type=click.Choice(list(AGENTS)))
+agent_argument = click.argument("agent", type=click.Choice(INSTALLABLE))
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """memory, and the commands under it."""
 
-import secrets
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -256,7 +256,7 @@ def _set_status(ids: Sequence[int], status: "Status", verb: str) -> None:
 def _by_user(author: str = "user", run: str | None = None) -> "Cause":
     from longthread.store.memories import Cause
 
-    return Cause(author, run=run and f"{run}-{secrets.token_hex(4)}")
+    return Cause(author, run=run and f"{run}-{os.urandom(4).hex()}")
 
 
 def _summary(results: Sequence["Added"], cause: "Cause") -> str:

@@ -10,8 +10,7 @@ from typing import NoReturn
 
 import click
 
-from longthread.agents.launch import Invocation
-from longthread.agents.table import RUNNABLE
+from longthread.agents import names
 from longthread.errors import UserError
 
 # -P keeps the project's own files off the import path.
@@ -19,7 +18,7 @@ URL_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import print_proxy_
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("agent", type=click.Choice(list(RUNNABLE)))
+@click.argument("agent", type=click.Choice(names.ALL))
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run(agent: str, arguments: tuple[str, ...]) -> None:
     """Start a coding agent through the proxy.
@@ -27,6 +26,8 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     ARGUMENTS go to the agent. The daemon starts if needed, and the agent's own config is left as it is.
     """
     from longthread.agents.discovery import find_program
+    from longthread.agents.launch import Invocation
+    from longthread.agents.table import RUNNABLE
     from longthread.daemon.control import ensure_running
     from longthread.settings.home import Home, write_private
 

@@ -89,7 +89,8 @@ class Gateway:
         received = io.BytesIO()  # it grows in place and gives up its buffer, where joining chunks would copy them
         if (request.content_length or 0) > limit:
             raise too_large(limit)
-        async for chunk in request.content.iter_any():  # iter_chunks can spin for ever on an empty body
+        while not request.content.at_eof():
+            chunk, _ = await request.content.readchunk()  # the other ways to read join chunks, which is one more copy
             received.write(chunk)
             if received.tell() > limit:
                 raise too_large(limit)

@@ -1,13 +1,11 @@
 """The life of the daemon process."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
 import socket
 import ssl
-import sys
 import traceback
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +20,7 @@ from contextlib import (
 from aiohttp import web
 from filelock import FileLock, Timeout
 
+from longthread.daemon import tuning
 from longthread.daemon.control import listen
 from longthread.daemon.entrance import Entrance
 from longthread.daemon.gateway import Gateway
@@ -46,8 +45,6 @@ _UPLOAD_SECONDS = 10
 _POLL_SECONDS = 0.02
 _READ_BUFFER = 4 << 20
 _THREADS = 32
-_SWITCH_SECONDS = 0.0002
-_GC_THRESHOLDS = 2_000, 10, 1_000
 
 
 def _without_error_text(record: logging.LogRecord) -> bool:
@@ -70,22 +67,13 @@ def run_until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> Non
     os.umask(0o077)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("alembic").setLevel(logging.WARNING)
-    _keep_pauses_short()
+    tuning.keep_pauses_short()
+    tuning.reuse_memory()
     try:
         from uvloop import run
     except ImportError:
         from asyncio import run  # type: ignore[assignment]
     run(_until_stopped(daemon))
-
-
-def _keep_pauses_short() -> None:
-    """While one thread reads a huge history, all other requests wait for the interpreter, each time they do I/O.
-
-    Python's defaults let it keep them waiting 5 ms at a time, and stop everything to scan all of its messages.
-    """
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    gc.freeze()
-    gc.set_threshold(*_GC_THRESHOLDS)
 
 
 async def _until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> None:

@@ -4,9 +4,9 @@ import asyncio
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from functools import partial
 
+from longthread.daemon.tuning import give_memory_back
 from longthread.proxy.engine import Engine
 from longthread.settings.home import Home
 from longthread.store import jobs
@@ -35,8 +35,10 @@ class WorkerKeeper:
                 await asyncio.sleep(_SETTLE_SECONDS)
                 self._woken.clear()
                 await asyncio.to_thread(self._hand_over)
-                with suppress(TimeoutError):
+                try:
                     await asyncio.wait_for(self._woken.wait(), _CHECK_SECONDS)
+                except TimeoutError:
+                    give_memory_back()  # here, so that an idle daemon has one timer only
         finally:
             self._queue_changed()
             if self._worker:

@@ -107,6 +107,12 @@ class Tree:
             yield ref
             ref = self._parent[ref]
 
+    def leads_to(self, step: int, head: int) -> bool:
+        parent = self._parent
+        while head > step:
+            head = parent[head]
+        return head == step
+
     def branch(self, head: int, after: int = ROOT) -> list[int]:
         """The steps that lead to `head`, oldest first, without those up to `after`."""
         steps = []

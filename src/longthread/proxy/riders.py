@@ -9,6 +9,7 @@ from longthread.kernel.head import render_pin
 from longthread.kernel.messages import Entry
 from longthread.kernel.refs import Span, ref_name
 from longthread.kernel.text import count_tokens
+from longthread.kernel.tree import Tree
 from longthread.proxy.live import LiveSession
 from longthread.proxy.problems import Problems
 from longthread.recall.additions import hint_tokens
@@ -24,6 +25,17 @@ MOST_HINT_TOKENS = 2_000  # in one view; a fold makes room for more
 _MESSAGES_BETWEEN_NUDGES = 150
 _WORTH_A_SUMMARY = 30  # messages
 _WINDOW_SHARE = 20  # a briefing takes at most this part of the window
+
+
+class _Folded:
+    """The refs that have left the view. Few are ever asked for, and listing them all would walk the whole branch."""
+
+    def __init__(self, tree: Tree, fold: Fold) -> None:
+        self._tree, self._through = tree, fold.through
+        self._quoted = {quote.ref for quote in fold.ledger.words}
+
+    def __contains__(self, ref: object) -> bool:
+        return isinstance(ref, int) and ref not in self._quoted and self._tree.leads_to(ref, self._through)
 
 
 @dataclass(frozen=True)
@@ -89,7 +101,7 @@ class Riders:
         live = self.live
         past = []
         if self.home and fold.through:
-            folded = set(live.tree.lineage(fold.through)) - {quote.ref for quote in fold.ledger.words}
+            folded = _Folded(live.tree, fold)
             past = strong_matches(self.home, live.database, live.session.project_id, live.id, text, folded, limit=2)
         return hint(live.database, live.checkout, text, past, in_view)
 

@@ -169,7 +169,7 @@ def _split(dialect: Dialect, original: bytes) -> Request | None:
     fields = {name: body[first:last] for name, (first, last) in spans.items()}
     if any(fields.get(name, b"null") != b"null" for name in dialect.stateful_fields):
         return None
-    if dialect.key == "input" and body[start:stop].startswith(b'"'):
+    if dialect.key == "input" and start < stop and body.startswith(b'"', start):
         listed = b'[{"role":"user","content":%s}]' % body[start:stop]
         request = _split(dialect, body[:start] + listed + body[stop:])
         return request and Request(dialect, original, request.body, fields, request.start, request.ends)
