@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
+from support.rig import DIALECT_NAMES
 
 from longthread.proxy.caller import Caller, Purpose
 from longthread.simulator import Call, Reply, Result, System, User, conversation
@@ -229,3 +230,30 @@ def test_a_kept_tail_that_opens_with_reasoning_turned_into_text_is_not_doubled(r
     client.turns = [User(WRAPPER + summary_of(rig, client)), Reply("Hm.", (call,)), *turns[2:]]
     rig.play(client, [User("More."), Reply("Yes."), User("Again."), Reply("No.")])
     assert rig.last.text.count("the output") == 1
+
+
+@pytest.mark.parametrize("other", DIALECT_NAMES)
+def test_a_kept_tail_is_found_in_another_dialect(rig, dialect, other):
+    calls = Call("bash", {"command": "ls"}, "c1"), Call("bash", {"command": "pwd"}, "c2")
+    tail = [Reply("Looking.", calls), Result("c1", "one"), Result("c2", "two"), Reply("Done."), User("Undone later.")]
+    client = rig.play(rig.client(dialect, hint="chat"), [User("Go."), *tail, Reply("Yes.")])
+    kept = [User(WRAPPER + summary_of(rig, client)), *tail]
+
+    rig.play(rig.client(other, hint="chat", turns=[*kept, Reply("Yes.")]), [User("More."), Reply("Fine.")])
+    assert [rig.last.text.count(text) for text in ("Go.", "Looking.", "Undone later.")] == [1, 1, 1]
+    for hint in "chat", "fork":
+        rig.play(rig.client(other, hint=hint, turns=kept[:-1]), [User("Instead."), Reply("Fine.")])
+        assert "Undone later." not in rig.last.text
+    assert not rig.provider.refusals
+
+
+def test_a_call_without_an_id_is_not_taken_for_an_old_one_like_it(rig):
+    def tests(call_id):
+        return [Reply(calls=(Call("bash", {"command": "make test"}, call_id),)), Result(call_id, "ok")]
+
+    past = [User("Go."), *tests("c1"), Reply("Green."), User("Keep the API."), Reply("Yes."), User("Again.")]
+    client = rig.play(rig.client("gemini", hint="chat"), past)
+    summary = User(WRAPPER + summary_of(rig, client))
+    client = rig.play(rig.client("chat", hint="chat"), [summary, *tests("c2")])
+    rig.play(rig.client("gemini", hint="chat", turns=client.turns), [Reply("Still green.")])
+    assert rig.last.text.count("Keep the API.") == 1

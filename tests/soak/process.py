@@ -13,11 +13,14 @@ from pathlib import Path
 
 from support.daemon import PATIENCE, fetch
 
+import longthread
+
 UNLIMITED = resource.RLIM_INFINITY
 
 
 def nursery():
-    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "no_proxy": "*"}
+    roots = (str(Path(file).parents[1]) for file in (__file__, longthread.__file__))  # the code that we ourselves run
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(roots), "no_proxy": "*"}
     command = [sys.executable, "-m", "soak.nursery"]
     return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 

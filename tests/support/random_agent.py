@@ -26,7 +26,6 @@ class Chat:
     script: list
     compacted: list = field(default_factory=list)  # the turns for which a summary stands, as the client's first turn
     pins: dict = field(default_factory=dict)  # each with the length of the history when it was pinned
-    copies: int = 1  # the tail kept behind a summary cannot be matched in another dialect, and comes again
     sent: list | None = None  # the digests of the parts of its last view
     fold: int = 0  # the one in force for that view
 
@@ -109,19 +108,20 @@ class RandomAgent:
         record, history = self.rig.last, chat.history
         for text in chat.asked[-self.WORDS :]:
             times = record.text.count(text)
-            assert 1 <= times <= chat.copies, f"The user's words must be in view once, and are {times} times: {text}"
+            assert times == 1, f"The user's words must be in view once, and are {times} times: {text}"
         assert all(text in record.text for text in chat.pins.keys() - self.lost_pins), "A pin must be in view."
         # An agent that compacts renews the instructions of its opening.
         start = next(at for at, turn in enumerate(history) if isinstance(turn, Reply)) if chat.compacted else 0
         instructions = "\n".join(part.text for part in record.request.parts if part.role in ("system", "developer"))
         for text in (turn.text for turn in history[start:] if isinstance(turn, System)):
-            assert 1 <= record.text.count(text) <= chat.copies, f"An instruction must be in view once: {text}"
+            assert record.text.count(text) == 1, f"An instruction must be in view once: {text}"
             assert text in instructions or f"{text}</longthread-system>" in record.text, "It must keep its role."
 
     def check_voices(self, chat):
         record = self.rig.last
         foreign = {text for other in self.chats for text in [*other.asked, *other.pins]} - {*chat.asked, *chat.pins}
-        assert not any(text in record.text for text in foreign), "A view must draw only on its own branch."
+        strays = [text for text in foreign if text in record.text]
+        assert not strays, f"A view of {chat.hint} must draw only on its own branch: {strays}"
         spoken = (part.text for part in record.request.parts if part.kind != "result")
         assert not any(FORGERY in text for text in spoken), "A tool's text must not gain the user's voice."
 
@@ -155,7 +155,6 @@ class RandomAgent:
         length = self.random.choice(ends or [bool(chat.compacted)])
         fork = Chat(self.rig.renamed(chat.client.fork(length), hint), hint, self.script(number), chat.compacted)
         if ends or not chat.compacted:
-            fork.copies = chat.copies
             fork.pins = {text: at for text, at in chat.pins.items() if at <= len(fork.history)}
             self.chats.append(fork)
             self.advance(fork)
@@ -205,7 +204,6 @@ class RandomAgent:
 
     def change_provider(self, chat):
         dialect = self.random.choice(DIALECT_NAMES)
-        chat.copies += bool(chat.compacted)
         chat.client = replace(chat.client, dialect=dialect, target=self.rig.transport(dialect, Caller(chat.hint)))
         self.drop_reasoning(chat)
         self.advance(chat)

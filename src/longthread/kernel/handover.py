@@ -1,16 +1,20 @@
 """Our answer to an agent's own compaction, and the way back from it into the journal."""
 
 import re
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby, islice, starmap, takewhile
 from typing import NamedTuple
 
-from longthread.kernel.alignment import Trace
+from longthread.jsontext import JsonObject
+from longthread.kernel.messages import Entry, Message
 from longthread.kernel.refs import ref_name
 from longthread.kernel.tree import ROOT, Tree
 
 _MARKER = re.compile(r"\[longthread: summary of session (\w{1,40}) up to m(\d{1,9})\]", re.ASCII)
 _CANDIDATES = 50
+_LONGEST_TAIL = 1_000  # messages
+
+Load = Callable[[Sequence[int]], Iterable[Entry]]
 
 
 class Marker(NamedTuple):
@@ -21,22 +25,73 @@ class Marker(NamedTuple):
         return f"[longthread: summary of session {self.session_id} up to {ref_name(self.ref)}]"
 
 
+class _Deed(NamedTuple):
+    """What a reply has done, in a form that is the same in every dialect."""
+
+    calls: list[tuple[str, JsonObject]]
+    words: int  # their gist, if it calls no tool
+
+
 def find_marker(text: str) -> Marker | None:
     return Marker(found[1], int(found[2])) if (found := _MARKER.search(text)) else None
 
 
-def resume_point(tree: Tree, summarised_up_to: int, after_summary: Sequence[Trace]) -> int:
+def resume_point(tree: Tree, summarised_up_to: int, after_summary: Sequence[Message], load: Load) -> int:
     """The step from which the messages after a summary go on.
 
     Some agents keep their last messages behind the summary. The journal has those, so the point lies before them.
     """
-    traces = [trace for trace in after_summary if trace.gist]
-    if not any(trace.is_reply for trace in traces):
+    messages = [message for message in after_summary if message.gist()]
+    if not any(message.role == "assistant" for message in messages):
         return summarised_up_to
+    first, gists = messages[0], [message.gist() for message in messages]
+    opening_reply = list(takewhile(lambda message: message.role == "assistant", messages))
     # Where a reply is several items, its first may be reasoning that the agent has turned into text.
-    if len(traces) > 1 and traces[0].is_reply and traces[1].is_reply and not any(tree.with_gist(traces[0].gist)):
-        del traces[0]
-    gists = [trace.gist for trace in traces]
+    if len(opening_reply) > 1 and not first.calls and not any(tree.with_gist(gists[0])):
+        del gists[0], opening_reply[0]
     before_repeats = [tree.parent(ref) for ref in islice(tree.with_gist(gists[0]), _CANDIDATES)]
     candidates = [summarised_up_to, *(ref for ref in before_repeats if ref != ROOT)]
-    return max(candidates, key=lambda start: tree.follow(start, gists)[0])
+    start = max(candidates, key=lambda start: tree.follow(start, gists)[0])
+    matched, end = tree.follow(start, gists)
+    # Gemini's calls and results have no ids of their own, so an old use of the same tool has the same gist.
+    has_ids = not any("#" in part.id for part in (*first.calls, *first.results))
+    if matched >= max(len(opening_reply), 1) and (has_ids or summarised_up_to in tree.lineage(end)):
+        return start
+    return (opening_reply and _by_content(tree, summarised_up_to, messages, load)) or summarised_up_to
+
+
+def _by_content(tree: Tree, summarised_up_to: int, messages: Sequence[Message], load: Load) -> int:
+    """For a tail that came in another dialect, and so with other gists. `ROOT` if the agent has kept none."""
+    new = [deed for _, deed in _deeds(starmap(Entry, enumerate(messages)))]
+    if any(deed == new[0] for reply in _next_replies(tree, summarised_up_to) for _, deed in _deeds(load(reply))):
+        return ROOT
+    old = list(_deeds(load(sorted(islice(tree.lineage(summarised_up_to), _LONGEST_TAIL)))))
+    found = [(0, ROOT)]
+    for start in (at for at, (_, deed) in enumerate(old) if deed == new[0]):
+        same = len(list(takewhile(bool, (deed == other for (_, deed), other in zip(old[start:], new, strict=False)))))
+        # A tail reaches the summary, unless the last reply is asked for again or the user has gone back into it.
+        if start + same >= len(old) - 1 or not new[same - 1].calls:
+            found.append((same, tree.parent(old[start][0])))
+    return max(found)[1]
+
+
+def _deeds(entries: Iterable[Entry]) -> Iterator[tuple[int, _Deed]]:
+    """Each reply, with its first ref."""
+    for role, run in groupby(entries, key=lambda entry: entry.message.role):
+        if role == "assistant":
+            refs, reply = zip(*run, strict=True)
+            calls = [(call.name, call.args) for message in reply for call in message.calls]
+            yield refs[0], _Deed(calls, 0 if calls else reply[-1].gist())
+
+
+def _next_replies(tree: Tree, step: int) -> Iterator[list[int]]:
+    """On each branch, the steps of the first reply after this step."""
+    open_ways = list(tree.children(step))
+    while open_ways:
+        reply = [open_ways.pop()]
+        if not tree.is_reply(reply[0]):
+            open_ways += tree.children(reply[0])
+            continue
+        while more := next(filter(tree.is_reply, tree.children(reply[-1])), None):
+            reply.append(more)
+        yield reply

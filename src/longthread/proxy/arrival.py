@@ -41,14 +41,14 @@ class Arrival:
 
     def place(self, riders: Riders, now: float) -> Placement:
         """Call it with the session's lock held."""
-        path = self.bookmark.path.start(len(self.bookmark.path)) if self.bookmark else Path()
-        placement = Placement(self.live, self.request, path, self.opening)
+        live, path = self.live, self.bookmark.path.start(len(self.bookmark.path)) if self.bookmark else Path()
+        placement = Placement(live, self.request, path, self.opening)
         skipped = self.summary.skipped if self.summary else 0
         if self.summary:
-            resume_at = resume_point(self.live.tree, self.summary.marker.ref, self.traces[skipped:])
+            resume_at = resume_point(live.tree, self.summary.marker.ref, self.messages[skipped:], live.entries)
             placement.skip_summary(self.traces[:skipped], resume_at, now)
             speaker = next((trace.role for trace in self.traces[skipped:] if trace.role != "system"), None)
-            if resume_at == self.summary.marker.ref and self.live.tree.is_reply(resume_at) and speaker != "user":
+            if resume_at == self.summary.marker.ref and live.tree.is_reply(resume_at) and speaker != "user":
                 placement.prompt_to_go_on(now)
         placement.add_request(self.messages[skipped:], self.traces[skipped:], riders, now)
         placement.bookmark(self.bookmark)
@@ -101,7 +101,7 @@ def _after_summary(
     if shared:
         messages[skipped] = request.dialect.read(without_summary(request.item(skipped)))
     traces = list(map(Trace.of, messages))
-    live = registry.summarised_in(marker, incoming.checkout, incoming.caller, traces[skipped:], now)
+    live = registry.summarised_in(marker, incoming.checkout, incoming.caller, messages[skipped:], now)
     if not live:
         return None
     opening = replace(

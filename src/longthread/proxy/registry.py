@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from sqlalchemy.exc import DBAPIError
 
 from longthread.kernel.alignment import Aligner, Path, Trace, root_of
 from longthread.kernel.handover import Marker, resume_point
-from longthread.kernel.messages import Message
+from longthread.kernel.messages import Entry, Message
 from longthread.kernel.text import one_line
 from longthread.kernel.tree import ROOT, Tree
 from longthread.proxy.caller import Caller
@@ -19,6 +20,7 @@ from longthread.store import journal, sessions
 from longthread.store.database import Database
 from longthread.store.projects import Checkout
 from longthread.store.sessions import Inheritance, Session
+from longthread.wire.stored import entry_of
 
 _TITLE_LENGTH = 80
 
@@ -67,7 +69,7 @@ class Registry:
         return self._load(known[0]) if known else None
 
     def summarised_in(
-        self, marker: Marker, checkout: Checkout, caller: Caller, traces: Sequence[Trace], now: float
+        self, marker: Marker, checkout: Checkout, caller: Caller, messages: Sequence[Message], now: float
     ) -> LiveSession | None:
         """The session that a summary of ours stands for; or, under a new name, a fork of it."""
         try:
@@ -90,7 +92,10 @@ class Registry:
                 for session, tree in self._kin(parent)
                 if marker.ref <= tree.newest and tree.identity(marker.ref) == named
             )
-            inheritance = self._inheritance(chain([(parent, self._tree(parent))], parents), traces, marker.ref)
+            traces = list(map(Trace.of, messages))
+            inheritance = self._inheritance(
+                chain([(parent, self._tree(parent))], parents), traces, marker.ref, messages
+            )
             fork = replace(
                 parent, id=sessions.new_session_id(), hint=caller.hint, created_at=now, updated_at=now, tip=marker.ref
             )
@@ -121,13 +126,20 @@ class Registry:
     def _tree(self, session: Session) -> Tree:
         return journal.load_tree(self._database, session.id)
 
+    def _entries(self, session: Session, refs: Sequence[int]) -> Iterator[Entry]:
+        return map(entry_of, journal.read(self._database, session.id, refs))
+
     def _kin(self, session: Session) -> Iterator[tuple[Session, Tree]]:
         """The sessions that open in the same way, each with a copy of its tree."""
         for each in sessions.sessions_opening_with(self._database, session.project_id, session.root):
             yield each, self._tree(each)
 
     def _inheritance(
-        self, parents: Iterable[tuple[Session, Tree]], traces: Sequence[Trace], summarised_up_to: int = ROOT
+        self,
+        parents: Iterable[tuple[Session, Tree]],
+        traces: Sequence[Trace],
+        summarised_up_to: int = ROOT,
+        after_summary: Sequence[Message] = (),
     ) -> Inheritance | None:
         """An agent's fork arrives under a new name with its parent's history.
 
@@ -135,8 +147,8 @@ class Registry:
         """
         best: tuple[Session, list[int], set[int]] | None = None
         for parent, tree in parents:
-            stored = tree.newest
-            path = Path(base=resume_point(tree, summarised_up_to, traces) if summarised_up_to else ROOT)
+            stored, load = tree.newest, partial(self._entries, parent)
+            path = Path(base=resume_point(tree, summarised_up_to, after_summary, load))
             Aligner(tree, path).extend(traces)
             shared = tree.branch(max((place for place in path.places if place <= stored), default=path.base))
             if (summarised_up_to or any(map(tree.is_reply, shared))) and len(shared) > (len(best[1]) if best else 0):
