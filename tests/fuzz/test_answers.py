@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from longthread.jsontext import dumps
 from longthread.kernel.alignment import Trace
 from longthread.simulator import Call, Client, Playback, Provider, Reply, User, conversation
+from longthread.simulator.routes import path_for
 from longthread.wire import DIALECTS
 from longthread.wire.answers import read_answer, stream_events
 from longthread.wire.compression import decompress, decompress_start
@@ -26,7 +27,7 @@ each_dialect = pytest.mark.parametrize("name", DIALECTS)
 
 def answer_in(name, stream):
     client = Client(name, "", stream=stream, turns=[User("Go.")])
-    return Provider(Playback(REPLY)).transport(name)(client.body())[1]
+    return Provider(Playback(REPLY)).handle(path_for(name, client.model, stream=stream), client.body()).body
 
 
 def take_in(name, body):

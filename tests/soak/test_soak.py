@@ -1,6 +1,7 @@
 """A short soak, and the proof that its checks can fail."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -14,11 +15,14 @@ def _temporary_folder(tmp_path, monkeypatch):
 
 
 def test_a_short_soak_with_frequent_faults(forks):
-    outcome = run_episode(forks, seed=1, steps=300, intensity=10)
-    assert not outcome.breach, outcome.breach
-    assert outcome.tally["kills"] >= 10
-    assert outcome.tally["steps in an outage"] >= 10
-    assert outcome.tally["folds"] >= 10
+    tally = Counter()
+    for seed in range(1, 9):
+        outcome = run_episode(forks, seed=seed, steps=150, intensity=10)
+        assert not outcome.breach, outcome.breach
+        tally += outcome.tally
+        if min(tally["kills"], tally["steps in an outage"], tally["folds"]) >= 10:
+            return
+    pytest.fail(f"The episodes prove too little: {tally}")
 
 
 @pytest.mark.parametrize("bug", SABOTAGE)

@@ -38,6 +38,7 @@ def test_it_waits_for_a_reply_on_its_way_before_it_trusts_a_match(rig, tool, mon
 
 
 @pytest.mark.parametrize("hint", ["", "main"])
+@pytest.mark.parametrize("dialect", ["anthropic", "chat", "responses"])  # Gemini's calls have no id that lasts
 def test_a_call_id_picks_the_branch(rig, tool, dialect, hint):
     trunk = rig.play(rig.client(dialect, hint), [User("Start."), Reply("Yes.")])
     asks(rig, trunk.fork(), "left word", call_id="left")
