@@ -1,20 +1,21 @@
 #!/bin/sh
 # Runs the tests that need PostgreSQL, and the store's other tests as a member of a team. Arguments go to pytest.
-# The server's programs come from $POSTGRES_BIN, or else from conda-forge into .postgres/, which git ignores.
+# The server's programs come from $POSTGRES_BIN, or else from conda-forge into $POSTGRES_PREFIX or .postgres/.
 set -eu
 
 cd "$(dirname "$0")/../.."
 
 if [ -z "${POSTGRES_BIN:-}" ]; then
-    POSTGRES_BIN=$PWD/.postgres/bin
-    if [ ! -e .postgres/.ready ]; then
+    prefix=${POSTGRES_PREFIX:-$PWD/.postgres}
+    POSTGRES_BIN=$prefix/bin
+    if [ ! -e "$prefix/.ready" ]; then
         if ! command -v micromamba >/dev/null; then
             echo "Install micromamba, or set POSTGRES_BIN to the bin folder of a PostgreSQL with pgvector." >&2
             exit 1
         fi
-        rm -rf .postgres
-        micromamba create --quiet --yes --prefix "$PWD/.postgres" --channel conda-forge postgresql pgvector
-        touch .postgres/.ready
+        umask 022 # under root, the server runs as nobody
+        micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge postgresql pgvector
+        touch "$prefix/.ready"
     fi
 fi
 export POSTGRES_BIN
