@@ -58,7 +58,8 @@ class Agent(RandomAgent):
             stage.owed |= sent | _texts(chat.client.turns[-1:])
         stage.check_disk()
         self.check_attempts(chat)
-        self.check_voices(chat)
+        # The summary tells of the kept tail too, also of a part that the user has since gone back on.
+        self.check_voices(chat, unchanged=chat.client.turns[0].text if is_lost and chat.compacted else "")
         if is_lost or (stage.outage and chat.hint not in stage.disk.folds):
             self._may_be_unsigned, chat.sent = True, None
         else:
@@ -69,6 +70,17 @@ class Agent(RandomAgent):
         if not (stage.outage or stage.is_fresh):
             stage.known.add(chat.hint)
             self._folded[id(chat)] = chat.compacted
+
+    def check_prefix(self, chat, fold):
+        stage = self.rig
+        try:
+            super().check_prefix(chat, fold)
+        except AssertionError:
+            if stage.outage != "damaged store":
+                raise
+            # The damage may have spared all that a fold needs. We can count the folds only when the store is back.
+            stage.folds_owed[chat.hint] = max(stage.folds_owed[chat.hint], fold) + 1
+            chat.sent = stage.last.request.digests
 
     def check_attempts(self, chat):
         """A refusal that the daemon has cured unseen is a breach too, unless it had no way of knowing."""

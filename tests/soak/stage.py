@@ -63,6 +63,7 @@ class Stage(ExitStack):
         self.is_blind = False  # this daemon started in an outage that may keep it from reading
         self.owed = set()  # texts that the daemon has seen and must store as soon as it can
         self.left_out = set()  # texts that a view has lacked, and that have not been seen on disk yet
+        self.folds_owed = Counter()  # by session name: how many it must have, to explain how its views have changed
         self._outage_ends = 0
 
     # What an agent uses
@@ -262,6 +263,7 @@ class Stage(ExitStack):
         self.owed -= self.disk.texts
         self.left_out -= self.disk.texts
         assert not self.left_out, f"A message must be on disk before a view leaves it out: {min(self.left_out)[:80]!r}"
+        assert self.folds_owed <= self.disk.folds, "Between folds a view must only grow at its end, in an outage too."
         if self.owed:
             assert self.outage, f"What was said must be on disk: {min(self.owed)[:80]!r}"
             assert is_loud, "The daemon must say that it is not recording."

@@ -117,10 +117,12 @@ class RandomAgent:
             assert record.text.count(text) == 1, f"An instruction must be in view once: {text}"
             assert text in instructions or f"{text}</longthread-system>" in record.text, "It must keep its role."
 
-    def check_voices(self, chat):
+    def check_voices(self, chat, unchanged=""):
+        """`unchanged` is a text of the agent's that may have gone to the provider as it came."""
         record = self.rig.last
+        view = record.text.replace(unchanged, "", 1)
         foreign = {text for other in self.chats for text in [*other.asked, *other.pins]} - {*chat.asked, *chat.pins}
-        strays = [text for text in foreign if text in record.text]
+        strays = [text for text in foreign if text in view]
         assert not strays, f"A view of {chat.hint} must draw only on its own branch: {strays}"
         spoken = (part.text for part in record.request.parts if part.kind != "result")
         assert not any(FORGERY in text for text in spoken), "A tool's text must not gain the user's voice."
