@@ -75,6 +75,7 @@ def test_a_repository_keeps_its_project_while_git_is_missing(repo, project_of, m
     assert project_of(repo.path / "src") == original
 
 
+@pytest.mark.sqlite
 def test_a_project_from_before_marks_is_kept(repo, project_of, database, tmp_path):
     project_of(tmp_path)
     with database.write() as connection:

@@ -47,7 +47,7 @@ def over_mcp(project):
         server = StdioServerParameters(
             command=sys.executable,
             args=["-m", "longthread", "mcp"],
-            env={"LONGTHREAD_HOME": os.environ["LONGTHREAD_HOME"]},
+            env={name: value for name, value in os.environ.items() if name.startswith("LONGTHREAD_")},
             cwd=project,
         )
         async with Client(server, **options) as client:

@@ -5,7 +5,7 @@ import gc
 import platform
 import sys
 
-_SWITCH_SECONDS = 0.00005
+_SWITCH_SECONDS = 0.0002
 _GC_THRESHOLDS = 2_000, 10, 1_000
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _KEPT_FREE, _LARGEST_REUSED = 128 << 20, 32 << 20  # bytes; the second is the most that glibc allows

@@ -16,6 +16,7 @@ from longthread.kernel.fold import Fold
 from longthread.store.database import Database
 from longthread.store.packing import json_of, pack, pack_change, pack_value, unpack, unpack_change, unpack_value
 from longthread.store.schema import blocks, folds
+from longthread.store.sql import typed_in
 
 _LONGEST_CHAIN = 24  # folds that are read to open one
 
@@ -81,7 +82,7 @@ def _open(database: Database, session_id: str, number: int) -> tuple[bytes, list
 
 
 def find_block(database: Database, session_id: str, number: int) -> Block | None:
-    query = select(blocks.c.body).where(blocks.c.session_id == session_id, blocks.c.number == number)
+    query = select(blocks.c.body).where(blocks.c.session_id == session_id, blocks.c.number == typed_in(number))
     with database.read() as connection:
         body = connection.scalar(query)
     return None if body is None else unpack_value(body, Block)

@@ -13,7 +13,7 @@ from longthread.store.database import Database
 from longthread.store.packing import pack_value, storable, unpack_value
 from longthread.store.schema.memory import memories, memory_changes
 from longthread.store.schema.team import change_reasons, owned_changes, owned_memories
-from longthread.store.sql import is_postgres, lock, lock_for_all
+from longthread.store.sql import is_postgres, lock, lock_for_all, typed_in
 
 Status = Literal["active", "archived", "deleted"]
 
@@ -127,7 +127,7 @@ def is_anothers(connection: Connection, memory: Memory) -> bool:
 def find_memory(connection: Connection, memory_id: int, *, to_change: bool = False) -> Memory | None:
     if not 0 < memory_id <= _LARGEST_ID:
         return None
-    query = select(memories).where(memories.c.id == memory_id)
+    query = select(memories).where(memories.c.id == typed_in(memory_id))
     row = connection.execute(query.with_for_update() if to_change else query).first()
     return _memory(row) if row else None
 

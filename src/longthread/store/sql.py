@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Table, insert, text, update
+from sqlalchemy import BigInteger, ColumnElement, Connection, Table, insert, literal, text, update
 
 _LOCK = text("SELECT pg_advisory_xact_lock(CAST(:key AS bigint) # coalesce(longthread_user(), 0))")
 _LOCK_FOR_ALL = text("SELECT pg_advisory_xact_lock(:key)")
@@ -12,6 +12,11 @@ _LOCK_FOR_ALL = text("SELECT pg_advisory_xact_lock(:key)")
 
 def is_postgres(connection: Connection) -> bool:
     return connection.dialect.name == "postgresql"
+
+
+def typed_in(number: int) -> ColumnElement[int]:
+    """For looking up a number that someone has typed. PostgreSQL refuses one that is too large for its column."""
+    return literal(number, BigInteger)
 
 
 def lock(connection: Connection, *subject: object) -> None:
