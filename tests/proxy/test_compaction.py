@@ -247,13 +247,24 @@ def test_a_kept_tail_is_found_in_another_dialect(rig, dialect, other):
     assert not rig.provider.refusals
 
 
-def test_a_call_without_an_id_is_not_taken_for_an_old_one_like_it(rig):
-    def tests(call_id):
-        return [Reply(calls=(Call("bash", {"command": "make test"}, call_id),)), Result(call_id, "ok")]
+def make_test(call_id):
+    return [Reply(calls=(Call("bash", {"command": "make test"}, call_id),)), Result(call_id, "ok")]
 
-    past = [User("Go."), *tests("c1"), Reply("Green."), User("Keep the API."), Reply("Yes."), User("Again.")]
+
+def test_a_call_without_an_id_is_not_taken_for_an_old_one_like_it(rig):
+    past = [User("Go."), *make_test("c1"), Reply("Green."), User("Keep the API."), Reply("Yes."), User("Again.")]
     client = rig.play(rig.client("gemini", hint="chat"), past)
     summary = User(WRAPPER + summary_of(rig, client))
-    client = rig.play(rig.client("chat", hint="chat"), [summary, *tests("c2")])
+    client = rig.play(rig.client("chat", hint="chat"), [summary, *make_test("c2")])
     rig.play(rig.client("gemini", hint="chat", turns=client.turns), [Reply("Still green.")])
     assert rig.last.text.count("Keep the API.") == 1
+
+
+@pytest.mark.parametrize("kept", [0, 3])
+def test_a_kept_reply_is_told_from_the_same_call_after_the_summary(rig, kept):
+    past = [User("Go."), *make_test("c1"), Reply("Green."), User("Keep the API."), Reply("Yes.")]
+    client = rig.play(rig.client("chat", hint="chat"), past)
+    client.turns = [User(WRAPPER + summary_of(rig, client)), *kept_tail(client.turns, kept)]
+    rig.play(client, [User("Again."), *make_test("c2"), Reply("Green."), User("Good."), Reply("Thanks.")])
+    rig.play(rig.client("gemini", hint="chat", turns=client.turns), [User("More."), Reply("Fine.")])
+    assert [rig.last.text.count(text) for text in ("Keep the API.", "Again.")] == [1, 1]

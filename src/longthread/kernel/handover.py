@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice, starmap, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from longthread.jsontext import JsonObject
@@ -13,6 +14,7 @@ from longthread.kernel.tree import ROOT, Tree
 _MARKER = re.compile(r"\[longthread: summary of session (\w{1,40}) up to m(\d{1,9})\]", re.ASCII)
 _CANDIDATES = 50
 _LONGEST_TAIL = 1_000  # messages
+_SEQUEL = 60  # messages after the summary, which tell a kept reply from a later one like it
 
 Load = Callable[[Sequence[int]], Iterable[Entry]]
 
@@ -54,24 +56,26 @@ def resume_point(tree: Tree, summarised_up_to: int, after_summary: Sequence[Mess
     start = max(candidates, key=lambda start: tree.follow(start, gists)[0])
     matched, end = tree.follow(start, gists)
     # Gemini's calls and results have no ids of their own, so an old use of the same tool has the same gist.
-    has_ids = not any("#" in part.id for part in (*first.calls, *first.results))
+    ids = [call.id for call in first.calls] + [result.id for result in first.results]
+    has_ids = not any("#" in each for each in ids)
     if matched >= max(len(opening_reply), 1) and (has_ids or summarised_up_to in tree.lineage(end)):
         return start
     return (opening_reply and _by_content(tree, summarised_up_to, messages, load)) or summarised_up_to
 
 
 def _by_content(tree: Tree, summarised_up_to: int, messages: Sequence[Message], load: Load) -> int:
-    """For a tail that came in another dialect, and so with other gists. `ROOT` if the agent has kept none."""
+    """For a tail that came in another dialect, and so with other gists. The longest match wins."""
     new = [deed for _, deed in _deeds(starmap(Entry, enumerate(messages)))]
-    if any(deed == new[0] for reply in _next_replies(tree, summarised_up_to) for _, deed in _deeds(load(reply))):
-        return ROOT
     old = list(_deeds(load(sorted(islice(tree.lineage(summarised_up_to), _LONGEST_TAIL)))))
-    found = [(0, ROOT)]
-    for start in (at for at, (_, deed) in enumerate(old) if deed == new[0]):
-        same = len(list(takewhile(bool, (deed == other for (_, deed), other in zip(old[start:], new, strict=False)))))
-        # A tail reaches the summary, unless the last reply is asked for again or the user has gone back into it.
-        if start + same >= len(old) - 1 or not new[same - 1].calls:
-            found.append((same, tree.parent(old[start][0])))
+    starts = [*(tree.parent(ref) for ref, _ in old), summarised_up_to]
+    found = [(0, summarised_up_to)]
+    for sequel in _sequels(tree, summarised_up_to):
+        known = [deed for _, deed in (*old, *_deeds(load(sequel)))]
+        for at, start in enumerate(starts):
+            same = len(list(takewhile(bool, map(eq, known[at:], new))))
+            # A tail reaches the summary, unless the last reply is asked for again or the user has gone back into it.
+            if same and (at + same >= len(old) - 1 or not new[same - 1].calls):
+                found.append((same, start))
     return max(found)[1]
 
 
@@ -84,14 +88,12 @@ def _deeds(entries: Iterable[Entry]) -> Iterator[tuple[int, _Deed]]:
             yield refs[0], _Deed(calls, 0 if calls else reply[-1].gist())
 
 
-def _next_replies(tree: Tree, step: int) -> Iterator[list[int]]:
-    """On each branch, the steps of the first reply after this step."""
-    open_ways = list(tree.children(step))
+def _sequels(tree: Tree, step: int) -> Iterator[list[int]]:
+    """The first steps of each branch that goes on from this one. If none does, one empty list."""
+    open_ways = [[step]]
     while open_ways:
-        reply = [open_ways.pop()]
-        if not tree.is_reply(reply[0]):
-            open_ways += tree.children(reply[0])
-            continue
-        while more := next(filter(tree.is_reply, tree.children(reply[-1])), None):
-            reply.append(more)
-        yield reply
+        way = open_ways.pop()
+        if len(way) <= _SEQUEL and (children := list(tree.children(way[-1]))):
+            open_ways += ([*way, child] for child in children)
+        else:
+            yield way[1:]
