@@ -7,6 +7,7 @@ from support.random_agent import CLEARED, RandomAgent
 from longthread.proxy.caller import Purpose
 from longthread.simulator import Reply, Result, User
 from longthread.store.database import Database
+from longthread.store.sessions import find_session
 from soak.stage import MODELS, is_overflow
 
 
@@ -25,6 +26,7 @@ class Agent(RandomAgent):
         self._amnesia = {}  # by chat: the stage's count at its last request
         self._folded = {}  # by chat: what it had compacted at its last recorded request
         self._spoke_last = {}  # by session name
+        self._unread_pins = {}  # by session name: those that no request has found in a readable store yet
         self._may_be_unsigned = False
 
     def move(self):
@@ -53,6 +55,9 @@ class Agent(RandomAgent):
         if stage.had_outage and not chat.sent:  # pins cannot follow a history to a new branch without the store
             self.lost_pins |= chat.pins.keys()
 
+        if stage.outage != "damaged store":
+            self._unread_pins.pop(chat.hint, None)
+
         stage.left_out |= {text for text in sent - stage.disk.texts if text not in view}
         if not stage.outage or (chat.hint in stage.known and not is_lost):
             stage.owed |= sent | _texts(chat.client.turns[-1:])
@@ -70,6 +75,9 @@ class Agent(RandomAgent):
         if not (stage.outage or stage.is_fresh):
             stage.known.add(chat.hint)
             self._folded[id(chat)] = chat.compacted
+
+    def pins_due(self, chat):
+        return super().pins_due(chat) - self._unread_pins.get(chat.hint, set())
 
     def check_prefix(self, chat, fold):
         stage = self.rig
@@ -114,6 +122,7 @@ class Agent(RandomAgent):
     def pin(self, chat):
         with self._as_a_command(chat):
             super().pin(chat)
+        self._unread_pins[chat.hint] = {list(chat.pins)[-1]}
 
     def shrink(self, chat):
         with self._as_a_command(chat):
@@ -130,6 +139,11 @@ class Agent(RandomAgent):
             assert self.rig.outage or self.rig.had_outage, "We must answer the agent's compaction ourselves."
             raise _NotOurSummary
         return reply
+
+    def session(self, chat):
+        """The one that has just spoken. Several may share a name, and after a clock jump their times mislead."""
+        ((session_id,),) = self.rig.disk.query("SELECT session_id FROM requests ORDER BY rowid DESC LIMIT 1")
+        return find_session(self.rig.database, session_id)
 
     def _speak_last(self, chat):
         """For what acts on the branch that was used last. A stalled answer that ends late counts as a use."""

@@ -109,13 +109,16 @@ class RandomAgent:
         for text in chat.asked[-self.WORDS :]:
             times = record.text.count(text)
             assert times == 1, f"The user's words must be in view once, and are {times} times: {text}"
-        assert all(text in record.text for text in chat.pins.keys() - self.lost_pins), "A pin must be in view."
+        assert all(text in record.text for text in self.pins_due(chat)), "A pin must be in view."
         # An agent that compacts renews the instructions of its opening.
         start = next(at for at, turn in enumerate(history) if isinstance(turn, Reply)) if chat.compacted else 0
         instructions = "\n".join(part.text for part in record.request.parts if part.role in ("system", "developer"))
         for text in (turn.text for turn in history[start:] if isinstance(turn, System)):
             assert record.text.count(text) == 1, f"An instruction must be in view once: {text}"
             assert text in instructions or f"{text}</longthread-system>" in record.text, "It must keep its role."
+
+    def pins_due(self, chat):
+        return chat.pins.keys() - self.lost_pins
 
     def check_voices(self, chat, unchanged=""):
         """`unchanged` is a text of the agent's that may have gone to the provider as it came."""
