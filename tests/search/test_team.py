@@ -230,7 +230,11 @@ def scans(index, name):
     return index.on.value(f"SELECT pg_stat_get_xact_numscans('{name}'::regclass)")
 
 
-def test_a_members_search_uses_gin_and_hnsw(team, ann):
+@pytest.mark.parametrize("rival", ["search_by_word", "search_by_trigram"])
+def test_a_members_search_can_use_gin_and_hnsw(team, ann, rival):
+    """Both GIN indexes hold the shelf, and with so few rows the planner may take either for any query."""
+    team.postgres.sql(f"DROP INDEX {rival}", team.name)
+    kept = [name for name in INDEXES if name != rival]
     model = fake_model("m", 256)
     fill(ann, ann.session, [f"This is thing{n} of many." for n in range(3_000)], model)
     team.postgres.sql("ANALYZE", team.name)
@@ -238,14 +242,14 @@ def test_a_members_search_uses_gin_and_hnsw(team, ann):
     def look(index):
         with index.reading():
             index.on.run("SET LOCAL enable_sort = off")  # for so few vectors, to compare them all is cheaper
-            before = [scans(index, name) for name in INDEXES]
+            before = [scans(index, name) for name in kept]
             (by_word,) = index.with_words(["thing77"], 9)
             assert index.with_substring("is is thing77 of man", 9) == by_word
             models = [row.id for row in index.on.run("SELECT id FROM search_models")]
             assert vectors_of(index, "m").nearest(models, model.embed("This is thing77 of many."))[:1] == by_word
-            return [scans(index, name) > count for name, count in zip(INDEXES, before, strict=True)]
+            return [scans(index, name) > count for name, count in zip(kept, before, strict=True)]
 
-    assert in_index(ann, look) == [True] * 3
+    assert in_index(ann, look) == [True, True]
 
 
 def test_other_members_vectors_crowd_out_none(team, ann, bob, chat, texts, monkeypatch):
