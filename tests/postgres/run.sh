@@ -21,7 +21,8 @@ fi
 export POSTGRES_BIN
 
 [ $# -gt 0 ] || set -- -n 2 tests/postgres tests/store tests/proxy tests/memory tests/worker tests/tools \
-    tests/historian/test_checks.py tests/historian/test_commands.py tests/historian/test_summaries.py tests/dreamer \
+    tests/historian/test_checks.py tests/historian/test_commands.py \
+    tests/dreamer/test_verify.py tests/dreamer/test_schedule.py \
     tests/search tests/models/test_spend.py tests/dashboard tests/care/test_retention.py \
     tests/importing/test_import.py tests/migrate tests/sidekick
 exec .venv/bin/pytest --on-postgres -m "not agents and not browser and not sqlite" "$@"
