@@ -95,6 +95,7 @@ def test_racing_requests_share_one_cap_and_a_new_day_starts_afresh(database):
     assert attempt("2026-01-02")
 
 
+@pytest.mark.sqlite  # in a team, only its deadline tells that a run was killed
 def test_a_killed_run_is_recorded_and_its_spend_counts(home, database, model):
     home.config_file.write_text(PRICES + model.table())
     model.play(HANG)
