@@ -39,6 +39,7 @@ def work(dreamer):
     configure(dreamer)
     create_session(database, Session("s1", checkout.project_id, checkout.path, "", 1, "pi", "", None, 0, 0))
     HANDLERS["session"].run(home, database, "s1")
+    run_one(home, database, "checkout", HANDLERS["checkout"])  # in a team, that job starts the schedule
     work(NOON)
     return work
 

@@ -61,6 +61,7 @@ def test_messages_keep_their_times(pi_session):
     assert [json.loads(line)["time"] for line in cli("export", session["id"]).splitlines()] == [1, 2]
 
 
+@pytest.mark.sqlite  # it takes a second home for a second store
 @pytest.mark.parametrize("agent", ["claude", "codex", "pi"])
 def test_a_transcript_that_grows_line_by_line_ends_as_the_same_branch(install, agent, monkeypatch, tmp_path):
     def branch():
