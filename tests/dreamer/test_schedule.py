@@ -100,6 +100,7 @@ def test_a_task_that_crashes_holds_up_no_other(dreamer, work, ran, monkeypatch):
     assert ran == ["verify"]
 
 
+@pytest.mark.sqlite  # in a team the job waits, since another machine may have the folder
 def test_a_project_whose_folder_is_gone_leaves_the_queue(dreamer, repo, work, ran):
     repo.path.rename(repo.path.with_name("elsewhere"))
     work(NOON + DAY)
