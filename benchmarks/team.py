@@ -21,7 +21,7 @@ from benchmarks.speed.processes import children_cpu_seconds, cpu_seconds, free_p
 from benchmarks.speed.provider import Provider
 from longthread.settings.home import Home
 
-_MEMBERS, _MESSAGES, _SECONDS = 8, 2_000, 20
+_MEMBERS, _MESSAGES, _SECONDS = 8, 2_000, 10
 _SETUPS = [("One daemon", 1, False), ("Two, each member on one", 2, False), ("Two, in turn", 2, True)]
 
 

@@ -29,7 +29,8 @@ def send(process, message, *, until):
 
 
 def serving_pi(bench):
-    return bench.serving("--session", bench.agents_id, "--mode", "rpc")
+    same_prompt = [flag for flag in bench.driver.start if flag == "--no-lsp"]  # or Oh My Pi voids its own reasoning
+    return bench.serving("--session", bench.agents_id, *same_prompt, "--mode", "rpc")
 
 
 def status_line_pi(bench):
