@@ -15,6 +15,7 @@ from yarl import URL
 
 from longthread.proxy.addresses import GLOBAL, WITH_TOOLS, unknown_provider, upstreams
 from longthread.proxy.caller import read_caller
+from longthread.proxy.courtesy import right_of_way
 from longthread.proxy.engine import Engine, Incoming
 from longthread.proxy.relay import Relay
 from longthread.proxy.upstream import Upstream
@@ -40,9 +41,14 @@ class Gateway:
         self.uploads = 0  # requests whose body is still arriving
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
+        with right_of_way():
+            return await self._handle(request)
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
         if self.engine.config is not self._config.config:
             self.engine.config, self._upstreams = self._config.config, {}
-        provider = request.match_info["provider"].removesuffix(WITH_TOOLS)
+        named = request.match_info["provider"]
+        provider, offers_tools = named.removesuffix(WITH_TOOLS), named.endswith(WITH_TOOLS)
         upstream = self._upstreams.get(provider) or await asyncio.to_thread(self._find_upstream, provider)
         place = request.match_info["checkout"]
         checkout = None if place == GLOBAL else await self._checkout(place)
@@ -60,7 +66,7 @@ class Gateway:
                 as_sent, body = await self._read_body(request)
                 checkout = checkout or await asyncio.to_thread(self._locator.checkout_for, dialect, body, caller.hint)
             incoming = Incoming(dialect, body, checkout, provider, caller, rest + mark + query)
-            relay = self._relay if provider == request.match_info["provider"] else self._hidden_loop
+            relay = self._hidden_loop if offers_tools else self._relay
             return await relay.converse(request, url, incoming, as_sent)
         except (aiohttp.ClientError, TimeoutError) as fault:
             # Other kinds of error print the URL or the headers, where a key may be.

@@ -8,6 +8,7 @@ from longthread.kernel.handover import resume_point
 from longthread.kernel.messages import Message
 from longthread.proxy.caller import Caller, Purpose
 from longthread.proxy.compaction import FoundSummary, find_summary, is_our_answer, without_summary
+from longthread.proxy.courtesy import giving_way
 from longthread.proxy.live import Bookmark, LiveSession
 from longthread.proxy.opening import Opening
 from longthread.proxy.placement import Placement
@@ -63,10 +64,11 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
     request, bookmark = split(dialect, incoming.body, bookmarks, incoming.path)
     if request is None:
         return None
-    messages = [dialect.read(request.item(at)) for at in range(len(bookmark.path) if bookmark else 0, len(request))]
+    unread = range(len(bookmark.path) if bookmark else 0, len(request))
+    messages = [dialect.read(request.item(at)) for at in giving_way(unread)]
     if caller.purpose is not Purpose.TURN:
         request, messages = _without_question(request, messages, caller.purpose)
-    traces = list(map(Trace.of, messages))
+    traces = list(map(Trace.of, giving_way(messages)))
     if bookmark:
         named = bookmark.opening.names_our_tools or Opening.mention_tools(messages)
         opening = replace(bookmark.opening, names_our_tools=named)
@@ -100,7 +102,7 @@ def _after_summary(
     messages = list(messages)
     if shared:
         messages[skipped] = request.dialect.read(without_summary(request.item(skipped)))
-    traces = list(map(Trace.of, messages))
+    traces = list(map(Trace.of, giving_way(messages)))
     live = registry.summarised_in(marker, incoming.checkout, incoming.caller, messages[skipped:], now)
     if not live:
         return None

@@ -15,6 +15,7 @@ from longthread.kernel.fold import Fold, Planned
 from longthread.kernel.messages import Entry
 from longthread.kernel.policy import Cause
 from longthread.kernel.wishes import Summary, Wish
+from longthread.proxy.courtesy import giving_way
 from longthread.proxy.opening import Opening
 from longthread.proxy.problems import Outdated
 from longthread.recall.fold_index import FoldIndex
@@ -166,7 +167,7 @@ class LiveSession:
         return active.riders
 
     def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
-        return map(entry_of, journal.read(self.database, self.id, refs))
+        return map(entry_of, giving_way(journal.read(self.database, self.id, refs)))
 
     def fold_for(self, head: int) -> ActiveFold:
         number = next(self.folds.reaching(self.tree, head), 0)
