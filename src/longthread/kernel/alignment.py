@@ -2,42 +2,14 @@
 
 from array import array
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import NamedTuple, Self
 
-from longthread.kernel.messages import Message, Role, Text
+from longthread.kernel.routes import Trace, find_routes
 from longthread.kernel.tree import ROOT, Node, Tree
 
-_SHORT_REPLY = 80  # characters; a longer one has the same gist whatever is put ahead of it
-
-
-class Trace(NamedTuple):
-    """As much of a message as it takes to place it."""
-
-    role: Role
-    identity: int
-    gist: int
-    tokens: int
-    only_reasons: bool
-    ending: str = ""  # of a reply that calls no tool, without white space
-
-    @classmethod
-    def of(cls, message: Message) -> Self:
-        speaks = message.role == "assistant" and not message.calls
-        ending = "".join(message.text.split())[-_SHORT_REPLY:] if speaks else ""
-        return cls(message.role, message.identity(), message.gist(), message.tokens(), message.only_reasons, ending)
-
-    def shorter(self) -> Iterator[Self]:
-        """With the gist of each short reply that this one ends in, longest first."""
-        for start in range(1, len(self.ending)):
-            yield self._replace(gist=Message("assistant", (Text(self.ending[start:]),)).gist())
-
-    @property
-    def is_reply(self) -> bool:
-        return self.role == "assistant" and not self.only_reasons
+__all__ = ["Aligner", "Path", "Trace", "root_of"]
 
 
 @dataclass
@@ -80,67 +52,27 @@ class Aligner:
     def __init__(self, tree: Tree, path: Path) -> None:
         self._tree, self._path = tree, path
         self.added: list[tuple[int, Node]] = []  # with the index in the request
+        self.contested = 0  # so many messages at the start of the request fit another branch too
 
     def extend(self, traces: Sequence[Trace], *, may_be_rewritten: bool = True) -> None:
-        index = 0
-        while index < len(traces):
-            trace, head = traces[index], self._path.head
-            if self._is_aside(trace):
-                self._attach(trace, head)
-            elif known := self._tree.find_child(head, trace.identity):
-                self._record(trace, known, known)
-            elif may_be_rewritten and (rewritten := self._follow_rewrite(traces, index)):
-                index += rewritten - 1
+        best, *rivals = find_routes(self._tree, self._path.head, traces, may_be_rewritten=may_be_rewritten)
+        self.contested = max((len(self._path) + rival.length for rival in rivals), default=0)
+        for trace, place, aside in best.spots():
+            if aside:
+                self._attach(trace, place)
             else:
-                ref = self._add(trace, head, aside=False)
+                self._record(trace, place, place)
+        for trace in traces[best.length :]:
+            if trace.is_aside(self._path.head):
+                self._attach(trace, self._path.head)
+            else:
+                ref = self._add(trace, self._path.head, aside=False)
                 self._record(trace, ref, ref)
-            index += 1
 
     def skip(self, traces: Sequence[Trace]) -> None:
         """Record messages that are no part of the branch: a summary of it, and what the agent repeats with that."""
         for trace in traces:
             self._record(trace, self._tree.find_anywhere(trace.identity) or self._add(trace, ROOT, aside=True), ROOT)
-
-    def _is_aside(self, trace: Trace) -> bool:
-        # A leading system prompt changes with the date or the model; the conversation is still the same.
-        return trace.only_reasons or (trace.role == "system" and self._path.head == ROOT)
-
-    def _follow_rewrite(self, traces: Sequence[Trace], start: int) -> int:
-        """Stay on a known branch through messages that the agent has pruned or reworded. Gives their number.
-
-        The evidence is that the user's words and the tool-call ids are the same, up to and including a reply.
-        """
-        if next(self._tree.children(self._path.head), None) is None:
-            return 0
-        end = next((index for index in range(start, len(traces)) if traces[index].is_reply), None)
-        if end is None:
-            return 0
-        if followed := self._follow_turn(traces[start : end + 1]):
-            return followed
-        # Where a reply is one text, an agent that turns reasoning into text runs it together with the words.
-        for reply in traces[end].shorter():
-            if followed := self._follow_turn([*traces[start:end], reply]):
-                return followed
-        if end + 1 == len(traces) or not traces[end + 1].is_reply:
-            return 0
-        # Where a reply is several items, its first may be reasoning that the agent has turned into text.
-        return self._follow_turn([*traces[start:end], traces[end]._replace(gist=0, only_reasons=True), traces[end + 1]])
-
-    def _follow_turn(self, turn: Sequence[Trace]) -> int:
-        gists = [trace.gist for trace in turn if trace.gist]
-        matched, reply = self._tree.follow(self._path.head, gists)
-        if matched < len(gists) or not turn[-1].gist:
-            return 0
-        steps = self._tree.branch(reply, after=self._path.head)
-        originals = deque(step for step in steps if self._tree.gist(step))
-        for trace in turn:
-            head = self._path.head
-            candidates = [originals.popleft()] if trace.gist else [step for step in steps if head < step < originals[0]]
-            if same := next((step for step in candidates if self._tree.identity(step) == trace.identity), None):
-                self._record(trace, same, same)
-            else:
-                self._attach(trace, candidates[0] if trace.gist else head)
-        return len(turn)
 
     def _attach(self, trace: Trace, place: int) -> None:
         ref = self._tree.find_child(place, trace.identity, aside=True) or self._add(trace, place, aside=True)

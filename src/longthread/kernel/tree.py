@@ -80,6 +80,9 @@ class Tree:
                 yield child
             child = self._older_sibling[child]
 
+    def count_children(self, ref: int) -> int:
+        return len(list(self.children(ref)))
+
     def find_child(self, ref: int, identity: int, *, aside: bool = False) -> int | None:
         return next((child for child in self.children(ref, aside=aside) if self._identity[child] == identity), None)
 
@@ -90,16 +93,19 @@ class Tree:
         """Steps only, newest first."""
         return (ref for ref in range(self.newest, 0, -1) if self._gist[ref] == gist and not self._flags[ref] & _ASIDE)
 
-    def follow(self, start: int, gists: Sequence[int]) -> tuple[int, int]:
-        """Go down through these gists, and through messages that have none. Gives how many matched, and where."""
-        best, open_ways = (0, start), [(0, start)]
-        while open_ways and best[0] < len(gists):
-            matched, step = way = open_ways.pop()
-            best = max(best, way, key=lambda each: each[0])
+    def ways(self, start: int, gists: Sequence[int]) -> Iterator[tuple[int, int]]:
+        """Go down through these gists, and through messages that have none. Gives how many matched, at each step."""
+        open_ways = [(0, start)]
+        while open_ways:
+            matched, step = open_ways.pop()
+            yield matched, step
             for child in reversed(list(self.children(step))) if matched < len(gists) else ():
                 if (gist := self._gist[child]) in (0, gists[matched]):
                     open_ways.append((matched + bool(gist), child))
-        return best
+
+    def follow(self, start: int, gists: Sequence[int]) -> tuple[int, int]:
+        """The longest of those ways."""
+        return max(self.ways(start, gists), key=lambda way: way[0])
 
     def lineage(self, ref: int) -> Iterator[int]:
         """A message, then its ancestors."""

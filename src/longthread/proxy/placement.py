@@ -28,6 +28,7 @@ class Placement:
     request: Request
     path: Path
     opening: Opening
+    contested: int = 0  # so many messages at its start fit another branch too
 
     @property
     def has_tools(self) -> bool:
@@ -57,6 +58,7 @@ class Placement:
         """These are the messages beyond the path so far."""
         offset, aligner = len(self.path), Aligner(self.live.tree, self.path)
         aligner.extend(traces)
+        self.contested = aligner.contested
         answered = offset + max((at for at, trace in enumerate(traces) if trace.role == "assistant"), default=-1)
         steps = {index: Entry(node.ref, messages[index - offset]) for index, node in aligner.added if not node.aside}
         with riders.problems.survived("Pins were not carried over to a new branch.", self.live.id):
@@ -78,7 +80,8 @@ class Placement:
         length = max(len(self.path) - _UNSETTLED, 0)
         while length and not self.live.tree.is_reply(self.path.refs[length - 1]):
             length -= 1
-        if length > max(len(used.path) if used else 0, self.opening.length):
+        # A request that shares only a contested start may belong on the other branch.
+        if length > max(len(used.path) if used else 0, self.opening.length, self.contested):
             prefix, dialect = self.request.prefix(length), self.request.dialect.name
             others = [bookmark for bookmark in self.live.bookmarks if bookmark is not used]
             newest = Bookmark(prefix, self.live, dialect, self.path.start(length), self.opening)
