@@ -7,7 +7,6 @@ from support.random_agent import CLEARED, RandomAgent
 from longthread.proxy.caller import Purpose
 from longthread.simulator import Reply, Result, User
 from longthread.store.database import Database
-from longthread.store.sessions import find_session
 from soak.stage import MODELS, is_overflow
 
 
@@ -139,11 +138,6 @@ class Agent(RandomAgent):
             assert self.rig.outage or self.rig.had_outage, "We must answer the agent's compaction ourselves."
             raise _NotOurSummary
         return reply
-
-    def session(self, chat):
-        """The one that has just spoken. Several may share a name, and after a clock jump their times mislead."""
-        ((session_id,),) = self.rig.disk.query("SELECT session_id FROM requests ORDER BY rowid DESC LIMIT 1")
-        return find_session(self.rig.database, session_id)
 
     def _speak_last(self, chat):
         """For what acts on the branch that was used last. A stalled answer that ends late counts as a use."""

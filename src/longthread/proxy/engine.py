@@ -119,11 +119,11 @@ class Engine:
 
     def catch_up(self) -> None:
         """Store what has waited while the store was failing. If it still fails, that error is raised."""
-        for live in self.held.of(self.database):
-            if live.unsaved:
-                with suppress(Outdated), live.lock:
-                    live.save()
-                self.on_reply(live.id)
+        waiting = [(last.created_at, live) for live in self.held.of(self.database) for last in live.unsaved[-1:]]
+        for _, live in sorted(waiting, key=lambda each: each[0]):  # the one written last counts as the latest
+            with suppress(Outdated), live.lock:
+                live.save()
+            self.on_reply(live.id)
         self._limits = providers.load_limits(self.database) | self._limits
         self.problems.save()
 
@@ -150,6 +150,8 @@ class Engine:
             seen = request.as_seen(view.messages or [request.raw(0, len(request))])
             note_miss(live, last, room, stored := views.StoredView(request.dialect.name, seen))
             views.save_view(self.database, live.id, stored)
+        with self.problems.survived("The next fold could not be prepared.", live.id):
+            live.read_ahead()
         self.problems.save()
         self.on_reply(live.id)
 

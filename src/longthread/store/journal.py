@@ -12,10 +12,23 @@ from longthread.store.schema import messages, sessions
 
 _BATCH = 900  # rows in one statement
 _WRITTEN_AT_ONCE = 200  # rows in one transaction, so that a huge session holds nobody up
+_INSTANT = 0.001  # seconds
 _Item = TypeVar("_Item")
 
 _INSERT = insert(messages)
-_TOUCH = update(sessions).where(sessions.c.id == bindparam("session"))
+_OTHERS = sessions.alias("others")
+# A session that is written to becomes its project's latest, even after the clock has been set back.
+_AFTER_THE_OTHERS = (
+    select(func.max(_OTHERS.c.updated_at) + _INSTANT)
+    .where(_OTHERS.c.project_id == sessions.c.project_id, _OTHERS.c.id != sessions.c.id)
+    .where(_OTHERS.c.updated_at > bindparam("now"))
+    .scalar_subquery()
+)
+_TOUCH = (
+    update(sessions)
+    .where(sessions.c.id == bindparam("session"))
+    .values(updated_at=func.coalesce(_AFTER_THE_OTHERS, bindparam("now")))
+)
 _STORED = (messages.c.ref, messages.c.parent, messages.c.dialect, messages.c.created_at, messages.c.body)
 
 
@@ -58,7 +71,7 @@ def append(
         ]
         with database.write() as connection:
             if batch:
-                touched = {"updated_at": batch[-1].created_at, "tip": min(tip, batch[-1].node.ref)}
+                touched = {"now": batch[-1].created_at, "tip": min(tip, batch[-1].node.ref)}
                 connection.execute(_TOUCH, {"session": session_id, **touched})
                 connection.execute(_INSERT, rows)
             if along and len(batch) == len(unsaved):
