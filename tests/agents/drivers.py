@@ -46,6 +46,7 @@ class Driver:
     report: Call | None = None  # how a subagent ends, if not with words
     transcripts: str = ""  # a pattern for its files, if it names its sessions only there
     folder: str = "node_modules/.bin"  # of its program
+    alone: tuple[str, ...] = ()  # what `run` would add, and without which it leaves a background service
 
     def is_subagent(self, request):
         return self.report.name in request.tools if self.report else bool(SUBAGENT_HEADERS & request.headers.keys())
@@ -316,6 +317,7 @@ def opencode_2(model, other):
     return replace(
         first,
         folder="opencode-2",
+        alone=("--standalone",),
         config=config,
         variables=first.variables | {"OPENCODE_PASSWORD": KEY},
         # `run` adds this by itself. Without `run` it keeps the test from leaving a background service.

@@ -15,12 +15,17 @@ from hypothesis import strategies as st
 from longthread.agents import transcripts
 from longthread.agents.transcripts.transcript import LATEST_TIME, with_safe_ids
 from longthread.errors import UserError
+from longthread.importing.messages import write_messages
 from longthread.simulator import Client, Reply, Result
+from longthread.wire import DIALECTS
 
 FIXTURES = Path(__file__).parents[1] / "importing" / "fixtures"
 each_file = pytest.mark.parametrize(
     "fixture", sorted(FIXTURES.rglob("*.jsonl")), ids=lambda path: f"{path.parent.name}-{path.stem[-4:]}"
 )
+
+TABLES = {"opencode": ["session", "message", "part"], "opencode-2": ["session_v2", "session_message"]}
+each_database = pytest.mark.parametrize("version", TABLES)
 
 
 def read(name, content):
@@ -38,11 +43,13 @@ def check(transcript):
     assert sorted(set(calls)) == sorted(turn.call_id for turn in turns if isinstance(turn, Result))
     if turns:
         json.loads(Client(transcript.dialect, "", turns=turns).body())
+    for item in write_messages(transcript):
+        DIALECTS[transcript.dialect].read(item.message)
 
 
-def opencode():
+def opencode(version):
     database = sqlite3.connect(":memory:", isolation_level=None)
-    database.executescript((FIXTURES / "opencode" / "opencode.sql").read_text())
+    database.executescript((FIXTURES / version / "opencode.sql").read_text())
     return closing(database)
 
 
@@ -61,26 +68,28 @@ def test_spoiled_bytes(fixture, encode, data):
     read(fixture.name, data.draw(spoiled_bytes(encode(fixture.read_bytes()))))
 
 
+@each_database
 @fuzzed
 @given(st.data())
-def test_rows_of_the_wrong_shape(data):
+def test_rows_of_the_wrong_shape(version, data):
     cells = st.sampled_from([None, 0, 1.5, b"\xff", "", "\0", '{"messageID": {}}'])
-    with opencode() as database:
-        for table in "message", "part":
+    with opencode(version) as database:
+        for table in TABLES[version][1:]:
             rows = {row: json.loads(text) for row, text in database.execute(f"SELECT rowid, data FROM {table}")}
             for row, value in data.draw(spoiled_json(rows, most=30)).items():
                 database.execute(f"UPDATE {table} SET data = ? WHERE rowid = ?", [json.dumps(value), row])
-        table = data.draw(st.sampled_from(["session", "message", "part"]))
+        table = data.draw(st.sampled_from(TABLES[version]))
         column = data.draw(st.sampled_from([row[1] for row in database.execute(f"PRAGMA table_info({table})")]))
         with suppress(sqlite3.IntegrityError):
             database.execute(f'UPDATE {table} SET "{column}" = ? WHERE rowid = 1', [data.draw(cells)])
         read("opencode.db", database.serialize())
 
 
+@each_database
 @fuzzed
 @given(st.randoms(use_true_random=True))
-def test_a_damaged_database(dice):
-    with opencode() as database:
+def test_a_damaged_database(version, dice):
+    with opencode(version) as database:
         content = bytearray(database.serialize())
     for at in dice.choices([at for at, byte in enumerate(content) if byte], k=dice.choice((1, 5, 40))):
         content[at] = dice.randrange(256)

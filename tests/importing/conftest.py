@@ -13,6 +13,9 @@ FOLDERS = {
     "codex": ".codex/sessions/2026/12/25",
     "pi": ".pi/agent/sessions/--home-user-project--",
     "opencode": ".local/share/opencode",
+    "opencode-2": ".local/share/opencode",
+    "omp": ".omp/agent/sessions/-project",
+    "gemini": ".gemini/tmp/project/chats",
 }
 OVERRIDES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCODE_DB")
 
@@ -20,7 +23,7 @@ OVERRIDES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "PI_CODIN
 @pytest.fixture(autouse=True)
 def user_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    for name in (*OVERRIDES, "XDG_DATA_HOME"):
+    for name in (*OVERRIDES, "XDG_DATA_HOME", "PI_CONFIG_DIR", "GEMINI_CLI_HOME"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "user"
 
@@ -30,10 +33,12 @@ def install(user_home, project):
     """Puts an agent's transcripts where it keeps them, as if it had run in `directory`. Gives the main one."""
 
     def install(agent, directory=project):
-        (folder := user_home / FOLDERS[agent]).mkdir(parents=True)
+        (folder := user_home / FOLDERS[agent]).mkdir(parents=True, exist_ok=True)
+        if agent == "gemini":
+            (folder.parent / ".project_root").write_text(str(directory))
         for fixture in (FIXTURES / agent).iterdir():
             text = fixture.read_text().replace("/home/user/project", str(directory))
-            if agent == "opencode":
+            if fixture.suffix == ".sql":
                 with closing(sqlite3.connect(folder / "opencode.db")) as database:
                     database.executescript(text)
             else:

@@ -11,7 +11,7 @@ from longthread.store import imports
 from longthread.store.jobs import list_jobs
 from longthread.store.opening import open_store
 
-AGENTS = ["claude", "codex", "opencode", "pi"]
+AGENTS = ["claude", "codex", "gemini", "omp", "opencode", "pi"]
 
 
 def run(*arguments):
@@ -36,17 +36,18 @@ def client(daemon, hint, *texts):
 
 
 def test_it_finds_every_agent_and_a_second_run_changes_nothing(install, home):
-    paths = [install(agent) for agent in AGENTS]
+    paths = [install(agent) for agent in [*AGENTS, "opencode-2"]]
     planned = run("--dry-run")
     assert sessions() == []
     done = run()
     assert [each | {"session": None} for each in done] == planned
-    assert sorted(each["agent"] for each in sessions()) == sorted([*AGENTS, "claude", "codex", "opencode"])  # subagents
+    subagents = ["claude", "codex", "opencode", "opencode"]
+    assert sorted(each["agent"] for each in sessions()) == sorted([*AGENTS, "opencode", *subagents])
     with open_store(home) as database:
         assert {job.subject for job in list_jobs(database) if job.kind == "session"} == {e["session"] for e in done}
 
     before = everything()
-    assert cli("import") == "Nothing to import.\n7 sessions up to date.\n"
+    assert cli("import") == "Nothing to import.\n11 sessions up to date.\n"
     for path in paths:
         path.touch()  # so that they are read again
     assert set(changes()) == {("unchanged", 0)}
@@ -62,7 +63,7 @@ def test_messages_keep_their_times(pi_session):
 
 
 @pytest.mark.sqlite  # it takes a second home for a second store
-@pytest.mark.parametrize("agent", ["claude", "codex", "pi"])
+@pytest.mark.parametrize("agent", ["claude", "codex", "omp", "pi"])
 def test_a_transcript_that_grows_line_by_line_ends_as_the_same_branch(install, agent, monkeypatch, tmp_path):
     def branch():
         (session,) = sessions()
@@ -131,6 +132,7 @@ def test_each_session_goes_to_the_project_in_which_it_ran(install, project, tmp_
         ("codex", "CODEX_HOME", ".codex"),
         ("pi", "PI_CODING_AGENT_DIR", ".pi/agent"),
         ("pi", "PI_CODING_AGENT_SESSION_DIR", ".pi/agent/sessions"),
+        ("omp", "PI_CODING_AGENT_DIR", ".omp/agent"),
         ("opencode", "XDG_DATA_HOME", ".local/share"),
         ("opencode", "OPENCODE_DB", ".local/share/opencode/opencode.db"),
     ],

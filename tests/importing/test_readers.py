@@ -5,27 +5,16 @@ from contextlib import closing
 
 import pytest
 import zstandard
+from importing.reading import read, turns, write
 from support.daemon import cli
 
 from longthread.agents import transcripts
+from longthread.agents.names import ALL
 from longthread.agents.transcripts.transcript import NO_RESULT
 from longthread.simulator import Reply, Result, User
 
-AGENTS = ["claude", "codex", "opencode", "pi"]
-WHEN = "2026-01-01T00:00:00.000Z"
-
-
-def read(path):
-    return transcripts.read(transcripts.sources_at(path)[-1])
-
-
-def turns(path, kind=object):
-    return [turn for _, turn in read(path).events if isinstance(turn, kind)]
-
-
-def write(path, *entries):
-    path.write_text("".join(json.dumps({"timestamp": WHEN, **entry}) + "\n" for entry in entries))
-    return path
+IN_LINES = ["claude", "codex", "gemini", "omp", "pi"]
+AGENTS = [*IN_LINES, "opencode", "opencode-2"]
 
 
 def claude(uuid, parent, kind, content, reply_id="", **fields):
@@ -58,7 +47,7 @@ def test_a_real_transcript_is_read_across_its_compaction(install, agent):
     assert not any("own summary" in turn.text for turn in turns(path))
     transcript = read(path)
     assert transcript.problems == []
-    assert transcript.model.startswith("gpt" if agent == "codex" else "claude")
+    assert transcript.model.startswith({"codex": "gpt", "gemini": "gemini"}.get(agent, "claude"))
     # Codex's summary is encrypted by the provider.
     assert ["own summary" in summary for summary in transcript.summaries] == ([] if agent == "codex" else [True])
 
@@ -66,11 +55,12 @@ def test_a_real_transcript_is_read_across_its_compaction(install, agent):
 @pytest.mark.parametrize("agent", AGENTS)
 def test_replay_reads_it_and_finds_its_edit(install, agent):
     figures = json.loads(cli("replay", install(agent), "--json"))
+    grounding = None if agent == "omp" else 1.0  # its edits name lines by number, and quote none
     sides = [value for value in figures.values() if isinstance(value, dict) and "grounding" in value]
-    assert [(side["grounding"], side["refused"]) for side in sides] == [(1.0, 0)] * 2
+    assert [(side["grounding"], side["refused"]) for side in sides] == [(grounding, 0)] * 2
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "pi"])
+@pytest.mark.parametrize("agent", IN_LINES)
 def test_any_one_line_may_be_damaged(install, agent):
     path = install(agent)
     lines, whole, (source,) = path.read_text().splitlines(), len(turns(path)), transcripts.sources_at(path)
@@ -79,6 +69,20 @@ def test_any_one_line_may_be_damaged(install, agent):
         assert [problem.line for problem in read(path).problems] == [index + 1]
         assert len(turns(path)) >= whole - 4  # at worst a reply goes, and the results of its three calls
         assert transcripts.sources_at(path)[0].id == source.id
+
+
+@pytest.mark.parametrize("agent", IN_LINES)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_bom_crlf_and_blank_lines_change_nothing(install, agent, encoding):
+    path = install(agent)
+    clean = read(path)
+    path.write_bytes(path.read_text().replace("\n", "\r\n\r\n").encode(encoding))
+    assert read(path) == clean
+    assert transcripts.sources_at(path)[0].agent == agent
+
+
+def test_every_agent_that_runs_has_a_reader():
+    assert sorted(transcripts.READERS) == sorted(ALL)
 
 
 def test_claude_leaves_out_what_was_rewound_and_keeps_what_was_typed_mid_turn(tmp_path):

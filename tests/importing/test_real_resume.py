@@ -22,7 +22,7 @@ def test_an_imported_session_goes_on_through_the_proxy(name, tmp_path):
         steps = [[driver.read(code), driver.read(sandbox.project / "gone.py")], [driver.edit(code, "seconds = 5", "x")]]
         if name != "pi-chat":  # there Pi adds a user message of its own to carry a tool's image
             steps.append([driver.look(picture)])
-        bench.run(*driver.start, "Slow the lamp down.", steps=steps, through_proxy=False)
+        bench.run(*driver.start, *driver.alone, "Slow the lamp down.", steps=steps, through_proxy=False)
         (outcome,) = json.loads(sandbox.longthread("import", "--json"))
 
         bench.resume("Thank you.")

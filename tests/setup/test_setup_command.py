@@ -63,6 +63,17 @@ def test_yes_does_all_that_is_free_and_twice_is_once(machine, home, downloads, m
     assert (files(machine), len(downloads), home.config_file.exists()) == (once, 1, False)
 
 
+def test_an_agent_that_can_only_be_run_is_still_imported(machine, project):
+    entries = [{"type": "title", "pad": ""}, {"type": "session", "id": "o", "cwd": str(project)}]
+    for role in "user", "assistant":
+        message = {"role": role, "content": "Hi."}
+        entries.append({"type": "message", "timestamp": "2025-01-01T00:00:00Z", "message": message})
+    (folder := machine / ".omp/agent/sessions").mkdir(parents=True)
+    (folder / "o.jsonl").write_text("\n".join(map(json.dumps, entries)))
+    assert "longthread run omp" in cli("setup", "--yes", "--agent", "omp")
+    assert [session["agent"] for session in json.loads(cli("sessions", "--json"))] == ["omp"]
+
+
 def test_a_step_that_fails_does_not_stop_the_others(machine, monkeypatch):
     def fail(name, announce):
         raise UserError("No network.")

@@ -1,5 +1,5 @@
 """The agents' names alone. `--help` lists them, and must not load their modules."""
 
-# These can also be installed into, imported from and used as the background model.
+# These can also be installed into, and used as the background model.
 INSTALLABLE = ("claude", "codex", "opencode", "pi")
 ALL = (*INSTALLABLE, "gemini", "omp")

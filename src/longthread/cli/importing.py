@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from longthread.agents.names import ALL
 from longthread.cli.output import harmless, json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -24,20 +25,15 @@ _PASSED_OVER = {
 @click.command("import")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--all", "everywhere", is_flag=True, help="Import the sessions of every project.")
-@click.option(
-    "--agent",
-    "agents",
-    multiple=True,
-    type=click.Choice(["claude", "codex", "opencode", "pi"]),
-    help="Only this agent's.",
-)
+@click.option("--agent", "agents", multiple=True, type=click.Choice(ALL), help="Only this agent's.")
 @click.option("--dry-run", is_flag=True, help="List the transcripts, and import none.")
 @json_option
 def import_(paths: tuple[Path, ...], everywhere: bool, agents: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
-    """Import past sessions of Claude Code, Codex, OpenCode and Pi.
+    """Import your agents' past sessions.
 
-    It finds this project's transcripts where the agents keep them. With PATH it imports all that those files or
-    folders hold, each session into the project in which it ran. Running it again adds only what is new.
+    It finds this project's transcripts where Claude Code, Codex, Gemini CLI, Oh My Pi, OpenCode and Pi keep them. With
+    PATH it imports all that those files or folders hold, each session into the project in which it ran. Running it
+    again adds only what is new.
     """
     from longthread.cli.workspace import open_workspace
     from longthread.importing.finding import find_transcripts

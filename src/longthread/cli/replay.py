@@ -51,7 +51,7 @@ def replay(
 ) -> None:
     """See what a past session would have cost through longthread.
 
-    TRANSCRIPT is a session of Claude Code, Codex, OpenCode or Pi; `longthread import --dry-run` lists this project's.
+    TRANSCRIPT is a session of any agent that `import` reads; `longthread import --dry-run` lists this project's.
     It is replayed offline against a simulated provider.
     """
     from longthread.agents.transcripts import read, sources_at

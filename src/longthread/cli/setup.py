@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from longthread.agents.names import INSTALLABLE
+from longthread.agents.names import ALL, INSTALLABLE
 from longthread.cli.output import harmless
 from longthread.errors import UserError
 
@@ -42,7 +42,7 @@ class _User:
 @click.command()
 @click.option("--yes", "-y", is_flag=True, help="Accept every offer that costs no money, and ask nothing.")
 @click.option("--skip", multiple=True, type=click.Choice(list(_STEPS)), help="Leave out a step.")
-@click.option("--agent", "agents", multiple=True, type=click.Choice(INSTALLABLE), help="Only this agent.")
+@click.option("--agent", "agents", multiple=True, type=click.Choice(ALL), help="Only this agent.")
 @click.option("--model", help="The background model, such as anthropic:claude-haiku-4-5 or agent:claude.")
 @click.option("--url", help="The model's base URL, if it is not the vendor's.")
 @click.option("--key-env", metavar="NAME", help="The variable that holds the model's key.")
@@ -89,6 +89,9 @@ def _install(home: "Home", user: _User, only: tuple[str, ...]) -> None:
     if not (only or found):
         click.echo(f"Found none of {', '.join(INSTALLABLE)}. If you have one, name it with --agent.")
     for agent in only or found:
+        if agent not in INSTALLABLE:
+            click.echo(f"{agent} cannot be connected for good. Start it with `longthread run {agent}`.")
+            continue
         click.echo(harmless(f"{agent}: {', '.join(each.describe() for each in found.get(agent, ())) or 'not found'}"))
         try:
             installer = Installer(home, agent, os.environ)

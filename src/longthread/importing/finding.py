@@ -35,7 +35,7 @@ def find_transcripts(paths: Sequence[Path], agents: Collection[str]) -> Found:
 
 
 def _scan(places: Iterable[Path], found: Found) -> None:
-    for path in (path for place in places for path in files_in(place)):
+    for path in dict.fromkeys(path for place in places for path in files_in(place)):  # agents can share a folder
         try:
             found.sources += sources_in(path)
         except UserError as error:

@@ -25,10 +25,13 @@ def write_messages(transcript: Transcript) -> list[Item]:
         messages = write(turn)
         if transcript.dialect == "anthropic" and _share_message(previous, turn, transcript.joins_user_turns):
             items[-1].message["content"] += messages[0]["content"]
+        elif transcript.dialect == "gemini" and items and items[-1].message["role"] == messages[0]["role"]:
+            items[-1].message["parts"] += messages[0]["parts"]
         else:
             items += [Item(time, message) for message in messages]
         previous = turn
     _match_custom_calls([item.message for item in items])
+    _name_results([part for item in items for part in item.message.get("parts", ())])
     return items
 
 
@@ -38,6 +41,16 @@ def _match_custom_calls(messages: list[JsonObject]) -> None:
     for message in messages:
         if message.get("type") == "function_call_output" and message["call_id"] in custom:
             message["type"] = "custom_tool_call_output"
+
+
+def _name_results(parts: list[JsonObject]) -> None:
+    """In Gemini, a result repeats the name of its tool."""
+    names = {}
+    for part in parts:
+        if call := part.get("functionCall"):
+            names[call["id"]] = call["name"]
+        elif result := part.get("functionResponse"):
+            result["name"] = names[result["id"]]
 
 
 def _settled(events: list[Event]) -> list[Event]:
@@ -102,9 +115,22 @@ def _responses_call(call: Call) -> JsonObject:
     return {"type": "function_call", **item, "arguments": call.json}
 
 
+def _gemini(turn: Turn) -> list[JsonObject]:
+    texts = [{"text": turn.text}] if turn.text.strip() else []
+    if isinstance(turn, Reply):
+        calls = [{"functionCall": {"id": call.id, "name": call.name, "args": call.input}} for call in turn.calls]
+        return [{"role": "model", "parts": [*texts, *calls]}]
+    images = turn.images if isinstance(turn, User | Result) else ()
+    media = [{"inlineData": {"mimeType": image.media_type, "data": image.data}} for image in images]
+    if isinstance(turn, Result):
+        result = {"id": turn.call_id, "response": {"error" if turn.is_error else "output": turn.text}}
+        return [{"role": "user", "parts": [{"functionResponse": result | ({"parts": media} if media else {})}]}]
+    return [{"role": "user", "parts": [*texts, *media]}]
+
+
 def _content(turn: Turn, text_type: str, image: Callable[[Image], JsonObject]) -> list[JsonObject]:
     images = turn.images if isinstance(turn, User | Result) else ()
     return [*([{"type": text_type, "text": turn.text}] if turn.text.strip() else []), *map(image, images)]
 
 
-_WRITERS = {"anthropic": _anthropic, "chat": _chat, "responses": _responses}
+_WRITERS = {"anthropic": _anthropic, "chat": _chat, "responses": _responses, "gemini": _gemini}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
-from longthread.agents.transcripts import claude, codex, opencode, pi
+from longthread.agents.transcripts import claude, codex, gemini, omp, opencode, pi
 from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, paired, with_real_times
 from longthread.errors import UserError
 
@@ -33,7 +33,15 @@ class Reader(Protocol):
     def read(self, source: Source) -> Transcript: ...
 
 
-READERS: dict[str, Reader] = {"opencode": opencode, "claude": claude, "codex": codex, "pi": pi}
+# The first to claim a file gets it. Pi would claim Oh My Pi's.
+READERS: dict[str, Reader] = {
+    "opencode": opencode,
+    "claude": claude,
+    "codex": codex,
+    "omp": omp,
+    "pi": pi,
+    "gemini": gemini,
+}
 
 
 def files_in(place: Path) -> list[Path]:
@@ -54,7 +62,7 @@ def sources_at(address: Path) -> list[Source]:
             raise UserError(f"{name} holds no session {session!r}. `longthread import --dry-run` lists its sessions.")
     elif not (found := sources_in(address)):
         raise UserError(
-            f"{address} is not a transcript of a known agent (Claude Code, Codex, OpenCode or Pi). "
+            f"{address} is not a transcript of a known agent ({', '.join(sorted(READERS))}). "
             "`longthread import --dry-run` lists the transcripts of this project."
         )
     return found

@@ -26,6 +26,7 @@ class Source:
     directory: str  # empty if the line that named it is damaged
     version: str  # changes when the session does
     shares_file: bool = False
+    layout: int = 1  # where one file can hold sessions of several versions of the agent
 
     @property
     def address(self) -> str:
