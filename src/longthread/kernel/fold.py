@@ -20,7 +20,7 @@ from longthread.kernel.text import count_tokens
 from longthread.kernel.tree import ROOT
 from longthread.kernel.wishes import Summary, Wish
 
-_TAIL_CANDIDATES = 400  # messages
+TAIL_CANDIDATES = 400  # messages
 _BLOCK_MESSAGES = 80
 _PREFACE_TOKENS = 250
 
@@ -65,6 +65,11 @@ class Situation:
     revision: int = 0
     wishes: Sequence[Wish] = ()  # these two hold only what concerns this branch
     summaries: Sequence[Summary] = ()
+    read_ahead: Sequence[Step] = ()  # the first of the tail's candidates, up to a reply
+
+    def recent(self) -> list[Step]:
+        unread = self.unfolded[-TAIL_CANDIDATES:][len(self.read_ahead) :]
+        return [*self.read_ahead, *steps_of(self.load(unread))]
 
     @property
     def unwanted(self) -> list[Span]:
@@ -75,8 +80,8 @@ class Situation:
 
 def plan_fold(situation: Situation, budget: Budget) -> Planned:
     previous, unfolded = situation.previous, situation.unfolded
-    recent = list(steps_of(situation.load(unfolded[-_TAIL_CANDIDATES:])))
-    if len(unfolded) > _TAIL_CANDIDATES:  # it may open in the middle of a reply
+    recent = situation.recent()
+    if len(unfolded) > TAIL_CANDIDATES:  # it may open in the middle of a reply
         recent[0] = recent[0]._replace(opens_reply=False)
     most = budget.room - _head_allowance(previous, budget)
     while True:
@@ -89,8 +94,7 @@ def plan_fold(situation: Situation, budget: Budget) -> Planned:
 
 def summarise_all(situation: Situation, budget: Budget) -> str:
     """The whole branch as one text that stands by itself."""
-    recent = list(steps_of(situation.load(situation.unfolded[-_TAIL_CANDIDATES:])))
-    planned, _ = _fold_before(Tail([], budget), recent, situation, budget, with_files=False)
+    planned, _ = _fold_before(Tail([], budget), situation.recent(), situation, budget, with_files=False)
     return "\n".join([*planned.fold.past, planned.fold.present])
 
 

@@ -142,10 +142,11 @@ class Folder:
         summaries = list_summaries(
             live.database, live.id, newer_than=previous.ledger.revision, or_ending_after=previous.through
         )
+        unfolded = live.tree.branch(self._head, after=previous.through)
         return Situation(
             previous=previous,
             head=self._head,
-            unfolded=live.tree.branch(self._head, after=previous.through),
+            unfolded=unfolded,
             latest=sorted(islice(live.tree.lineage(self._head), _LATEST_STEPS)),
             load=live.entries,
             opening_tokens=self._opening_tokens,
@@ -158,6 +159,7 @@ class Folder:
             revision=live.revision,
             wishes=live.on_branch(self._head, live.wishes),
             summaries=live.on_branch(self._head, summaries),
+            read_ahead=self._active.read_ahead.start_of(unfolded),
         )
 
     def _rewritten(self) -> list[int]:

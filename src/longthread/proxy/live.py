@@ -18,6 +18,7 @@ from longthread.kernel.wishes import Summary, Wish
 from longthread.proxy.courtesy import giving_way
 from longthread.proxy.opening import Opening
 from longthread.proxy.problems import Outdated
+from longthread.proxy.read_ahead import ReadAhead
 from longthread.recall.fold_index import FoldIndex
 from longthread.store import folds, journal, requests, wishes
 from longthread.store.database import Database
@@ -60,6 +61,7 @@ class ActiveFold:
         self.edited_bytes = 0
         self.bridges: dict[tuple[str, int], list[Rendered]] = {}  # by dialect and the step that they lead to
         self.riders: dict[int, str] | None = None
+        self.read_ahead = ReadAhead()
 
 
 class LiveSession:
@@ -91,6 +93,7 @@ class LiveSession:
             + nodes * _BYTES_PER_NODE
             + self._active.head_tokens * _BYTES_PER_TOKEN_HELD
             + self._active.edited_bytes
+            + self._active.read_ahead.weight()
         )
 
     def save(self) -> None:
@@ -174,6 +177,11 @@ class LiveSession:
         if number != self._active.number:
             self._active = ActiveFold(number, folds.load_fold(self.database, self.id, number) if number else Fold())
         return self._active
+
+    def read_ahead(self) -> None:
+        """For the branch that was answered last. All of it must have been saved."""
+        active = self.fold_for(self.tip)
+        active.read_ahead.extend(self.tree.branch(self.tip, after=active.fold.through), self.entries)
 
     def draft(self, fold: Fold) -> ActiveFold:
         return ActiveFold(self.folds.newest + 1, fold)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import func, insert, select
+from sqlalchemy import bindparam, func, insert, select
 
 from longthread.jsontext import dumps
 from longthread.kernel.blocks import Block
@@ -19,6 +19,15 @@ from longthread.store.schema import blocks, folds
 from longthread.store.sql import typed_in
 
 _LONGEST_CHAIN = 24  # folds that are read to open one
+
+# A request waits for these, and building a statement takes longer than running it.
+_ADD_FOLD, _ADD_BLOCKS = insert(folds), insert(blocks)
+_BODIES = (
+    select(folds.c.body)
+    .where(folds.c.session_id == bindparam("session"), folds.c.number.in_(bindparam("numbers")))
+    .order_by(folds.c.number)
+)
+_NEWEST_BLOCK = select(func.max(blocks.c.number)).where(blocks.c.session_id == bindparam("session"))
 
 
 class FoldRecord(NamedTuple):
@@ -42,9 +51,9 @@ def save_fold(
         for block in made
     ]
     with database.write() as connection:
-        connection.execute(insert(folds), row)
+        connection.execute(_ADD_FOLD, row)
         if block_rows:
-            connection.execute(insert(blocks), block_rows)
+            connection.execute(_ADD_BLOCKS, block_rows)
 
 
 def list_folds(database: Database, session_id: str, after: int = 0) -> list[FoldRecord]:
@@ -68,13 +77,12 @@ def _body(database: Database, session_id: str, fold: Fold, previous: int) -> byt
 
 def _open(database: Database, session_id: str, number: int) -> tuple[bytes, list[int]]:
     """A fold's JSON, and the numbers of the folds that were read for it."""
-    bodies = select(folds.c.body).where(folds.c.session_id == session_id).order_by(folds.c.number)
     with database.read() as connection:
-        body = connection.execute(bodies.where(folds.c.number == number)).scalar_one()
+        body = connection.execute(_BODIES, {"session": session_id, "numbers": [number]}).scalar_one()
         if not body.startswith(b"["):
             return unpack(body), [number]
         bases = msgspec.json.decode(body[: body.index(b"]") + 1], type=list[int])
-        whole, *changes = connection.scalars(bodies.where(folds.c.number.in_(bases)))
+        whole, *changes = connection.scalars(_BODIES, {"session": session_id, "numbers": bases})
     json = unpack(whole)
     for change in [*changes, body]:
         json = unpack_change(change.partition(b"]")[2], json)
@@ -96,4 +104,4 @@ def list_blocks(database: Database, session_id: str) -> list[Block]:
 
 def newest_block(database: Database, session_id: str) -> int:
     with database.read() as connection:
-        return connection.scalar(select(func.max(blocks.c.number)).where(blocks.c.session_id == session_id)) or 0
+        return connection.scalar(_NEWEST_BLOCK, {"session": session_id}) or 0

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
-from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Row, Select, delete, func, insert, or_, select, update
 
 from longthread.errors import UserError
 from longthread.store.database import Database
@@ -147,18 +148,28 @@ def list_memories(
     category: str | None = None,
 ) -> list[Memory]:
     """The project's and the user's, best first."""
-    query = select(memories).where(_seen_from(project_id), memories.c.status.in_(statuses)).order_by(*_BEST)
-    query = query.filter_by(category=category) if category else query
     with database.read() as connection:
-        return [_memory(row) for row in connection.execute(query.limit(limit))]
+        return [_memory(row) for row in connection.execute(_listing(project_id, tuple(statuses), limit, category))]
 
 
 def list_facts(database: Database, project_id: int, limit: int) -> list[Memory]:
     """As `list_memories`, less the overview and the primers that are not pinned."""
-    is_fact = memories.c.category.not_in([OVERVIEW, PRIMERS]) | (memories.c.pinned & (memories.c.category == PRIMERS))
-    query = select(memories).where(_seen_from(project_id), memories.c.status == "active", is_fact).order_by(*_BEST)
     with database.read() as connection:
-        return [_memory(row) for row in connection.execute(query.limit(limit))]
+        return [_memory(row) for row in connection.execute(_listing_of_facts(project_id, limit))]
+
+
+@lru_cache  # requests wait for these, and building a statement takes longer than running it
+def _listing(
+    project_id: int | None, statuses: tuple[Status, ...], limit: int | None, category: str | None
+) -> Select[Any]:
+    query = select(memories).where(_seen_from(project_id), memories.c.status.in_(statuses)).order_by(*_BEST)
+    return (query.filter_by(category=category) if category else query).limit(limit)
+
+
+@lru_cache
+def _listing_of_facts(project_id: int, limit: int) -> Select[Any]:
+    is_fact = memories.c.category.not_in([OVERVIEW, PRIMERS]) | (memories.c.pinned & (memories.c.category == PRIMERS))
+    return _listing(project_id, ("active",), limit, None).where(is_fact)
 
 
 def list_changes(connection: Connection, **wanted: int | str) -> list[Change]:

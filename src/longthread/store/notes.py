@@ -3,11 +3,13 @@
 import time
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, select, update
 
 from longthread.store.database import Database
 from longthread.store.packing import storable
 from longthread.store.schema.memory import notes
+
+_OPEN = select(notes).filter_by(project_id=bindparam("project"), closed_at=None).order_by(notes.c.id)
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,8 @@ def save_note(database: Database, project_id: int, session_id: str | None, text:
 
 def list_open_notes(database: Database, project_id: int) -> list[Note]:
     """Oldest first."""
-    query = select(notes).filter_by(project_id=project_id, closed_at=None).order_by(notes.c.id)
     with database.read() as connection:
-        return [Note(*row) for row in connection.execute(query)]
+        return [Note(*row) for row in connection.execute(_OPEN, {"project": project_id})]
 
 
 def record_check(connection: Connection, note_id: int, *, met: bool, evidence: str) -> bool:

@@ -14,6 +14,7 @@ from longthread.store.phrases import PHRASES
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WORTH_COMPRESSING = 256  # bytes
 _LEVEL = 6
+_LEVEL_OF_CHANGES = 3  # a request waits for it; 6 takes twice as long, and saves an eighth
 _WITH_PHRASES = b"\x01"
 _PHRASES = zstandard.ZstdCompressionDict(PHRASES, zstandard.DICT_TYPE_RAWCONTENT)
 _PHRASES.precompute_compress(_LEVEL)
@@ -37,7 +38,7 @@ def unpack(body: bytes) -> bytes:
 
 def pack_change(json: bytes, base: bytes) -> bytes:
     """A frame that is short where `json` repeats `base`, and that only opens with it."""
-    return zstandard.ZstdCompressor(_LEVEL, _dictionary(base), write_checksum=True).compress(json)
+    return zstandard.ZstdCompressor(_LEVEL_OF_CHANGES, _dictionary(base), write_checksum=True).compress(json)
 
 
 def unpack_change(frame: bytes, base: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """The agents' own tools for reading, writing and editing a file."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from longthread.jsontext import JsonObject, as_count, as_objects, as_text
 from longthread.kernel.actions import Action, Change, Edit, Read, Write
@@ -50,10 +50,13 @@ def read(call: Call, result: Result) -> list[Action]:
 def runs(path: str, lines: Iterable[tuple[int, str]]) -> list[Read]:
     """One read for each stretch of consecutive line numbers."""
     reads: list[Read] = []
+    stretch: list[str] = []
+    expected = None
     for number, line in lines:
-        if not reads or number != reads[-1].start + len(reads[-1].lines):
-            reads.append(Read(path, [], number))
-        reads[-1].lines.append(line)
+        if number != expected:
+            reads.append(Read(path, stretch := [], number))
+        stretch.append(line)
+        expected = number + 1
     return reads
 
 
@@ -85,8 +88,8 @@ def _numbered(path: str, text: str, limited: bool) -> list[Read]:
     return reads
 
 
-def _uncut(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    return ((number, line) for number, line in lines if len(line) < _LONGEST_LINE)
+def _uncut(lines: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+    return [each for each in lines if len(each[1]) < _LONGEST_LINE]
 
 
 def write(call: Call, result: Result) -> list[Action]:
