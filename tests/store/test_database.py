@@ -49,6 +49,23 @@ def test_a_failed_transaction_leaves_nothing(home):
             assert connection.execute(select(schema.upstreams)).all() == []
 
 
+def test_a_write_keeps_trying_for_the_lock_and_leaves_the_patience_as_it_was(home):
+    with Database(home.database) as database, closing(sqlite3.connect(home.database, isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        tries = []
+
+        def let_go_at_the_third(statement):
+            tries.extend([statement] * statement.startswith("BEGIN"))
+            if len(tries) == 3:
+                other.commit()
+
+        with database.read() as connection:  # the pool's only one
+            connection.connection.driver_connection.set_trace_callback(let_go_at_the_third)
+        with database.write() as connection:
+            assert connection.exec_driver_sql("PRAGMA busy_timeout").scalar() == 5_000
+        assert len(tries) == 3
+
+
 def from_the_future(path):
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")

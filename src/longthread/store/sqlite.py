@@ -1,16 +1,20 @@
 """The store as a file, which is the default."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import cast
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from longthread.errors import UserError
 from longthread.store import migrations
+
+_BETWEEN_TRIES = 1  # milliseconds
 
 
 class SQLite:
@@ -42,7 +46,7 @@ class SQLite:
     def transaction(self) -> Iterator[Connection]:
         """It takes the lock at once, because SQLite does not wait to upgrade a reader."""
         with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            _begin_writing(connection)
             yield connection
 
     def exclusively(self, work: str) -> AbstractContextManager[object]:
@@ -54,6 +58,25 @@ class SQLite:
         if is_behind:
             with self.transaction() as connection:
                 migrations.upgrade(connection)
+
+
+def _begin_writing(connection: Connection) -> None:
+    """SQLite itself would wait longer after each try, and so lose the lock to every newcomer, for seconds."""
+    driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+    (patience,) = driver.execute("PRAGMA busy_timeout").fetchone()
+    deadline = time.monotonic() + patience / 1_000
+    driver.execute(f"PRAGMA busy_timeout = {_BETWEEN_TRIES}")
+    try:
+        while True:
+            try:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return
+            except OperationalError as fault:
+                is_locked = cast(sqlite3.Error, fault.orig).sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+                if not is_locked or time.monotonic() >= deadline:
+                    raise
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {patience}")
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
