@@ -4,14 +4,10 @@ import sys
 import threading
 from pathlib import Path
 
-from filelock import FileLock
-
-from longthread.settings.home import Home
-from longthread.store.opening import open_store
-from longthread.worker.handlers import HANDLERS
-from longthread.worker.loop import work_until_idle
+from longthread.settings.scheduling import LONGEST_TURN, ask_for_turns
 
 _IDLE_SECONDS = 120
+_NICENESS, _SWITCH_SECONDS = 5, 0.0002
 
 
 def _end_with_the_daemon() -> None:
@@ -20,14 +16,28 @@ def _end_with_the_daemon() -> None:
     os._exit(0)
 
 
+def _step_back() -> None:
+    """But not far: requests wait while a job holds the store's lock, so it must get on even on a busy machine."""
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    ask_for_turns(LONGEST_TURN)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+
 def main(config_file: str, data: str) -> None:
+    _step_back()  # before the imports, which take a second
+    from filelock import FileLock
+
+    from longthread.settings.home import Home
+    from longthread.store.opening import open_store
+    from longthread.worker.handlers import HANDLERS
+    from longthread.worker.loop import work_until_idle
+
     home = Home(Path(config_file), Path(data))
     if os.environ.get("LONGTHREAD_HOME"):  # it may be relative to where the daemon was started
         os.environ["LONGTHREAD_HOME"] = data
     logging.basicConfig(format="%(asctime)s %(levelname)s worker: %(message)s")
     threading.Thread(target=_end_with_the_daemon, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(15)
     with FileLock(home.data / "worker.lock", mode=0o600), open_store(home) as database:
         work_until_idle(home, database, HANDLERS, _IDLE_SECONDS)
 
