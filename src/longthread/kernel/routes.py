@@ -94,10 +94,20 @@ def _moves(tree: Tree, route: Route, traces: Sequence[Trace], *, may_be_rewritte
     if trace.is_aside(head):
         return [[Spot(trace, head, aside=True)]]
     same = tree.find_child(head, trace.identity)
-    moves = [[Spot(trace, same, aside=False)]] if same else []
-    if may_be_rewritten and tree.count_children(head) > len(moves):
-        moves += _rewrites(tree, head, traces, route.length)
+    moves = [list(_straight_on(tree, same, traces, route.length))] if same else []
+    if may_be_rewritten and len(list(tree.children(head))) > len(moves):
+        moves += (spots for spots in _rewrites(tree, head, traces, route.length) if spots[0] != (trace, same, False))
     return moves
+
+
+def _straight_on(tree: Tree, step: int, traces: Sequence[Trace], start: int) -> Iterator[Spot]:
+    """From a message that is this step, for as long as there is no choice. Most of a history goes by here."""
+    yield Spot(traces[start], step, aside=False)
+    for index in range(start + 1, len(traces)):
+        step = tree.only_child(step)
+        if tree.identity(step) != traces[index].identity:
+            return
+        yield Spot(traces[index], step, aside=False)
 
 
 def _rewrites(tree: Tree, head: int, traces: Sequence[Trace], start: int) -> Iterator[list[Spot]]:
@@ -111,7 +121,7 @@ def _rewrites(tree: Tree, head: int, traces: Sequence[Trace], start: int) -> Ite
             if matched == len(gists):
                 steps = tree.branch(reply, after=head)
                 yield list(_spots(tree, head, turn, steps))
-                if all(tree.count_children(tree.parent(step)) == 1 for step in steps):
+                if all(tree.only_child(tree.parent(step)) for step in steps):
                     return  # there is no other branch for another reading to find
 
 

@@ -80,8 +80,10 @@ class Tree:
                 yield child
             child = self._older_sibling[child]
 
-    def count_children(self, ref: int) -> int:
-        return len(list(self.children(ref)))
+    def only_child(self, ref: int) -> int:
+        """0 if it has none, or several."""
+        children = list(self.children(ref))
+        return children[0] if len(children) == 1 else 0
 
     def find_child(self, ref: int, identity: int, *, aside: bool = False) -> int | None:
         return next((child for child in self.children(ref, aside=aside) if self._identity[child] == identity), None)
