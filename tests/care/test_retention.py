@@ -66,7 +66,7 @@ def test_old_sessions_go_and_their_memories_and_notes_stay(home, rig):
 
 @pytest.mark.sqlite
 def test_the_oldest_go_until_the_store_fits(home, rig):
-    for days_ago in reversed(range(2, 8)):
+    for days_ago in range(2, 8):
         talk(rig, f"day{days_ago}", days_ago, kib=150)  # with its view, 320 KiB in a store that starts at 290
     home.config_file.write_text("[retention]\nmax_store_mib = 1")
     cli("prune")

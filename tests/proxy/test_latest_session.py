@@ -7,6 +7,7 @@ from sqlalchemy.exc import OperationalError
 
 from longthread.proxy.caller import Caller, Purpose
 from longthread.simulator import Reply, User
+from longthread.store.sessions import list_sessions
 
 MORE = [User("More."), Reply("Done.")]
 
@@ -16,7 +17,7 @@ def begin(rig, *tasks):
 
 
 def titles(rig):
-    return [session.title for session in rig.sessions()]
+    return [session.title for session in list_sessions(rig.database, rig.checkout.project_id)]
 
 
 def test_the_order_of_use_holds_after_the_clock_is_set_back(rig):
@@ -26,9 +27,14 @@ def test_the_order_of_use_holds_after_the_clock_is_set_back(rig):
     rig.play(first, MORE)
     assert titles(rig) == ["First.", "Second.", "Third."]
 
-    rig.now += 8_000
-    rig.play(second, MORE)
-    assert rig.sessions()[0].updated_at == rig.now
+
+def test_a_clock_that_was_once_far_ahead_leaves_no_trace_in_later_times(rig):
+    rig.now += 300_000_000
+    begin(rig, "In the future.")
+    rig.now -= 300_000_000
+    begin(rig, "Today.")
+    latest = list_sessions(rig.database, rig.checkout.project_id)[0]
+    assert (latest.title, latest.updated_at) == ("Today.", rig.now)
 
 
 def test_a_compaction_without_its_history_then_sums_up_the_conversation_in_use(rig):

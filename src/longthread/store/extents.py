@@ -22,7 +22,7 @@ _EXTENTS = (
         sessions.c.revision,
     )
     .where(sessions.c.project_id == bindparam("project"))
-    .order_by(sessions.c.updated_at.desc())
+    .order_by(sessions.c.recency.desc())
 )
 
 

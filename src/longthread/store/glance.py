@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _CHECKOUT = "SELECT project_id FROM checkouts WHERE path = ?"
-_LATEST = "SELECT id FROM sessions WHERE project_id = ? ORDER BY updated_at DESC LIMIT 1"
-_BY_HINT = "SELECT id FROM sessions WHERE hint = ? ORDER BY updated_at DESC LIMIT 1"
+_LATEST = "SELECT id FROM sessions WHERE project_id = ? ORDER BY recency DESC LIMIT 1"
+_BY_HINT = "SELECT id FROM sessions WHERE hint = ? ORDER BY recency DESC LIMIT 1"
 _BY_PREFIX = "SELECT id FROM sessions WHERE instr(id, lower(?)) = 1 LIMIT 2"
 _FIGURES = """
     SELECT

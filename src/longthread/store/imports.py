@@ -43,7 +43,7 @@ def is_forgotten(database: Database, hint: str) -> bool:
 def create_imported(database: Database, session: Session) -> None:
     texts = {"hint": storable(session.hint), "title": storable(session.title)}
     with database.write() as connection:
-        connection.execute(insert(sessions).values(vars(session) | texts))
+        connection.execute(insert(sessions).values(vars(session) | texts | {"recency": session.updated_at}))
         connection.execute(insert(imports).values(session_id=session.id, version="", newest=0))
         connection.execute(delete(forgotten).where(forgotten.c.hint == texts["hint"]))
 
@@ -70,7 +70,8 @@ def finish_import(database: Database, session_id: str, version: str, tip: int) -
 
 def _append_batch(database: Database, session_id: str, rows: list[dict[str, object]], last: NewMessage) -> None:
     # A new revision makes a daemon that holds the session look at the store again.
-    touch = {"tip": last.node.ref, "updated_at": last.created_at, "revision": sessions.c.revision + 1}
+    times = dict.fromkeys(("updated_at", "recency"), last.created_at)
+    touch = {"tip": last.node.ref, "revision": sessions.c.revision + 1, **times}
     with database.write() as connection:
         if not _is_untouched(connection, session_id):
             raise ServedMeanwhile

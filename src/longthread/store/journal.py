@@ -19,15 +19,15 @@ _INSERT = insert(messages)
 _OTHERS = sessions.alias("others")
 # A session that is written to becomes its project's latest, even after the clock has been set back.
 _AFTER_THE_OTHERS = (
-    select(func.max(_OTHERS.c.updated_at) + _INSTANT)
+    select(func.max(_OTHERS.c.recency) + _INSTANT)
     .where(_OTHERS.c.project_id == sessions.c.project_id, _OTHERS.c.id != sessions.c.id)
-    .where(_OTHERS.c.updated_at > bindparam("now"))
+    .where(_OTHERS.c.recency > bindparam("now"))
     .scalar_subquery()
 )
 _TOUCH = (
     update(sessions)
     .where(sessions.c.id == bindparam("session"))
-    .values(updated_at=func.coalesce(_AFTER_THE_OTHERS, bindparam("now")))
+    .values(updated_at=bindparam("now"), recency=func.coalesce(_AFTER_THE_OTHERS, bindparam("now")))
 )
 _STORED = (messages.c.ref, messages.c.parent, messages.c.dialect, messages.c.created_at, messages.c.body)
 

@@ -39,6 +39,6 @@ def project_checkouts(database: Database, project_id: int) -> list[Checkout]:
 
 def page_of_sessions(database: Database, project_id: int, offset: int, most: int) -> list[Session]:
     """Newest first."""
-    query = select(sessions).where(sessions.c.project_id == project_id).order_by(sessions.c.updated_at.desc())
+    query = select(sessions).where(sessions.c.project_id == project_id).order_by(sessions.c.recency.desc())
     with database.read() as connection:
         return [Session(*row) for row in connection.execute(query.offset(offset).limit(most))]

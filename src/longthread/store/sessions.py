@@ -27,6 +27,7 @@ class Session:
     updated_at: float
     revision: int = 0
     tip: int = 0
+    recency: float = 0
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def create_session(database: Database, session: Session, inheritance: Inheritanc
     """Gives another daemon's in its place, if that has just opened the same conversation."""
     key = {"project_id": session.project_id, "root": session.root, "hint": session.hint}
     parent = inheritance.session_id if inheritance else None
-    session = replace(session, title=storable(session.title), forked_from=parent)
+    session = replace(session, title=storable(session.title), forked_from=parent, recency=session.updated_at)
     with database.write("session", *key.values()) as connection:
         if first := connection.execute(select(sessions).filter_by(**key)).first():
             return Session(*first)
@@ -88,7 +89,9 @@ def sessions_named(database: Database, hint: str, project_id: int | None = None)
 
 def list_sessions(database: Database, project_id: int | None) -> list[Session]:
     """Newest first, of one project or of all."""
-    return _select(database, *([] if project_id is None else [sessions.c.project_id == project_id]))
+    if project_id is None:  # only the clock can compare two projects
+        return sorted(_select(database), key=lambda session: session.updated_at, reverse=True)
+    return _select(database, sessions.c.project_id == project_id)
 
 
 def find_session(database: Database, session_id: str) -> Session | None:
@@ -105,6 +108,6 @@ def get_session(database: Database, name: str) -> Session:
 
 
 def _select(database: Database, *wanted: ColumnElement[bool], limit: int | None = None) -> list[Session]:
-    query = select(sessions).where(*wanted).order_by(sessions.c.updated_at.desc()).limit(limit)
+    query = select(sessions).where(*wanted).order_by(sessions.c.recency.desc()).limit(limit)
     with database.read() as connection:
         return [Session(*row) for row in connection.execute(query)]

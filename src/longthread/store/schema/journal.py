@@ -47,7 +47,10 @@ sessions = Table(
     required("updated_at", Double),
     Column("revision", Integer, nullable=False, server_default="0"),  # counts changes to its wishes and summaries
     Column("tip", Integer, nullable=False, server_default="0"),  # where the branch that was used last ends
+    # It only orders: `updated_at`, or just past the project's others if the clock has been set back behind them.
+    Column("recency", Double, nullable=False, server_default="0"),
     Index("sessions_by_root", "project_id", "root"),
+    Index("sessions_by_recency", "project_id", "recency"),
 )
 
 messages = Table(
