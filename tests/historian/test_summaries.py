@@ -186,6 +186,7 @@ def test_of_a_long_history_only_the_newest_spans_are_taken_on(story, model, monk
     assert "3 older ones left to `longthread rebuild`" in cli("status")
 
 
+@pytest.mark.sqlite  # in a team the job is queued, for any worker that has a model
 def test_with_no_model_nothing_runs(story, home):
     story.tasks(6)
     HANDLERS["session"].run(home, story.database, story.session.id)

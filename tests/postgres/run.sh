@@ -21,8 +21,7 @@ fi
 export POSTGRES_BIN
 
 [ $# -gt 0 ] || set -- -n 2 tests/postgres tests/store tests/proxy tests/memory tests/worker tests/tools \
-    tests/historian/test_checks.py tests/historian/test_commands.py \
-    tests/dreamer/test_verify.py tests/dreamer/test_schedule.py \
+    tests/historian tests/dreamer tests/library --ignore tests/library/test_surface.py \
     tests/search tests/models/test_spend.py tests/dashboard tests/care/test_retention.py \
     tests/importing/test_import.py tests/migrate tests/sidekick
 exec .venv/bin/pytest --on-postgres -m "not agents and not browser and not sqlite" "$@"

@@ -70,6 +70,14 @@ class Postgres:
         self.stop(mode)
         self.start()
 
+    def demand_tls(self, key_and_chain):
+        write_private(pem := self._folder / "server.pem", key_and_chain)
+        os.chown(pem, self._account.get("user", -1), -1)
+        with (self._folder / "data/postgresql.conf").open("a") as settings:
+            settings.write(f"ssl = on\nssl_cert_file = '{pem}'\nssl_key_file = '{pem}'\n")
+        (self._folder / "data/pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
+        self.restart("fast")
+
     @property
     def pid(self):
         return int((self._folder / "data/postmaster.pid").read_text().split()[0])
