@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from longthread.simulator import Call, Reply, Result, User
-from longthread.store.wishes import add_wish
+from longthread.store.wishes import add_wish, list_wishes, remove_wishes
 
 PIN = "The port is 8443."
 
@@ -19,9 +19,9 @@ def exchange(name):
     return [User(f"Do {name}."), Reply(f"Did {name}.", reasoning=f"Thinking about {name}.")]
 
 
-def pin(rig):
+def pin(rig, text=PIN):
     (session,) = rig.sessions()
-    add_wish(rig.database, session.id, "pin", session.tip, text=PIN)
+    add_wish(rig.database, session.id, "pin", session.tip, text=text)
 
 
 def assert_goes_on(rig, client):
@@ -67,3 +67,24 @@ def test_a_rewind_to_what_twins_share_leaves_no_bookmark_for_the_other(rig):
     rig.restart()
     rig.play(client.fork(shared), exchange("something else"))
     assert_goes_on(rig, client)
+
+
+def test_a_pin_follows_an_older_branch_that_goes_on_in_another_dialect(rig):
+    client = rig.play(rig.client(), [User("Start."), *reads("a", "b"), Reply("Started."), User("One."), Reply("Yes.")])
+    pin(rig)
+    rig.play(client.fork(-2), exchange("something else"))
+    pin(rig, "Of the other branch.")
+    rig.play(rig.client("responses", turns=client.turns), exchange("two"))
+    assert PIN in rig.last.text
+    assert "Of the other branch." not in rig.last.text
+
+
+def test_a_pin_that_was_removed_does_not_come_back_from_an_older_twin(rig):
+    client = rig.play(rig.client(), [User("Start."), *reads("a", "b"), Reply("Started.")])
+    pin(rig)
+    client = rig.play(rig.client("responses", turns=client.turns), [User("One."), Reply("Yes.")])
+    (session,) = rig.sessions()
+    remove_wishes(rig.database, session.id, [list_wishes(rig.database, session.id)[-1].number])
+    rig.play(client.fork(-2), exchange("something else"))
+    rig.play(rig.client("gemini", turns=client.turns), exchange("two"))
+    assert PIN not in rig.last.text

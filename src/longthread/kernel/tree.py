@@ -85,6 +85,11 @@ class Tree:
         children = list(self.children(ref))
         return children[0] if len(children) == 1 else 0
 
+    def ends(self) -> Iterator[int]:
+        """The last step of each branch, newest first."""
+        steps = (ref for ref in range(self.newest, 0, -1) if self._identity[ref] and not self._flags[ref] & _ASIDE)
+        return (step for step in steps if not any(self.children(step)))
+
     def find_child(self, ref: int, identity: int, *, aside: bool = False) -> int | None:
         return next((child for child in self.children(ref, aside=aside) if self._identity[child] == identity), None)
 

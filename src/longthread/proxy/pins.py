@@ -4,32 +4,57 @@ That happens with a change of dialect, since each parts a reply and its results 
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
+from typing import NamedTuple
 
 from longthread.kernel.messages import Entry, Media
 from longthread.kernel.wishes import Wish
 from longthread.proxy.live import LiveSession
 from longthread.store.wishes import add_wish
 
+_CANDIDATES = 8  # branches
+
+
+class _Likeness(NamedTuple):
+    """Of an old branch to the new one."""
+
+    end: int
+    parted: int  # the last step that they share
+    same: dict[int, int]  # since then, the refs at which the user says the same on the old and the new
+    differs_at: int  # the old ref at which that ends; 0 if it does not
+
+    @property
+    def reach(self) -> int:
+        return max([self.parted, *self.same.values()])
+
 
 def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
-    """From the branch used last to that of `head`, as far as the user has said the same on both."""
+    """To the branch of `head`, from the one on which the user has said the same for longest, and only so far."""
     pins = [wish for wish in live.wishes if wish.kind == "pin"]
     if not pins or not any(live.tree.is_reply(ref) for ref, _ in added):
         return  # a rewind brings no reply that we have not seen
     here = {pin.text for pin in live.on_branch(head, pins)}
-    missing = [pin for pin in live.on_branch(live.tip, pins) if pin.text not in here]
-    if not missing:
+    if not (missing := [pin for pin in pins if pin.text not in here]):
         return
-    old, new = live.tree.branch(live.tip), live.tree.branch(head)
-    parted = max(set(old).intersection(new), default=0)
-    old, new = ([step for step in steps if step > parted] for steps in (old, new))
-    said_before, said_now = _user_words(live.entries(old)), _user_words([*live.entries(new), *added])
-    for pin in missing:
-        before = [words for ref, words in said_before.items() if ref <= pin.at]
-        if before == list(said_now.values())[: len(before)]:
-            at = [new[0], *said_now][len(before)]
+    old = _compare(live, live.tip, head, added)
+    if old.differs_at:  # the user may have gone over to an older branch
+        ends = islice((end for end in live.tree.ends() if end not in (live.tip, head)), _CANDIDATES)
+        old = max([old, *(_compare(live, end, head, added) for end in ends)], key=lambda each: each.reach)
+    first = live.tree.branch(head, after=old.parted)[:1]
+    for pin in live.on_branch(old.end, missing):
+        if not 0 < old.differs_at <= pin.at:
+            at = max([*first, *(new for ref, new in old.same.items() if ref <= pin.at)])
             number = add_wish(live.database, live.id, "pin", at, first=pin.first, last=pin.last, text=pin.text)
             live.wishes.append(Wish(number, "pin", at, pin.first, pin.last, pin.text))
+
+
+def _compare(live: LiveSession, end: int, head: int, added: Sequence[Entry]) -> _Likeness:
+    old, new = live.tree.branch(end), live.tree.branch(head)
+    parted = max(set(old).intersection(new), default=0)
+    old, new = ([step for step in steps if step > parted] for steps in (old, new))
+    before, now = _user_words(live.entries(old)), _user_words([*live.entries(new), *added])
+    same = dict(takewhile(lambda refs: before[refs[0]] == now[refs[1]], zip(before, now, strict=False)))
+    return _Likeness(end, parted, same, next((ref for ref in before if ref not in same), 0))
 
 
 def _user_words(entries: Iterable[Entry]) -> dict[int, str]:
