@@ -8,7 +8,9 @@ import pytest
 from sqlalchemy import Boolean, Double, Integer, LargeBinary, Text, func, insert, select
 from support.daemon import Daemon, fetch
 
+from longthread import Session
 from longthread.errors import UserError
+from longthread.settings.home import TEAM_TOKEN
 from longthread.store import memories, providers
 from longthread.store.schema import metadata, sessions
 from longthread.store.schema.team import metadata as team_metadata
@@ -222,3 +224,18 @@ def test_a_common_memorys_history_is_common_but_for_its_reasons_and_its_private_
     with bob.database.write() as connection, pytest.raises(UserError, match="a teammate's"):
         memory = memories.find_memory(connection, number)
         memories.write(connection, memories.replace(memory, shareable=False), memories.Cause("user"))
+
+
+def test_the_library_opens_the_store_as_one_member_or_not_at_all(team, ann, bob, monkeypatch):
+    ann.sit_down()
+    anns = Session("chat")
+    ann("memory", "add", "--private", "Ann's own.")
+
+    monkeypatch.setenv(TEAM_TOKEN, bob.home.team_token())
+    assert Session("chat").memories() == []
+    assert [memory.text for memory in anns.memories()] == ["Ann's own."]
+
+    monkeypatch.delenv(TEAM_TOKEN)
+    team.become(team.admin)
+    with pytest.raises(UserError, match="team token"):
+        Session("chat")

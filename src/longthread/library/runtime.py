@@ -1,4 +1,4 @@
-"""The store and the engine, which all sessions of a process share."""
+"""The store and the engine, which a user's sessions in one process share."""
 
 import os
 import threading
@@ -17,7 +17,7 @@ from longthread.settings.home import Home
 from longthread.settings.live import LiveConfig
 from longthread.store import jobs
 from longthread.store.database import Database
-from longthread.store.opening import open_store
+from longthread.store.opening import open_own_store, store_url
 
 
 class Runtime:
@@ -26,7 +26,7 @@ class Runtime:
     def __init__(self, home: Home) -> None:
         self.home = home
         self._config = LiveConfig(home, load_config(home.config_file))
-        self.database = open_store(home)
+        self.database = open_own_store(home)
         weakref.finalize(self, self.database.close)
         self.engine = Engine(self.database, self._config.config, home)
         self.engine.on_reply = partial(_queue_work, self.database)
@@ -44,14 +44,15 @@ class Runtime:
             raise UserError(self.database.explain(fault)) from None
 
 
-# By process too: a connection must not be used on both sides of a fork.
-_open: weakref.WeakValueDictionary[tuple[Home, int], Runtime] = weakref.WeakValueDictionary()
+# By home, store, team token and process. A connection must not be used on both sides of a fork.
+_open: weakref.WeakValueDictionary[tuple[Home, str, str, int], Runtime] = weakref.WeakValueDictionary()
 _opening = threading.Lock()
 
 
 def shared_runtime() -> Runtime:
     home = Home.find()
-    key = home, os.getpid()
+    url = store_url(home)
+    key = home, url, url and home.team_token(), os.getpid()
     with _opening:
         return _open.get(key) or _open.setdefault(key, Runtime(home))
 
