@@ -3,7 +3,10 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from enum import Enum
+from pathlib import Path
 
+import numpy as np
 import pytest
 from support.daemon import Daemon, cli, exported, fetch
 from support.library import status
@@ -59,6 +62,13 @@ def test_the_view_shares_no_message_with_the_caller_and_keeps_other_arguments(se
     assert view.arguments["response_format"] is marker
 
 
+def test_subclasses_of_text_and_numbers_count_as_their_values(session):
+    message = {"role": Enum("Role", {"PERSON": "user"}, type=str).PERSON, "content": np.str_("Hello.")}
+    view = session.prepare("chat", model="simulated", messages=[message], temperature=np.float64(0.5))
+
+    assert view.arguments["messages"] == exported() == [HELLO]
+
+
 def test_a_reply_is_counted_once(session):
     view = session.prepare("chat", model="simulated", messages=[HELLO])
     view.record(reply("One."))
@@ -100,6 +110,18 @@ def looped():
         (lambda session: session.remember("A fact.", files=["missing.py"]), "missing.py"),
         (lambda session: session.search("a", kind="memories"), "Use message"),
         (lambda session: session.search("a", limit=0), "at least 1"),
+        (lambda session: Session("a", None), "`project` must be"),
+        (lambda session: Session("a", "~no-such-user/shop"), "no folder"),
+        (lambda session: Session("a", "a" * 5_000), "no folder"),
+        (lambda session: session.tools(["chat"]), "no dialect"),
+        (lambda session: session.prepare("gemini", model="m", contents=5), "no valid Content: Input"),
+        (lambda session: session.call_tool(None, {}), "`name` must be"),
+        (lambda session: session.call_tool("ctx_status", {}, 7), "`call_id` must be"),
+        (lambda session: session.remember(["One.", "Two."]), "`text` must be text, not a list"),
+        (lambda session: session.remember("A fact.", files=None), "`files` must be"),
+        (lambda session: session.remember("A fact.", files=Path("missing.py")), "missing.py"),
+        (lambda session: session.search(None), "`query` must be"),
+        (lambda session: session.search("a", limit="3"), "`limit` must be"),
     ],
 )
 def test_a_programmers_mistake_is_named(session, mistake, words):

@@ -33,8 +33,13 @@ def request_body(dialect: Dialect, arguments: Mapping[str, Any]) -> JsonObject:
 
 def plain(value: object, where: str = "") -> Any:
     """As JSON values. What has no such form is an error if `where` names it; else its type's name stands for it."""
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, bool):
         return value
+    # The SDKs take subclasses, such as numpy's, which our encoder does not.
+    if isinstance(value, str):
+        return str.__str__(value)  # `str` would give an enum's name
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, int) else float(value)
     if isinstance(value, BaseModel):
         return _dumped(value)
     if isinstance(value, Mapping):
@@ -68,15 +73,16 @@ def _gemini_body(arguments: Mapping[str, Any]) -> JsonObject:
     from google.genai import types
 
     given = arguments["contents"]
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | Mapping | BaseModel)
     try:
         config = types.GenerateContentConfig.model_validate(arguments.get("config") or {})
         contents = [
             types.UserContent(each) if isinstance(each, str) else types.Content.model_validate(each)
-            for each in ([given] if isinstance(given, str | Mapping | BaseModel) else given)
+            for each in (given if is_several else [given])
         ]
     except ValidationError as fault:
         place = ".".join(map(str, (first := fault.errors()[0])["loc"]))
-        raise UserError(f"This is no valid {fault.title}: {place}: {first['msg']}.") from None
+        raise UserError(f"This is no valid {fault.title}: {place and f'{place}: '}{first['msg']}.") from None
     if not all(content.parts for content in contents):
         raise UserError("Each of `contents` must be text or a Content with parts. Put loose parts in a Content.")
     setup = {

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
+from types import UnionType
 from typing import Any, Literal, get_args
 
 import httpx2
@@ -45,12 +46,13 @@ class Session:
     def __init__(self, name: str, project: str | os.PathLike[str] = ".") -> None:
         if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
             raise UserError(f"A session's name must be one line of text, of 1 to {_LONGEST_NAME} characters.")
-        if not (folder := Path(project).expanduser()).is_dir():
-            raise UserError(f"There is no folder {str(folder)!r}. Give the project's folder as `project`.")
+        _check_type("project", project, str | os.PathLike, "a folder's path")
+        if not os.path.isdir(folder := os.path.expanduser(Path(project))):  # noqa: PTH111, PTH112 (these never raise)
+            raise UserError(f"There is no folder {folder!r}. Give the project's folder as `project`.")
         self._name, self._runtime = name, shared_runtime()
         self._database = self._runtime.database
         with self._runtime.faults_explained():
-            self._checkout = register_checkout(self._database, folder)
+            self._checkout = register_checkout(self._database, Path(folder))
 
     def __repr__(self) -> str:
         return f"Session({self._name!r}, {self._checkout.path!r})"
@@ -73,6 +75,8 @@ class Session:
 
     def call_tool(self, name: str, arguments: Mapping[str, Any] | str | None, call_id: str | None = None) -> ToolResult:
         """Run the model's call. Its arguments may still be JSON text. A mistake in it is a result, with `is_error`."""
+        _check_type("name", name, str, "the tool's name")
+        _check_type("call_id", call_id, str | None, "text")
         if (parsed := _parsed(arguments)) is None:
             return ToolResult(text="The arguments must be one JSON object.", is_error=True, images=())
         with self._runtime.faults_explained():
@@ -83,7 +87,9 @@ class Session:
 
     def remember(self, text: str, *, files: Iterable[str] = ()) -> Memory:
         """Keep a fact for every session of the project. It rests on `files`, and on the code that it names."""
-        draft = Draft(text, files=(files,) if isinstance(files, str) else tuple(map(str, files)))
+        _check_type("text", text, str, "text")
+        _check_type("files", files, Iterable | os.PathLike, "a list of paths")
+        draft = Draft(text, files=(str(files),) if isinstance(files, str | os.PathLike) else tuple(map(str, files)))
         with self._runtime.faults_explained():
             (added,) = add_memories(self._database, self._checkout, [draft], Cause(USER))
         return self._as_they_stand([added.memory])[0]
@@ -97,6 +103,8 @@ class Session:
         """The best matches among the project's messages, blocks, memories, notes and commits."""
         from longthread.search.searcher import search  # it loads numpy
 
+        _check_type("query", query, str, "text")
+        _check_type("limit", limit, int, "a whole number")
         if kind is not None and kind not in get_args(Kind):
             raise UserError(f"There is no kind {kind!r}. Use {', '.join(get_args(Kind))}.")
         if limit < 1:
@@ -132,8 +140,13 @@ class Session:
         ]
 
 
+def _check_type(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise UserError(f"`{name}` must be {wanted}, not a {type(value).__name__}.")
+
+
 def _dialect(name: str) -> Dialect:
-    if name not in DIALECTS:
+    if name not in get_args(DialectName):
         raise UserError(f"There is no dialect {name!r}. Use {', '.join(DIALECTS)}.")
     return DIALECTS[name]
 
