@@ -156,6 +156,20 @@ def test_it_merges_and_shares_only_what_is_shareable(team, rig, join):
     assert "Tuesdays" not in cli("memory", "show", str(listed()[OURS]))
 
 
+def test_a_deleted_memory_stays_its_authors_until_the_deletion_is_undone(team, rig, join):
+    cli("memory", "delete", str(listed()[OURS]))
+    join()
+    cli("migrate", "--yes")
+    team.become(rig.bob)
+    assert OURS not in cli("memory", "list", "--all")
+
+    team.become(rig.home)
+    (deleted,) = (each for each in json.loads(cli("memory", "list", "--all", "--json")) if each["text"] == OURS)
+    cli("memory", "undo", str(deleted["id"]))
+    team.become(rig.bob)
+    assert OURS in listed()
+
+
 def test_without_a_grant_nothing_is_shared_until_there_is_one(team, rig, join, project):
     join(granted=False)
     assert "once you are granted it" in cli("migrate", "--yes")

@@ -36,6 +36,17 @@ def test_nothing_is_common_before_a_grant_or_after_its_withdrawal(admin, origin,
     assert (set(ann.memories()), set(bob.memories())) == ({"My own.", "Later."}, {FACT, "Bob's."})
 
 
+def test_a_grant_does_not_show_what_was_deleted_before_it(admin, origin, ann, bob):
+    ann("memory", "add", FACT)
+    number = ann.memories()[FACT]["id"]
+    ann("memory", "delete", number)
+    admin("grant", origin, "ann", "bob")
+    assert FACT not in bob("memory", "list", "--all")
+
+    ann("memory", "restore", number)
+    assert list(bob.memories()) == [FACT]
+
+
 def test_anchors_are_checked_against_each_members_own_clone(granted, ann, bob):
     ann("memory", "add", FACT)
     (bob.folder / "net.py").write_text("def retry_delay(attempt):\n    return 1\n")
@@ -90,7 +101,9 @@ def test_a_user_joins_with_a_token_that_is_stored_only_as_a_hash(team, admin, an
     ann.home.team_token_file.unlink()
     assert "longthread team join" in ann("sessions", status=1)
     assert "unknown or was revoked" in ann("team", "join", stdin="ltt_wrong", status=1)
-    assert "as ann" in ann("team", "join", stdin=f"\ufeff{token}\r\n")
+    assert "unknown or was revoked" in ann("team", "join", stdin=b"ltt_\xe9", status=1)
+    for encoding in "utf-8-sig", "utf-16":
+        assert "as ann" in ann("team", "join", stdin=f"{token}\r\n".encode(encoding))
     assert stat.S_IMODE(ann.home.team_token_file.stat().st_mode) == 0o600
     ann("sessions")
 

@@ -103,14 +103,14 @@ def revoke_user(database: Database, name: str) -> None:
 
 
 def grant(database: Database, names: Sequence[str], project: str) -> TeamProject:
-    """The shareable memories that these users already have in the project become common too."""
+    """The shareable memories that these users already have in the project become common too, unless deleted."""
     with database.write() as connection:
         chosen = _project(connection, project)
         for user_id in [_user_id(connection, name) for name in names]:
             new = insert(memberships).values(user_id=user_id, project_id=chosen.id, granted=True)
             connection.execute(new.on_conflict_do_update("memberships_pkey", set_={"granted": True}))
             theirs = update(owned_memories).filter_by(owner_id=user_id, project_id=chosen.id, shareable=True)
-            connection.execute(theirs.values(common=True))
+            connection.execute(theirs.where(owned_memories.c.status != "deleted").values(common=True))
     return chosen
 
 

@@ -18,7 +18,7 @@ from longthread.store.transfer.ledger import Entry, Ledger, Row, State
 from longthread.store.transfer.projects import join_projects, marks_from_keys, match_projects
 from longthread.store.transfer.rows import pages
 from longthread.store.transfer.tables import FAMILIES, MEMORIES, MERGED, SESSIONS, Family
-from longthread.store.transfer.translation import Translation
+from longthread.store.transfer.translation import Translation, is_shared
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Transfer:
 
     def to_share(self) -> Iterator[tuple[str, int, bool]]:
         """For each project with shareable memories to copy: its name, their number, and whether it is granted."""
-        waiting = (row for row in self._waiting[MEMORIES] if row["shareable"] and row["status"] != "deleted")
+        waiting = (row for row in self._waiting[MEMORIES] if is_shared(row["shareable"], row["status"]))
         counts = Counter(row["project_id"] for row in waiting)
         for match in self._matches:
             if count := counts[match.local["id"]]:

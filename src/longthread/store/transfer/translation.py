@@ -20,6 +20,11 @@ _CITED = {"project_id": projects, "memory_id": memories, "undoes": memory_change
 _GONE = 0  # in place of the id of something that was deleted, which on the server would be something else's
 
 
+def is_shared(shareable: bool, status: str) -> bool:
+    """A deleted memory keeps its text, which its author did not mean for a team."""
+    return shareable and status != "deleted"
+
+
 class Translation:
     def __init__(self, ids: Mapping[Table, Mapping[int, int]], sessions: Container[str]) -> None:
         """`sessions` are those on the server."""
@@ -35,6 +40,8 @@ class Translation:
             row["id"] = self._id(table, row["id"])
         if table in UNNUMBERED:
             del row["id"]
+        if table is memories:
+            row["shareable"] = is_shared(row["shareable"], row["status"])
         if table in (notes, runs) and row["session_id"] not in self._sessions:
             row["session_id"] = None
         if table in (memory_changes, memory_proposals) and row["run"]:
@@ -60,4 +67,5 @@ class Translation:
     def _memory(self, packed: bytes) -> bytes:
         memory = unpack_value(packed, Memory)
         project_id = memory.project_id and self._id(projects, memory.project_id)
-        return pack_value(replace(memory, id=self._id(memories, memory.id), project_id=project_id))
+        shareable = is_shared(memory.shareable, memory.status)
+        return pack_value(replace(memory, id=self._id(memories, memory.id), project_id=project_id, shareable=shareable))
