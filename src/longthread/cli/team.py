@@ -107,8 +107,8 @@ def join() -> None:
     from longthread.store.team import own_user
 
     url = _team_url(home := Home.find())
-    token = click.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
-    if not (token := token.removeprefix("\ufeff").strip()):
+    token = click.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else _piped()
+    if not (token := token.strip()):
         raise UserError("No token was given. The team's administrator makes one with `longthread team add USER`.")
     with Database(url, token=token) as database:
         write_private(home.team_token_file, token)
@@ -152,6 +152,11 @@ def _as_admin() -> Iterator["Database"]:
             yield database
         except DBAPIError as fault:
             raise UserError(database.explain(fault)) from None
+
+
+def _piped() -> str:
+    data = sys.stdin.buffer.read()
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
 
 
 def _team_url(home: "Home") -> str:
