@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from itertools import pairwise
 
 import anthropic
@@ -230,6 +231,32 @@ def test_words_are_streamed_before_the_next_round_is_answered(url, provider):
         next(line for line in response if b'"content":"L' in line)
         has_read.set()
         assert b"True" in response.read()
+
+
+def test_a_round_in_which_the_client_hangs_up_is_counted(url, provider):
+    has_counted = threading.Event()
+
+    def half_an_answer():
+        yield b'data: {"type": "message_start", "message": {"usage": {"input_tokens": 5000}}}\n\n'
+        yield b'data: {"type": "content_block_start", "index": 0, "content_block": {"type":"text","text":"Half"}}\n\n'
+        has_counted.wait(PATIENCE)
+
+    say(provider, LOOK_UP, Response(200, half_an_answer(), {"content-type": "text/event-stream"}))
+    body = {"model": "simulated", "max_tokens": 99, "stream": True, "messages": [ASK]}
+    with opened(f"{url}/v1/messages", body) as response:
+        next(line for line in response if b"Half" in line)
+    deadline = time.monotonic() + PATIENCE
+    while json.loads(cli("status", "--json"))["session"]["requests"] != 2:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    has_counted.set()
+
+
+@pytest.mark.parametrize("field", ["cachedContent", "cached_content"])
+def test_a_request_that_names_geminis_cache_gets_no_tools(url, provider, field):
+    body = {field: "cachedContents/manual", "contents": [{"role": "user", "parts": [{"text": "Go."}]}]}
+    fetch(f"{url}/v1beta/models/simulated:generateContent", body)
+    assert b"ctx_" not in provider.records[-1].body
 
 
 def test_two_chats_that_open_alike_keep_their_own_calls(url, provider):

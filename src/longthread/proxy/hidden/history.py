@@ -33,6 +33,7 @@ _ONE_OF_OUR_NAMES = re.compile(rb'"name"\s*:\s*"(?:%s)"' % "|".join(sorted(HIDDE
 _BOOKMARKS = 128
 _UNSETTLED = 4  # the last messages of a request change before the next one, as cache marks move on
 _SEVERAL_ANSWERS = ("n", "generationConfig.candidateCount", "generation_config.candidate_count")
+_PROVIDERS_CACHE = ("cachedContent", "cached_content")  # Gemini refuses tools beside one
 
 
 class _Splice(NamedTuple):
@@ -114,7 +115,9 @@ def _takes_tools(request: Request) -> bool:
     """Not if it has ours, or one of its own under a name of ours: we would take that one's calls away."""
     tools = request.fields.get("tools", b"")
     has_them = OUR_TOOLS.search(tools) or _ONE_OF_OUR_NAMES.search(tools)
-    return not has_them and all(request.field(name) in (None, 1) for name in _SEVERAL_ANSWERS)
+    if has_them or any(map(request.field, _PROVIDERS_CACHE)):
+        return False
+    return all(request.field(name) in (None, 1) for name in _SEVERAL_ANSWERS)
 
 
 def _find_replies(request: Request, first: int, chain: int) -> tuple[list[_Reply], int]:

@@ -51,8 +51,10 @@ class HiddenLoop:
                 if not sent.turn or sent.answer.headers.get("Content-Encoding", "identity") != "identity":
                     error = b"".join(sent.chunks)
                     return await (outlet.break_off(error) if outlet.begun else self._relay.forward(request, sent))
-                is_whole = await outlet.take(sent)
-            await self._relay.record(sent.turn, sent.answer, sent.chunks)
+                try:
+                    is_whole = await outlet.take(sent)
+                finally:  # a round that is cut short is billed too
+                    await self._relay.record(sent.turn, sent.answer, sent.chunks)
             if not is_whole:
                 return await outlet.close()
             if not await asyncio.to_thread(exchange.take_answer, sent.turn, b"".join(sent.chunks)):
