@@ -1,6 +1,7 @@
 """The store as a file, which is the default."""
 
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -22,6 +23,7 @@ class SQLite:
 
     def __init__(self, path: Path, patience: float) -> None:
         self.name = str(path)
+        self._trying = threading.Lock()  # one thread tries for the store's lock, and the others queue here
         url = URL.create("sqlite", database=str(path))
         # Errors reach logs and `status`, so they must not quote what was being stored.
         self.engine = create_engine(url, connect_args={"timeout": patience}, hide_parameters=True, max_overflow=-1)
@@ -46,11 +48,23 @@ class SQLite:
     def transaction(self) -> Iterator[Connection]:
         """It takes the lock at once, because SQLite does not wait to upgrade a reader."""
         with self.engine.begin() as connection:
-            _begin_writing(connection)
+            self._begin(connection)
             yield connection
 
     def exclusively(self, work: str) -> AbstractContextManager[object]:
         return FileLock(f"{self.name}.{work}.lock", mode=0o600)
+
+    def _begin(self, connection: Connection) -> None:
+        """SQLite itself would pause longer after each try, and so lose the lock to every newcomer, for seconds."""
+        driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+        (patience,) = driver.execute("PRAGMA busy_timeout").fetchone()
+        deadline = time.monotonic() + patience / 1_000
+        driver.execute(f"PRAGMA busy_timeout = {_BETWEEN_TRIES}")
+        try:
+            with self._trying:
+                _try_until(deadline, connection)
+        finally:
+            driver.execute(f"PRAGMA busy_timeout = {patience}")
 
     def _migrate(self) -> None:
         with self.connect() as connection:
@@ -60,23 +74,15 @@ class SQLite:
                 migrations.upgrade(connection)
 
 
-def _begin_writing(connection: Connection) -> None:
-    """SQLite itself would wait longer after each try, and so lose the lock to every newcomer, for seconds."""
-    driver = cast(sqlite3.Connection, connection.connection.driver_connection)
-    (patience,) = driver.execute("PRAGMA busy_timeout").fetchone()
-    deadline = time.monotonic() + patience / 1_000
-    driver.execute(f"PRAGMA busy_timeout = {_BETWEEN_TRIES}")
-    try:
-        while True:
-            try:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                return
-            except OperationalError as fault:
-                is_locked = cast(sqlite3.Error, fault.orig).sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
-                if not is_locked or time.monotonic() >= deadline:
-                    raise
-    finally:
-        driver.execute(f"PRAGMA busy_timeout = {patience}")
+def _try_until(deadline: float, connection: Connection) -> None:
+    while True:
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        except OperationalError as fault:
+            is_locked = cast(sqlite3.Error, fault.orig).sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+            if not is_locked or time.monotonic() >= deadline:
+                raise
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
