@@ -19,9 +19,9 @@ def user(*parts):
     return {"role": "user", "parts": parts}
 
 
-def refusal(contents, name="gemini-3-pro"):
+def refusal(contents, name="gemini-3-pro", **fields):
     provider = Provider()
-    provider.handle(f"/v1beta/models/{name}:generateContent", json.dumps({"contents": contents}).encode())
+    provider.handle(f"/v1beta/models/{name}:generateContent", json.dumps({"contents": contents} | fields).encode())
     return provider.records[0].refusal
 
 
@@ -41,6 +41,11 @@ def refusal(contents, name="gemini-3-pro"):
 )
 def test_what_is_refused(contents, words):
     assert words in refusal(contents)
+
+
+def test_a_cache_takes_no_tools_beside_it():
+    assert not refusal([ASK], cachedContent="cachedContents/a")
+    assert "can not be used" in refusal([ASK], cached_content="cachedContents/a", tools=[{"googleSearch": {}}])
 
 
 def test_only_the_first_call_of_a_step_in_the_current_turn_of_a_new_model_needs_a_signature():

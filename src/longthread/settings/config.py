@@ -155,7 +155,7 @@ def read_text(path: Path) -> str:
     except FileNotFoundError:
         return ""
     except (OSError, ValueError) as fault:
-        raise UserError(f"{path} cannot be read as TOML: {fault}. Correct it and try again.") from None
+        raise UserError(f"{path} cannot be read: {fault}. Correct it and try again.") from None
 
 
 def parse_toml(text: str, file: object) -> Table:

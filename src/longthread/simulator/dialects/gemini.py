@@ -30,6 +30,8 @@ def parse(body: Json, model: Model) -> Request:
     given |= given.get("generateContentRequest", {})  # as countTokens can be asked
     if not given.get("contents"):
         raise Refusal("* GenerateContentRequest.contents: contents is not specified")
+    if given.get("cachedContent") and any(map(given.get, ("systemInstruction", "tools", "toolConfig"))):
+        raise Refusal("CachedContent can not be used in a request that sets system_instruction, tools or tool_config.")
     tools = given.get("tools") or []
     parts = [Part("tools", "system", as_text(tool), tool) for tool in tools]
     parts += [_part(part, "system") for part in _listed((given.get("systemInstruction") or {}).get("parts", []))]
