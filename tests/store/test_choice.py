@@ -17,16 +17,23 @@ pytestmark = pytest.mark.sqlite
 URL = "postgresql://member:hunter2@db.invalid/longthread"
 
 
+def layout(connection):
+    """Every column with its type and constraints, and every index."""
+    columns = "SELECT m.name, c.* FROM sqlite_master AS m, pragma_table_info(m.name) AS c"
+    others = "SELECT sql FROM sqlite_master WHERE type != 'table'"
+    return {*connection.execute(text(columns)), *connection.scalars(text(others))}
+
+
 def test_a_store_from_before_there_were_teams_opens_whole(home):
     engine = create_engine(f"sqlite:///{home.database}")
     with engine.begin() as connection:
         migrations.upgrade(connection, "0009")
         connection.execute(text("INSERT INTO upstreams VALUES ('mine', 'https://example.com')"))
-        before = set(connection.scalars(text("SELECT sql FROM sqlite_master")))
+        before = layout(connection)
     engine.dispose()
     with open_store(home) as database, database.read() as connection:
         assert load_upstreams(database) == {"mine": "https://example.com"}
-        assert set(connection.scalars(text("SELECT sql FROM sqlite_master"))) >= before
+        assert layout(connection) >= before
 
 
 def test_a_broken_config_never_leads_to_the_wrong_store(home, project):
