@@ -11,6 +11,7 @@ from longthread.settings.store import with_passwords, without_passwords
 from longthread.store import migrations
 from longthread.store.opening import open_store, store_url
 from longthread.store.providers import load_upstreams
+from longthread.store.sessions import list_sessions
 
 pytestmark = pytest.mark.sqlite
 
@@ -34,6 +35,20 @@ def test_a_store_from_before_there_were_teams_opens_whole(home):
     with open_store(home) as database, database.read() as connection:
         assert load_upstreams(database) == {"mine": "https://example.com"}
         assert layout(connection) >= before
+
+
+def test_its_sessions_keep_their_order(home):
+    engine = create_engine(f"sqlite:///{home.database}")
+    session = text(
+        "INSERT INTO sessions (id, project_id, directory, hint, root, agent, title, created_at, updated_at)"
+        " VALUES (:id, 1, '', :id, 0, '', '', 0, :time)"
+    )
+    with engine.begin() as connection:
+        migrations.upgrade(connection, "0009")
+        connection.execute(session, [{"id": "a", "time": 2}, {"id": "b", "time": 3}, {"id": "c", "time": 1}])
+    engine.dispose()
+    with open_store(home) as database:
+        assert [each.id for each in list_sessions(database, 1)] == ["b", "a", "c"]
 
 
 def test_a_broken_config_never_leads_to_the_wrong_store(home, project):
