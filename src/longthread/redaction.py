@@ -52,6 +52,11 @@ def redact(text: str) -> str:
     return _ASSIGNMENT.sub(_without_value, text)
 
 
+def may_span_lines(text: str) -> bool:
+    """If no secret in the text can, any of its lines can be redacted without the others."""
+    return "PRIVATE KEY" in text
+
+
 def _without_key(found: re.Match[str]) -> str:
     header, body, end = found.groups()
     # With no end line the key was cut short, or this is code that only names the header.

@@ -1,9 +1,12 @@
+import json
+
 import pytest
 from support.rig import DIALECT_NAMES, Rig
 
 from longthread.proxy import misses
 from longthread.simulator import Reply, Tool, User, conversation
 from longthread.store.trends import page_of_requests, request_trend
+from longthread.store.views import StoredView
 
 FILLER = "Keep the ledger balanced. " * 400
 
@@ -35,6 +38,24 @@ def test_expiry(rig, client):
     rig.now += 100_000
     client.send(User("More."))
     assert [(row["miss"], row["difference"]) for row in missed(rig)] == [("expiry", None)]
+
+
+@pytest.mark.parametrize(
+    ("secret", "shown"),
+    [
+        ("token=" + "a1B2" * 9, "token=[redacted]"),
+        ("-----BEGIN PRIVATE KEY-----\n" + f"{'a1B2' * 16}\n" * 50 + "a1B2\n-----END", "[redacted]-----END"),
+    ],
+    ids=["token", "key"],
+)
+def test_a_difference_deep_in_a_long_text_is_found_and_shows_no_secret(secret, shown):
+    def view(day):
+        text = "\n".join([*["A line."] * 500, secret, f"Today is {day}.", *["Another."] * 500])
+        return StoredView("anthropic", json.dumps({"messages": [{"role": "user", "content": text}]}).encode())
+
+    difference = misses.first_difference(view("Monday"), view("Friday"))
+    assert difference.shared.endswith(f"{shown}\nToday is ")
+    assert (difference.before[:16], difference.after[:16]) == ("Monday.\nAnother.", "Friday.\nAnother.")
 
 
 def test_new_instructions_are_shown_without_their_secrets(rig, client):

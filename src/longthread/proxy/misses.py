@@ -7,7 +7,7 @@ from longthread.proxy.folding import BILLING_LINE, cache_lost
 from longthread.proxy.live import LiveSession
 from longthread.proxy.room import Room
 from longthread.recall.view import readable
-from longthread.redaction import redact
+from longthread.redaction import may_span_lines, redact
 from longthread.store.misses import Difference, MissCause, save_miss
 from longthread.store.requests import RequestRecord
 from longthread.store.views import StoredView, last_view
@@ -15,6 +15,7 @@ from longthread.store.views import StoredView, last_view
 _LEAST_CACHED = 1_024  # tokens; providers cache no shorter prefix
 _SLACK = 512  # tokens; they also cache in steps, and not up to the very end
 _SHARED, _EXCERPT = 80, 240  # characters
+_LINES_AROUND = 30
 
 
 def note_miss(live: LiveSession, last: RequestRecord | None, room: Room, view: StoredView) -> None:
@@ -36,14 +37,24 @@ def first_difference(before: StoredView, after: StoredView) -> Difference | None
     old, new = (readable(view._replace(json=BILLING_LINE.sub(b"", view.json, count=1))) for view in (before, after))
     for was, now in zip(old, new, strict=False):
         if was != now:
-            was, now = redact(was), redact(now)  # first, since half a secret would not be recognised
             names = [text.partition("\n")[0].removeprefix("--- ") for text in (was, now)]
             if names[0] == names[1]:
                 was, now = was.partition("\n")[2], now.partition("\n")[2]
+            was, now = map(redact, _near_the_difference(was, now))  # first, since half a secret is not recognised
             at = len(commonprefix([was, now]))  # noqa: RUF071 (text, not paths)
             place = "tools" if "tools" in names else names[1]
             return Difference(place, was[max(at - _SHARED, 0) : at], was[at : at + _EXCERPT], now[at : at + _EXCERPT])
     return None
+
+
+def _near_the_difference(was: str, now: str) -> tuple[str, str]:
+    """Redacting the whole text of a fold would take longer than making it, and other requests would wait."""
+    if may_span_lines(was) or may_span_lines(now):
+        return was, now
+    old, new = was.split("\n"), now.split("\n")
+    at = next((at for at, line in enumerate(old) if new[at : at + 1] != [line]), len(old))
+    near = slice(max(at - _LINES_AROUND, 0), at + _LINES_AROUND)
+    return "\n".join(old[near]), "\n".join(new[near])
 
 
 def _missed(last: RequestRecord, record: RequestRecord) -> bool:
