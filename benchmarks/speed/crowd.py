@@ -20,6 +20,7 @@ from longthread.jsontext import JsonObject, as_object, dumps
 
 _SESSIONS, _MESSAGES, _HUGE = 64, 2_000, 140_000
 _THINKING = 2, 6  # seconds from a session's answer to its next request: 16 requests a second in all
+_BETWEEN_FOLDS = 40  # requests, roughly
 _LEAST_SECONDS = 20
 _STARVED = 1.0  # seconds
 
@@ -36,8 +37,9 @@ def measure(provider: Provider) -> Iterator[Figure]:
             if outcome["added"] != _HUGE:
                 raise RuntimeError(f"The import was not whole: {outcome}")
 
-        for agent in agents * 2:
-            agent.step(longthread.url)
+        for number, agent in enumerate(agents):  # out of step, or all would fold in the same few seconds
+            for _ in range(2 + number * _BETWEEN_FOLDS // _SESSIONS):
+                agent.step(longthread.url)
         at_first, worked = memory(pid), children_cpu_seconds(pid)
         for name, disturbance in [
             (f"`import` reads {_HUGE:,} messages", bring_in),
