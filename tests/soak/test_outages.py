@@ -60,7 +60,7 @@ def test_the_session_goes_on_says_so_and_catches_up(stage, client, outage):
 
     assert stage.last.request.digests[: len(view)] == view
     assert client.turns[-1].text == DARK[-1].text
-    assert all("not recording" in text for text in all_that_is_said(stage))
+    assert not [text for text in all_that_is_said(stage) if "not recording" not in text]
     assert outage == "full disk" or "not recording" in stage.home.log.read_text()
 
     stage.end_outage()
