@@ -43,7 +43,7 @@ class Postgres:
         tidy = ["sh", "-c", 'read _; "$0" stop --silent --mode=immediate --pgdata=data; rm -rf "$1"']
         options = {"cwd": self._folder, "stdin": subprocess.PIPE, "start_new_session": True, **self._account}
         self._tidier = subprocess.Popen([*tidy, self.programs / "pg_ctl", self._folder], **options)
-        (self._folder / "password").write_text(self.passwords[SUPERUSER])
+        self._give("password", self.passwords[SUPERUSER])
         self._run("initdb", "-U", SUPERUSER, "--pwfile=password", "--auth=scram-sha-256", "-EUTF8", "--no-locale", "-N")
         with (self._folder / "data/postgresql.conf").open("a") as settings:
             settings.write(f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\n")
@@ -71,8 +71,7 @@ class Postgres:
         self.start()
 
     def demand_tls(self, key_and_chain):
-        write_private(pem := self._folder / "server.pem", key_and_chain)
-        os.chown(pem, self._account.get("user", -1), -1)
+        pem = self._give("server.pem", key_and_chain)
         with (self._folder / "data/postgresql.conf").open("a") as settings:
             settings.write(f"ssl = on\nssl_cert_file = '{pem}'\nssl_key_file = '{pem}'\n")
         (self._folder / "data/pg_hba.conf").write_text("hostssl all all 127.0.0.1/32 scram-sha-256\n")
@@ -95,6 +94,12 @@ class Postgres:
         name = f"test_{next(self._numbers)}"
         self.sql(f"CREATE DATABASE {name} OWNER {OWNER} TEMPLATE {template} STRATEGY FILE_COPY")
         return name
+
+    def _give(self, name, text):
+        """A file that the server's account can read, whatever the umask."""
+        write_private(path := self._folder / name, text)
+        os.chown(path, self._account.get("user", -1), -1)
+        return path
 
     def _run(self, program, *arguments):
         command = [self.programs / program, *arguments, "--pgdata=data"]
