@@ -23,17 +23,17 @@ test: $(READY)
 	$(BIN)/pytest -n auto
 
 test-agents: $(READY)
-	tests/agents/install.sh
+	tests/slow/agents/install.sh
 	$(BIN)/pytest -m agents -n 2
 
 test-postgres: $(READY)
-	tests/postgres/run.sh
+	tests/slow/postgres/run.sh
 
 test-browser: $(READY)
 	$(BIN)/pytest -m browser -n 2
 
 soak: $(READY)
-	PYTHONPATH=tests $(BIN)/python -m soak $(SOAK)
+	PYTHONPATH=tests $(BIN)/python -m slow.soak $(SOAK)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.speed $(BENCH)

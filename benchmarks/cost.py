@@ -6,19 +6,19 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 
-from longthread.agents.transcripts import Event, read, sources_at
+from longthread.agents.readers import Event, read, sources_at
 from longthread.agents.transcripts.transcript import with_safe_ids
+from longthread.config.config import Config, ModelSettings
+from longthread.config.folding import FoldingSettings, PresetName
+from longthread.core.folding.baseline import compacts_above
 from longthread.errors import UserError
-from longthread.kernel.baseline import compacts_above
-from longthread.memory.adding import add_memories
-from longthread.memory.draft import Draft
-from longthread.replay.compaction import Compactor
-from longthread.replay.player import Player
-from longthread.replay.proxied import proxied
-from longthread.replay.run import Run
-from longthread.settings.config import Config, ModelSettings
-from longthread.settings.folding import FoldingSettings, PresetName
-from longthread.simulator import Model, Reply, User, conversation
+from longthread.evaluation.replay.compaction import Compactor
+from longthread.evaluation.replay.player import Player
+from longthread.evaluation.replay.proxied import proxied
+from longthread.evaluation.replay.run import Run
+from longthread.evaluation.simulator import Model, Reply, User, conversation
+from longthread.knowledge.memory.adding import add_memories
+from longthread.knowledge.memory.draft import Draft
 from longthread.store.memories import Cause
 
 MODEL, DIALECT = "simulated-model", "anthropic"

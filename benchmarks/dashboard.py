@@ -9,22 +9,22 @@ from tempfile import TemporaryDirectory
 
 from sqlalchemy import insert
 
-from longthread.dashboard.actions import perform
-from longthread.dashboard.api import cache, session
-from longthread.dashboard.site import Site
-from longthread.historian.editing import list_blocks
-from longthread.proxy.caller import Caller
-from longthread.proxy.engine import Engine, Incoming
-from longthread.recall.branch import Branch
-from longthread.settings.config import Config
-from longthread.settings.home import Home
-from longthread.simulator import Client, Reply, User
+from longthread.background.historian.editing import list_blocks
+from longthread.config.config import Config
+from longthread.config.home import Home
+from longthread.core.agents.headers import Caller
+from longthread.core.dialects import DIALECTS
+from longthread.daemon.dashboard.actions import perform
+from longthread.daemon.dashboard.api import cache, session
+from longthread.daemon.dashboard.site import Site
+from longthread.engine.engine import Engine, Incoming
+from longthread.evaluation.simulator import Client, Reply, User
+from longthread.knowledge.history.branch import Branch
 from longthread.store.database import Database
 from longthread.store.projects import register_checkout
 from longthread.store.requests import RequestRecord
 from longthread.store.schema import requests
 from longthread.store.sessions import Session, list_sessions
-from longthread.wire import DIALECTS
 
 REQUESTS = 70_000
 

@@ -12,14 +12,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from longthread.dreamer.dream import dream
-from longthread.memory.adding import add_memories
-from longthread.memory.anchors import renewed
-from longthread.memory.changes import USER, commit
-from longthread.memory.draft import Draft
-from longthread.memory.standing import active_memories
-from longthread.repository.working_tree import WorkingTree
-from longthread.settings.home import Home
+from longthread.background.dreamer.dream import dream
+from longthread.config.home import Home
+from longthread.knowledge.code.working_tree import WorkingTree
+from longthread.knowledge.memory.adding import add_memories
+from longthread.knowledge.memory.anchors import renewed
+from longthread.knowledge.memory.changes import USER, commit
+from longthread.knowledge.memory.draft import Draft
+from longthread.knowledge.memory.standing import active_memories
 from longthread.store.database import Database
 from longthread.store.memories import Cause
 from longthread.store.projects import Checkout, register_checkout

@@ -13,14 +13,14 @@ from typing import Any
 import click
 import tomlkit
 
-from longthread.demo import script
-from longthread.demo.installation import Installation
-from longthread.demo.workspace import TOOLS, Workspace
-from longthread.settings.home import Home
-from longthread.simulator import Client, Model, Provider, Server, User
+from longthread.config.home import Home
+from longthread.evaluation.demo import script
+from longthread.evaluation.demo.installation import Installation
+from longthread.evaluation.demo.workspace import TOOLS, Workspace
+from longthread.evaluation.simulator import Client, Model, Provider, Server, User
+from longthread.store.controls import list_summaries
 from longthread.store.database import Database
 from longthread.store.historian import list_failures
-from longthread.store.wishes import list_summaries
 
 AGENT_WINDOW = 32_000  # in which each of the demo's tasks is one span
 PATIENCE = 1_800  # seconds

@@ -19,14 +19,14 @@ from types import SimpleNamespace
 import click
 import numpy as np
 
-from longthread.kernel.tree import Node
-from longthread.search import model, searcher, upkeep, vectors
-from longthread.search.filters import Filters
-from longthread.search.hints import strong_matches
-from longthread.search.opening import vectors_of, with_index
-from longthread.search.sqlite.files import index_path
-from longthread.settings.config import SearchSettings
-from longthread.settings.home import TEAM_TOKEN, Home
+from longthread.config.config import SearchSettings
+from longthread.config.home import TEAM_TOKEN, Home
+from longthread.core.journal.tree import Node
+from longthread.knowledge.search import model, searcher, upkeep, vectors
+from longthread.knowledge.search.filters import Filters
+from longthread.knowledge.search.hints import strong_matches
+from longthread.knowledge.search.opening import vectors_of, with_index
+from longthread.knowledge.search.sqlite.files import index_path
 from longthread.store import journal
 from longthread.store.database import Database
 from longthread.store.projects import Checkout, register_checkout

@@ -19,7 +19,7 @@ from benchmarks.speed.figures import ms
 from benchmarks.speed.installation import LONGTHREAD
 from benchmarks.speed.processes import children_cpu_seconds, cpu_seconds, free_port, serving
 from benchmarks.speed.provider import Provider
-from longthread.settings.home import Home
+from longthread.config.home import Home
 
 _MEMBERS, _MESSAGES, _SECONDS = 8, 2_000, 10
 _SETUPS = [("One daemon", 1, False), ("Two, each member on one", 2, False), ("Two, in turn", 2, True)]

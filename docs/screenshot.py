@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from longthread.demo.installation import Installation
-from longthread.simulator import Call, Client, Model, Playback, Provider, Reply, Result, Server, Turn, User
+from longthread.evaluation.demo.installation import Installation
+from longthread.evaluation.simulator import Call, Client, Model, Playback, Provider, Reply, Result, Server, Turn, User
 
 MODEL, WINDOW = "claude-sonnet-4-5", 200_000
 MODULES = ("invoices", "refunds", "ledger", "payouts", "taxes", "credits", "exports", "webhooks", "plans", "coupons")

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from longthread.cli import main
-from longthread.settings.schema import config_schema
+from longthread.config.schema import config_schema
 
 DOCS = Path(__file__).parent.parent / "docs"
 Schema = dict[str, Any]

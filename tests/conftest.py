@@ -6,9 +6,9 @@ import pytest
 from hypothesis import settings
 from support.daemon import Daemon, DaemonProcess, configure
 
-from longthread.settings.home import Home
-from longthread.simulator import Provider, Server
-from longthread.store.opening import open_store
+from longthread.config.home import Home
+from longthread.evaluation.simulator import Provider, Server
+from longthread.store.connect import open_store
 
 pytest_plugins = ["support.postgres", "support.members"]
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.speed.processes import CACHE, free_port, serving
 from benchmarks.speed.provider import Provider
-from longthread.settings.home import Home
+from longthread.config.home import Home
 
 LONGTHREAD = [sys.executable, "-P", "-m", "longthread"]
 

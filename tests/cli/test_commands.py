@@ -10,7 +10,7 @@ import pytest
 from support.daemon import cli
 
 from longthread.cli.output import harmless
-from longthread.simulator import Client, User
+from longthread.evaluation.simulator import Client, User
 
 TEXT = "Fix \x1b[2Jthe naïve\r\n\tparser \u2028🧵"
 

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from support.daemon import cli
 
-from longthread.settings.config import Config, ModelSettings, Provider, load_config
+from longthread.config.config import Config, ModelSettings, Provider, load_config
 
 CONFIG = 'port = 4321\n\n[providers.local]\nurl = "http://localhost:8080"\n\n[models."a-4.1"]\nwindow = 32_000\n'
 MANUAL = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()

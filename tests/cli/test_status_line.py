@@ -7,9 +7,9 @@ import pytest
 from support.daemon import cli
 from support.rig import Rig
 
-from longthread.settings.folders import NOT_RECORDING, user_folders
-from longthread.settings.home import Home
-from longthread.simulator import Reply, User, conversation
+from longthread.config.folders import NOT_RECORDING, user_folders
+from longthread.config.home import Home
+from longthread.evaluation.simulator import Reply, User, conversation
 from longthread.store.projects import register_checkout
 
 HEAVY = {"aiohttp", "asyncio", "filelock", "msgspec", "numpy", "rich", "sqlalchemy"}

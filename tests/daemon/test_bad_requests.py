@@ -8,7 +8,7 @@ import pytest
 import zstandard
 from support.daemon import Daemon, cli, configure, exported, fetch
 
-from longthread.simulator import DIALECTS, Client, User
+from longthread.evaluation.simulator import DIALECTS, Client, User
 
 MIB = 1 << 20
 

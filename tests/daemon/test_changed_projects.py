@@ -7,9 +7,9 @@ import pytest
 from support.daemon import cli
 from support.members import git
 
+from longthread.agents.base_urls import GLOBAL
 from longthread.daemon import gateway
-from longthread.proxy.addresses import GLOBAL
-from longthread.simulator import Client, User
+from longthread.evaluation.simulator import Client, User
 
 
 @pytest.fixture(params=["its own URL", "the global URL"])

@@ -8,7 +8,7 @@ from google.genai import errors, types
 from google.oauth2.credentials import Credentials
 from support.daemon import cli, exported, fetch
 
-from longthread.simulator import Call, Model, Provider, Reply, Response
+from longthread.evaluation.simulator import Call, Model, Provider, Reply, Response
 
 KEY = "made-up-key-0123456789"
 ROUNDS = 14

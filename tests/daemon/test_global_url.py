@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from support.daemon import Daemon, cli, fetch
 
-from longthread.proxy.addresses import global_url
-from longthread.proxy.workdir import stated_directory
+from longthread.agents.base_urls import global_url
+from longthread.core.dialects import DIALECTS
+from longthread.core.dialects.request import split
+from longthread.engine.workdir import stated_directory
 from longthread.store.database import Database
 from longthread.store.projects import is_unknown_project
 from longthread.store.sessions import list_sessions
-from longthread.wire import DIALECTS
-from longthread.wire.request import split
 
 
 def say(url, prompt, words, session=None):

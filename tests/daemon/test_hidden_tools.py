@@ -12,10 +12,10 @@ from google import genai
 from support.daemon import PATIENCE, Daemon, cli, exported, fetch, opened
 from support.rig import DIALECT_NAMES
 
-from longthread.proxy.hidden.exchange import MOST_ROUNDS
-from longthread.simulator import Call, Client, Model, Provider, Reply, Response, Result, Tool, User
-from longthread.wire.answers import stream_events
-from longthread.wire.request import MAX_DEPTH
+from longthread.core.dialects.answers import stream_events
+from longthread.core.dialects.request import MAX_DEPTH
+from longthread.engine.tool_loop.exchange import MOST_ROUNDS
+from longthread.evaluation.simulator import Call, Client, Model, Provider, Reply, Response, Result, Tool, User
 
 LOOK_UP = Reply("Let me look.", (Call("ctx_expand", {"ref": "m2"}),), "It may be in the past.")
 STATUS = Reply("", (Call("ctx_status"),), "How large is it?")

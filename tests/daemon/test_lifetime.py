@@ -10,7 +10,7 @@ from support.daemon import PATIENCE, Daemon, DaemonProcess, cli, configure, expo
 
 from longthread.daemon import control
 from longthread.errors import UserError
-from longthread.simulator import Client, Playback, User, conversation
+from longthread.evaluation.simulator import Client, Playback, User, conversation
 
 
 def test_a_killed_daemon_comes_back_with_the_same_url_and_a_warm_cache(home, project, upstream, provider):

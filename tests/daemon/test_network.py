@@ -11,7 +11,7 @@ import trustme
 from support.daemon import Daemon, configure
 
 from longthread.errors import UserError
-from longthread.simulator import Client, Provider, Refused, Server, User
+from longthread.evaluation.simulator import Client, Provider, Refused, Server, User
 
 
 def ask(home):

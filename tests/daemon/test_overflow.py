@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from longthread.simulator import DIALECTS, Client, Playback, Refused, Response, User, conversation
+from longthread.evaluation.simulator import DIALECTS, Client, Playback, Refused, Response, User, conversation
 
 
 def long_chat(dialect, daemon, provider):

@@ -10,8 +10,8 @@ import pytest
 import zstandard
 from support.daemon import PATIENCE, Daemon, configure, exported, fetch, opened
 
-from longthread.simulator import DIALECTS, Client, Provider, Response, User
-from longthread.simulator.routes import path_for
+from longthread.evaluation.simulator import DIALECTS, Client, Provider, Response, User
+from longthread.evaluation.simulator.routes import path_for
 
 EVERY_DIALECT = pytest.mark.parametrize("dialect", DIALECTS)
 COMPRESSORS = {"gzip": gzip.compress, "zstd": zstandard.compress}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from longthread.settings.scheduling import LONGEST_TURN, SHORTEST_TURN, ask_for_turns
+from longthread.background.cpu_slice import LONGEST_TURN, SHORTEST_TURN, ask_for_turns
 
 SCHEDULING = Path("/proc/thread-self/sched")
 

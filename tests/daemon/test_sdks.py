@@ -7,7 +7,7 @@ import openai
 import pytest
 from support.daemon import cli, exported
 
-from longthread.simulator import Call, Model, Provider, Reply
+from longthread.evaluation.simulator import Call, Model, Provider, Reply
 
 ROUNDS = 16
 ASK = {"role": "user", "content": "Run every check."}

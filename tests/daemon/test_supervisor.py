@@ -12,7 +12,7 @@ from support.daemon import PATIENCE, cli, configure, exported
 
 from longthread.daemon import control
 from longthread.errors import UserError
-from longthread.simulator import Client, User
+from longthread.evaluation.simulator import Client, User
 from longthread.store.database import Database
 
 

@@ -2,7 +2,7 @@ import pytest
 from support.library import Checker
 
 from longthread import Session
-from longthread.simulator import Model, Provider
+from longthread.evaluation.simulator import Model, Provider
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from support.daemon import PATIENCE, exported
 from support.library import status
 
-from longthread.simulator import Provider, Response
+from longthread.evaluation.simulator import Provider, Response
 
 ASK = {"model": "simulated", "messages": [{"role": "user", "content": "Hello."}]}
 ANSWER = b'{"choices": [{"message": {"role": "assistant", "content": "Hi."}}], "usage": {"prompt_tokens": 9}}'

@@ -18,8 +18,8 @@ from support.daemon import PATIENCE, exported
 from support.library import DONE, TASK, assert_the_task_went_well, output, status
 
 from longthread import Session
+from longthread.evaluation.simulator import PIXEL, Call, Reply
 from longthread.library.pydantic_ai import toolset
-from longthread.simulator import PIXEL, Call, Reply
 
 
 def claude(url, client):

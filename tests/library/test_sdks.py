@@ -10,7 +10,7 @@ from google import genai
 from support.daemon import configure, exported
 from support.library import DONE, TASK, assert_the_task_went_well, output, status
 
-from longthread.simulator import Reply
+from longthread.evaluation.simulator import Reply
 
 
 class Agent:

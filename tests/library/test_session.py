@@ -12,9 +12,9 @@ from support.daemon import Daemon, cli, exported, fetch
 from support.library import status
 
 from longthread import Session, UserError
-from longthread.simulator import Client, Provider, User
+from longthread.evaluation.simulator import Client, Provider, User
 from longthread.store import jobs
-from longthread.store.opening import open_store
+from longthread.store.connect import open_store
 
 HELLO = {"role": "user", "content": "Hello."}
 

@@ -14,10 +14,10 @@ import pytest
 from support.daemon import PATIENCE
 
 import longthread
+from longthread.core.dialects import DIALECTS
+from longthread.evaluation.simulator import Call, Provider, Reply
 from longthread.library import pydantic_ai
 from longthread.library.session import DialectName
-from longthread.simulator import Call, Provider, Reply
-from longthread.wire import DIALECTS
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "examples" / "anthropic_agent.py"

@@ -6,10 +6,10 @@ import pytest
 from sqlalchemy import create_engine, text
 from support.daemon import cli
 
-from longthread.settings.live import with_good_config
-from longthread.settings.store import with_passwords, without_passwords
+from longthread.config.live import with_good_config
+from longthread.config.store import with_passwords, without_passwords
 from longthread.store import migrations
-from longthread.store.opening import open_store, store_url
+from longthread.store.connect import open_store, store_url
 from longthread.store.providers import load_upstreams
 from longthread.store.sessions import list_sessions
 

@@ -5,8 +5,8 @@ from random import Random
 from sqlalchemy import func, select, update
 from support.rig import Rig
 
-from longthread.kernel.fold import Fold
-from longthread.simulator import User
+from longthread.core.folding.fold import Fold
+from longthread.evaluation.simulator import User
 from longthread.store import folds
 from longthread.store.packing import pack_value
 from longthread.store.schema import folds as table

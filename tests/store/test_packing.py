@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from longthread.jsontext import dumps
 from longthread.store.packing import pack_message, unpack
-from longthread.store.phrases import PHRASES
+from longthread.store.zstd_dictionary import PHRASES
 
 MESSAGE = b'{"role":"user","content":[{"type":"text","text":"Which test would fail?"}]}'
 WITH_PHRASES = bytes.fromhex("01204bd5000050576661696c3f227d5d7d0400bde60104f301aed99ec2110d02")

@@ -6,14 +6,14 @@ from zipfile import ZipFile
 
 import pytest
 
-from longthread.proxy.caller import Caller
-from longthread.proxy.engine import Engine, Incoming
-from longthread.recall.originals import export_lines
-from longthread.settings.config import Config, ModelSettings
+from longthread.config.config import Config, ModelSettings
+from longthread.core.agents.headers import Caller
+from longthread.core.dialects import DIALECTS
+from longthread.engine.engine import Engine, Incoming
+from longthread.knowledge.history.originals import export_lines
 from longthread.store.database import Database
 from longthread.store.projects import checkout_of
 from longthread.store.sessions import list_sessions
-from longthread.wire import DIALECTS
 
 ARCHIVES = sorted((Path(__file__).parent / "released").glob("*.zip"))
 

@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 
 from click.testing import CliRunner
 
+from longthread.agents.base_urls import base_url
 from longthread.cli import main
 from longthread.daemon.server import running
-from longthread.proxy.addresses import base_url
 
 PATIENCE = 60  # seconds after which a wait counts as a hang
 

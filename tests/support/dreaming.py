@@ -1,4 +1,4 @@
-"""A project to dream about. tests/dreamer/conftest.py makes the fixtures `repo`, `model` and `dreamer` from it.
+"""A project to dream about. The dreamer's conftest.py makes the fixtures `repo`, `model` and `dreamer` from it.
 
 first, second = dreamer.remember("One fact.", "Another.")
 dreamer.use(model)                                  # without this, no model is picked
@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from support.scripted_model import calls
 
 from longthread.cli import main
-from longthread.memory.changes import get_memory
+from longthread.knowledge.memory.changes import get_memory
 from longthread.store.projects import register_checkout
 
 NET = "def retry_delay(attempt):\n    return 2**attempt\n\n\ndef parse_header(line):\n    return line.split(':')\n"

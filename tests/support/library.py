@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from support.daemon import cli, exported
 
-from longthread.simulator import Call, Reply
+from longthread.evaluation.simulator import Call, Reply
 
 ROUNDS = 16
 TASK = "Run every check."

@@ -10,9 +10,9 @@ from click.testing import CliRunner
 from support.rig import Rig
 
 from longthread.cli import main
-from longthread.settings.config import ModelSettings
-from longthread.simulator import Call, Reply, Result, User
-from longthread.store.opening import open_store
+from longthread.config.config import ModelSettings
+from longthread.evaluation.simulator import Call, Reply, Result, User
+from longthread.store.connect import open_store
 from longthread.store.projects import register_checkout
 
 NET = "def retry_delay(attempt):\n    return 2**attempt\n"

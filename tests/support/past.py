@@ -3,13 +3,13 @@
 import itertools
 import json
 
-from longthread.kernel.tree import Node
-from longthread.recall.briefing import briefing
-from longthread.settings.config import MemorySettings
+from longthread.config.config import MemorySettings
+from longthread.core.dialects import DIALECTS
+from longthread.core.journal.tree import Node
+from longthread.knowledge.history.opening_context import opening_context
 from longthread.store import journal
 from longthread.store.observations import add_observation
 from longthread.store.sessions import Inheritance, Session, create_session, new_session_id
-from longthread.wire import DIALECTS
 
 _refs, _roots = itertools.count(1), itertools.count(1)
 
@@ -38,7 +38,7 @@ def observe(dreamer, kind, text, session_id=None):
 
 
 def opening(dreamer):
-    return briefing(dreamer.database, dreamer.checkout, MemorySettings(), 2_000, with_files=True)
+    return opening_context(dreamer.database, dreamer.checkout, MemorySettings(), 2_000, with_files=True)
 
 
 def prompt_of(request):

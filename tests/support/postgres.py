@@ -12,11 +12,11 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from longthread.settings.home import TEAM_TOKEN, Home, write_private
+from longthread.config.home import TEAM_TOKEN, Home, write_private
 from longthread.store import schema
 from longthread.store import team as teams
+from longthread.store.connect import open_store
 from longthread.store.database import Database
-from longthread.store.opening import open_store
 from longthread.store.projects import register_checkout
 from longthread.store.schema.team import change_reasons
 
@@ -148,7 +148,9 @@ class Team:
 
 
 def pytest_addoption(parser):
-    parser.addoption("--on-postgres", action="store_true", help="Run as a member of a team; see tests/postgres/run.sh")
+    parser.addoption(
+        "--on-postgres", action="store_true", help="Run as a member of a team; see tests/slow/postgres/run.sh"
+    )
 
 
 def pytest_configure(config):
@@ -158,7 +160,7 @@ def pytest_configure(config):
 @pytest.fixture(scope="session")
 def postgres():
     if not (programs := os.environ.get("POSTGRES_BIN")):
-        pytest.fail("This test needs PostgreSQL. Run it through tests/postgres/run.sh.")
+        pytest.fail("This test needs PostgreSQL. Run it through tests/slow/postgres/run.sh.")
     with Postgres(Path(programs)) as server:
         yield server
 

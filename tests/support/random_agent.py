@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from support.rig import DIALECT_NAMES
 
-from longthread.proxy.caller import Caller, Purpose
-from longthread.simulator import Client, Reply, Result, System, Tool, User, conversation
+from longthread.core.agents.headers import Caller, Purpose
+from longthread.evaluation.simulator import Client, Reply, Result, System, Tool, User, conversation
+from longthread.store.controls import add_control, add_summary
 from longthread.store.folds import list_folds
 from longthread.store.problems import list_problems
 from longthread.store.requests import recent_requests
 from longthread.store.sessions import sessions_named
-from longthread.store.wishes import add_summary, add_wish
 
 OUR_TOOL = Tool("mcp__longthread__ctx_expand")
 WRAPPER = "This session is being continued from an earlier one. Summary:\n"
@@ -191,7 +191,7 @@ class RandomAgent:
 
     def pin(self, chat):
         session, text = self.session(chat), f"The port is {self.random.getrandbits(40)}."
-        add_wish(self.rig.database, session.id, "pin", session.tip, text=text)
+        add_control(self.rig.database, session.id, "pin", session.tip, text=text)
         chat.pins[text] = len(chat.history)
 
     def shrink(self, chat):
@@ -199,8 +199,8 @@ class RandomAgent:
         database, session = self.rig.database, self.session(chat)
         first, last = sorted(self.random.randint(1, session.tip) for _ in range(2))
         add_summary(database, session.id, "agent", session.tip, first, last, "We chose queues.")
-        add_wish(database, session.id, "reduce", session.tip, first=first, last=last)
-        add_wish(database, session.id, "fold", session.tip)
+        add_control(database, session.id, "reduce", session.tip, first=first, last=last)
+        add_control(database, session.id, "fold", session.tip)
 
     def ask_aside(self, chat):
         if not chat.client.turns[-1].calls:

@@ -6,20 +6,20 @@ from dataclasses import replace
 
 from support.postgres import store_for
 
-from longthread.proxy.caller import Caller
-from longthread.proxy.engine import Engine, Incoming
-from longthread.recall.originals import expand, export_lines
-from longthread.recall.status import session_status
-from longthread.settings.config import Config, ModelSettings
-from longthread.settings.home import Home
-from longthread.simulator import DIALECTS as SIMULATED
-from longthread.simulator import Client, Model, Playback, Provider
-from longthread.store.opening import open_store
+from longthread.config.config import Config, ModelSettings
+from longthread.config.home import Home
+from longthread.core.agents.headers import Caller
+from longthread.core.dialects import DIALECTS
+from longthread.core.dialects.answers import read_answer
+from longthread.core.dialects.refusals import read_refusal
+from longthread.engine.engine import Engine, Incoming
+from longthread.evaluation.simulator import DIALECTS as SIMULATED
+from longthread.evaluation.simulator import Client, Model, Playback, Provider
+from longthread.knowledge.history.originals import expand, export_lines
+from longthread.knowledge.history.status import session_status
+from longthread.store.connect import open_store
 from longthread.store.projects import register_checkout
 from longthread.store.sessions import list_sessions
-from longthread.wire import DIALECTS
-from longthread.wire.answers import read_answer
-from longthread.wire.refusals import read_refusal
 
 DIALECT_NAMES = list(DIALECTS)
 

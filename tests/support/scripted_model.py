@@ -14,7 +14,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass
 
-from longthread.simulator import Call, Provider, Reply, Response, Server
+from longthread.evaluation.simulator import Call, Provider, Reply, Response, Server
 
 __all__ = ["HANG", "KINDS", "Call", "Reply", "ScriptedModel", "calls", "cut", "drip", "http_error", "stall"]
 

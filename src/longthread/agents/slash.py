@@ -10,7 +10,7 @@ import sys
 import tempfile
 
 from longthread.agents.wiring import SLASH_COMMANDS, Wiring
-from longthread.settings.home import Home, write_private
+from longthread.config.home import Home, write_private
 
 _DREAM_PATIENCE = 5  # seconds
 

@@ -2,9 +2,14 @@
 
 from typing import NamedTuple
 
-from longthread.agents import claude, codex, gemini, omp, opencode, pi
+from longthread.agents.claude import launch as claude
+from longthread.agents.codex import launch as codex
+from longthread.agents.gemini import launch as gemini
 from longthread.agents.launch import Recipe
 from longthread.agents.names import INSTALLABLE
+from longthread.agents.omp import launch as omp
+from longthread.agents.opencode import launch as opencode
+from longthread.agents.pi import launch as pi
 
 
 class Agent(NamedTuple):

@@ -12,8 +12,8 @@ from longthread.cli.output import harmless, json_option, print_json, print_table
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.recall.branch import Branch
-    from longthread.settings.home import Home
+    from longthread.config.home import Home
+    from longthread.knowledge.history.branch import Branch
 
 _TEXT_SHOWN = 70  # characters
 
@@ -25,8 +25,8 @@ _TEXT_SHOWN = 70  # characters
 @json_option
 def blocks(block: str | None, edit: bool, session: str | None, as_json: bool) -> None:
     """List a session's blocks, or show or edit one."""
-    from longthread.historian.editing import list_blocks, show_block
-    from longthread.kernel.text import one_line
+    from longthread.background.historian.editing import list_blocks, show_block
+    from longthread.core.text import one_line
 
     if edit and (as_json or not block):
         raise click.UsageError("--edit takes a block, such as b3, and no --json.")
@@ -64,7 +64,7 @@ def rebuild(session: str | None) -> None:
     The old ones stand until all are done, and an interrupted rebuild goes on where it stopped. Your own summaries and
     the agent's are kept.
     """
-    from longthread.historian import rebuild as rebuilding
+    from longthread.background.historian import rebuild as rebuilding
 
     with _opened(session) as (home, branch):
         done = rebuilding.rebuild(home, branch, lambda line: click.echo(harmless(line), err=True))
@@ -73,7 +73,7 @@ def rebuild(session: str | None) -> None:
 
 
 def _edit(branch: "Branch", block: str) -> None:
-    from longthread.historian.editing import edit_block, show_block
+    from longthread.background.historian.editing import edit_block, show_block
 
     before = show_block(branch, block)
     if sys.stdin.isatty():
@@ -94,7 +94,7 @@ def _edit(branch: "Branch", block: str) -> None:
 @contextmanager
 def _opened(session: str | None) -> Iterator[tuple["Home", "Branch"]]:
     from longthread.cli.workspace import open_workspace
-    from longthread.recall.branch import Branch
+    from longthread.knowledge.history.branch import Branch
 
     with open_workspace() as workspace:
         yield workspace.home, Branch.used_last(workspace.database, workspace.session(session))

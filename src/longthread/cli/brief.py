@@ -13,9 +13,9 @@ def brief(task: tuple[str, ...], as_json: bool) -> None:
 
     The background model writes a few points with refs. Without one you get the best search hits.
     """
+    from longthread.background.brief import briefing
+    from longthread.background.brief.sources import Scope
     from longthread.cli.workspace import open_workspace
-    from longthread.sidekick import briefing
-    from longthread.sidekick.sources import Scope
 
     with open_workspace() as workspace:
         found = briefing.brief(workspace.home, workspace.database, Scope(workspace.checkout), " ".join(task))

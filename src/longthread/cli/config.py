@@ -17,9 +17,9 @@ def config(context: click.Context, as_json: bool) -> None:
     """Show the settings that hold here, and where each comes from."""
     if context.invoked_subcommand:
         return
-    from longthread.settings.effective import effective_settings
-    from longthread.settings.home import Home
-    from longthread.settings.project import project_layer
+    from longthread.config.effective import effective_settings
+    from longthread.config.home import Home
+    from longthread.config.project import project_layer
 
     path, project = Home.find().config_file, project_layer(Path.cwd())
     settings = effective_settings(path, Path.cwd())
@@ -42,8 +42,8 @@ def _shown(value: object) -> str:
 @config.command()
 def check() -> None:
     """Check your file, the project's and the environment."""
-    from longthread.settings.home import Home
-    from longthread.setup.findings import config_faults
+    from longthread.admin.setup.findings import config_faults
+    from longthread.config.home import Home
 
     if faults := config_faults(Home.find(), Path.cwd()):
         raise click.ClickException(harmless("\n".join(faults)))
@@ -53,7 +53,7 @@ def check() -> None:
 @config.command()
 def schema() -> None:
     """Print the JSON schema of config.toml, for an editor."""
-    from longthread.settings.schema import config_schema
+    from longthread.config.schema import config_schema
 
     click.echo(json.dumps(config_schema(), indent=2))
 

@@ -10,8 +10,8 @@ from longthread.cli.output import json_option, print_exactly, print_json, print_
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.recall.branch import Branch
-    from longthread.tools.controls import Pin
+    from longthread.engine.tools.controls import Pin
+    from longthread.knowledge.history.branch import Branch
 
 session_option = click.option(
     "--session", metavar="ID", help="Its id in longthread or in the agent. The default is this project's latest."
@@ -25,7 +25,7 @@ _PIN_SHOWN = 100  # characters
 @json_option
 def view(session: str | None, as_json: bool) -> None:
     """Print what the model saw in the last request."""
-    from longthread.recall.view import readable
+    from longthread.knowledge.history.view import readable
     from longthread.store.views import last_view
 
     with _branch(session) as branch:
@@ -39,7 +39,7 @@ def view(session: str | None, as_json: bool) -> None:
 @session_option
 def fold(session: str | None) -> None:
     """Fold at the next request, whether or not it pays."""
-    from longthread.tools import controls
+    from longthread.engine.tools import controls
 
     with _branch(session) as branch:
         controls.ask_for_fold(branch)
@@ -53,7 +53,7 @@ def fold(session: str | None) -> None:
 @json_option
 def pin(text: tuple[str, ...], ref: str | None, session: str | None, as_json: bool) -> None:
     """Keep text in the view word for word, or list the pins."""
-    from longthread.tools import controls
+    from longthread.engine.tools import controls
 
     if text and ref is not None:
         raise click.UsageError("Give TEXT or --ref, not both.")
@@ -81,7 +81,7 @@ def pin(text: tuple[str, ...], ref: str | None, session: str | None, as_json: bo
 @session_option
 def unpin(numbers: tuple[int, ...], session: str | None) -> None:
     """Remove pins. `longthread pin` lists their numbers."""
-    from longthread.tools import controls
+    from longthread.engine.tools import controls
 
     with _branch(session) as branch:
         controls.unpin(branch, numbers)
@@ -92,7 +92,7 @@ def unpin(numbers: tuple[int, ...], session: str | None) -> None:
 @session_option
 def pause(session: str | None) -> None:
     """Stop folding, except where the window demands it."""
-    from longthread.tools import controls
+    from longthread.engine.tools import controls
 
     with _branch(session) as branch:
         controls.pause(branch)
@@ -103,7 +103,7 @@ def pause(session: str | None) -> None:
 @session_option
 def resume(session: str | None) -> None:
     """Fold again whenever it pays."""
-    from longthread.tools import controls
+    from longthread.engine.tools import controls
 
     with _branch(session) as branch:
         was_paused = controls.resume(branch)
@@ -111,7 +111,7 @@ def resume(session: str | None) -> None:
 
 
 def print_pins(pins: Sequence["Pin"], indent: str = "") -> None:
-    from longthread.kernel.text import one_line
+    from longthread.core.text import one_line
 
     rows = [(f"Pin {pin.number}", (f"{pin.ref}: " if pin.ref else "") + one_line(pin.text, _PIN_SHOWN)) for pin in pins]
     print_table(rows, indent)
@@ -120,7 +120,7 @@ def print_pins(pins: Sequence["Pin"], indent: str = "") -> None:
 @contextmanager
 def _branch(session: str | None) -> Iterator["Branch"]:
     from longthread.cli.workspace import open_workspace
-    from longthread.recall.branch import Branch
+    from longthread.knowledge.history.branch import Branch
 
     with open_workspace() as workspace:
         yield Branch.used_last(workspace.database, workspace.session(session))

@@ -14,21 +14,21 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--key", type=_FILE, help="The certificate's private key, unless it is in the same file.")
 def serve(port: int | None, listen: str | None, certificate: Path | None, key: Path | None) -> None:
     """Run the daemon in the foreground."""
+    from longthread.config.home import Home
     from longthread.daemon import server
-    from longthread.daemon.entrance import Entrance
+    from longthread.daemon.remote_listener import RemoteListener
     from longthread.errors import UserError
-    from longthread.settings.home import Home
 
     if (certificate and listen is None) or (key and not certificate):
         raise UserError("--certificate works only with --listen, and --key only with --certificate.")
-    server.serve(Home.find(), port, None if listen is None else Entrance(listen, certificate, key))
+    server.serve(Home.find(), port, None if listen is None else RemoteListener(listen, certificate, key))
 
 
 @click.command()
 def stop() -> None:
     """Stop the daemon, once running answers have finished."""
+    from longthread.config.home import Home
     from longthread.daemon import control
-    from longthread.settings.home import Home
 
     home = Home.find()
     if not home.daemon_is_alive():
@@ -46,7 +46,7 @@ def stop() -> None:
 )
 def url(provider: str, tools: bool) -> None:
     """Print this project's base URL for a provider."""
-    from longthread.proxy.addresses import base_url
-    from longthread.settings.home import Home
+    from longthread.agents.base_urls import base_url
+    from longthread.config.home import Home
 
     click.echo(base_url(Home.find(), provider, Path.cwd(), with_tools=tools))

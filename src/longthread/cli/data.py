@@ -10,15 +10,15 @@ from longthread.cli.output import harmless, local_time, print_table
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.care.backup import Contents
+    from longthread.admin.backup import Contents
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 def backup(file: Path) -> None:
     """Copy the store to a new FILE, and check the copy. The daemon may be running."""
-    from longthread.care.backup import back_up
-    from longthread.settings.home import Home
+    from longthread.admin.backup import back_up
+    from longthread.config.home import Home
 
     click.echo(harmless(f"Backed up {_listed(back_up(Home.find(), file))} to {file}."))
 
@@ -30,8 +30,8 @@ def restore(file: Path) -> None:
 
     The backup is checked first, and the replaced store is kept. Stop the daemon before you run this.
     """
-    from longthread.care import backup
-    from longthread.settings.home import Home
+    from longthread.admin import backup
+    from longthread.config.home import Home
 
     contents, kept = backup.restore(Home.find(), file)
     click.echo(f"Restored {_listed(contents)}. The search index will be built again.")
@@ -46,10 +46,10 @@ def prune(dry_run: bool) -> None:
 
     Memories and notes stay. The worker does this too, but only this command shrinks the store's file.
     """
-    from longthread.care.retention import delete_expired, find_expired
+    from longthread.background.retention import delete_expired, find_expired
     from longthread.cli.workspace import open_workspace
-    from longthread.recall.status import counted
-    from longthread.settings.config import load_config
+    from longthread.config.config import load_config
+    from longthread.knowledge.history.status import counted
     from longthread.store.purge import scrub
 
     with open_workspace() as workspace:
@@ -70,7 +70,7 @@ def prune(dry_run: bool) -> None:
 
 
 def _listed(contents: "Contents") -> str:
-    from longthread.recall.status import counted
+    from longthread.knowledge.history.status import counted
 
     memories = "1 memory" if contents.memories == 1 else f"{contents.memories:,} memories"
     return f"{counted(contents.sessions, 'session')}, {counted(contents.messages, 'message')} and {memories}"

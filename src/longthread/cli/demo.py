@@ -8,8 +8,8 @@ from longthread.errors import UserError
 @click.command()
 def demo() -> None:
     """Watch a long session run through the proxy. Needs no key."""
-    from longthread.demo.session import run_demo
-    from longthread.replay.terminal import progress_bar, show
+    from longthread.evaluation.demo.session import run_demo
+    from longthread.evaluation.replay.terminal import progress_bar, show
 
     click.echo(
         "A scripted agent works on real files in a temporary folder, through a real longthread daemon.\n"

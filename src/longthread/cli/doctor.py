@@ -8,7 +8,7 @@ import click
 from longthread.cli.output import harmless, json_option, print_json
 
 if TYPE_CHECKING:
-    from longthread.doctor.checkup import Result
+    from longthread.cli.checks.checkup import Result
 
 _COLOURS = {"error": "red", "warning": "yellow", "ok": "green", "fixed": "green"}
 _INDENT = " " * 18
@@ -23,9 +23,9 @@ def doctor(fix: bool, issue: bool, as_json: bool) -> None:
 
     It calls no model. The exit status is 1 if it finds an error.
     """
-    from longthread.doctor.checkup import examine
-    from longthread.doctor.report import write_report
-    from longthread.settings.home import Home
+    from longthread.cli.checks.checkup import examine
+    from longthread.cli.checks.report import write_report
+    from longthread.config.home import Home
 
     if issue and as_json:
         raise click.UsageError("Give either --issue or --json.")

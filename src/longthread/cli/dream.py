@@ -9,8 +9,8 @@ from longthread.cli.output import harmless, json_option, local_time, print_json,
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
+    from longthread.background.dreamer.history import Line
     from longthread.cli.workspace import Workspace
-    from longthread.dreamer.history import Line
 
 
 @click.command()
@@ -24,8 +24,8 @@ def dream(task: str | None, dry_run: bool, show: str | None, undo: str | None, a
 
     The exit status is 0 only if nothing in the run's scope failed or was left.
     """
+    from longthread.background.dreamer.history import changes_of, undo_run
     from longthread.cli.workspace import open_workspace
-    from longthread.dreamer.history import changes_of, undo_run
 
     if sum(each is not None for each in (task, show, undo)) > 1 or (dry_run and task is None):
         raise click.UsageError("Give one of TASK, --show and --undo. --dry-run goes with TASK.")
@@ -44,7 +44,7 @@ def dream(task: str | None, dry_run: bool, show: str | None, undo: str | None, a
 
 
 def _run(workspace: "Workspace", task: str, as_json: bool) -> None:
-    from longthread.dreamer.dream import dream
+    from longthread.background.dreamer.dream import dream
 
     def progress(line: str) -> None:
         click.echo(harmless(line), err=True)
@@ -61,8 +61,8 @@ def _run(workspace: "Workspace", task: str, as_json: bool) -> None:
 
 
 def _preview(workspace: "Workspace", task: str, as_json: bool) -> None:
-    from longthread.dreamer.dream import preview
-    from longthread.kernel.text import one_line
+    from longthread.background.dreamer.dream import preview
+    from longthread.core.text import one_line
 
     result = preview(workspace.home, workspace.database, workspace.checkout, task)
     if as_json:
@@ -73,7 +73,7 @@ def _preview(workspace: "Workspace", task: str, as_json: bool) -> None:
 
 
 def _list(workspace: "Workspace", as_json: bool) -> None:
-    from longthread.dreamer.schedule import overview
+    from longthread.background.dreamer.schedule import overview
 
     tasks = overview(workspace.home, workspace.database, workspace.checkout.project_id)
     if as_json:

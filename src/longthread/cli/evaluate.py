@@ -26,12 +26,12 @@ def eval(transcript: Path, facts: int, window: int | None, yes: bool, as_json: b
 
     TRANSCRIPT is as for `longthread replay`. This uses your background model, and shows the likely cost first.
     """
-    from longthread.agents.transcripts import read, sources_at
+    from longthread.agents.readers import read, sources_at
     from longthread.cli.workspace import open_workspace
-    from longthread.evaluation.evaluate import evaluate
-    from longthread.evaluation.examiner import Examiner
-    from longthread.evaluation.plan import make_plan
-    from longthread.replay.terminal import progress_bar
+    from longthread.evaluation.quiz.evaluate import evaluate
+    from longthread.evaluation.quiz.examiner import Examiner
+    from longthread.evaluation.quiz.plan import make_plan
+    from longthread.evaluation.replay.terminal import progress_bar
 
     recorded = read(sources_at(transcript)[-1])
     warn_of_damage(recorded)

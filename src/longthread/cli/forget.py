@@ -23,8 +23,8 @@ def forget(session: str | None, whole_project: bool, yes: bool) -> None:
 
     This cannot be undone. The agent's own transcript is left as it is.
     """
+    from longthread.admin.forget import forget_project, forget_session
     from longthread.cli.workspace import open_workspace
-    from longthread.forgetting import forget_project, forget_session
     from longthread.store.purge import related_sessions
 
     if whole_project == (session is not None):

@@ -10,8 +10,8 @@ from longthread.agents.names import ALL
 from longthread.cli.output import harmless, json_option, print_json, print_table
 
 if TYPE_CHECKING:
-    from longthread.importing.run import Report
-    from longthread.importing.session import Outcome
+    from longthread.agents.importing.run import Report
+    from longthread.agents.importing.session import Outcome
 
 _MOST_WARNINGS = 10  # for each transcript
 _PASSED_OVER = {
@@ -35,10 +35,10 @@ def import_(paths: tuple[Path, ...], everywhere: bool, agents: tuple[str, ...], 
     PATH it imports all that those files or folders hold, each session into the project in which it ran. Running it
     again adds only what is new.
     """
+    from longthread.agents.importing.finding import find_transcripts
+    from longthread.agents.importing.run import import_all
     from longthread.cli.workspace import open_workspace
-    from longthread.importing.finding import find_transcripts
-    from longthread.importing.run import import_all
-    from longthread.replay.terminal import progress_bar
+    from longthread.evaluation.replay.terminal import progress_bar
 
     with open_workspace() as workspace, progress_bar("Importing") as on_progress:
         project_id = None if everywhere or paths else workspace.checkout.project_id

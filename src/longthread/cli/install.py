@@ -17,7 +17,7 @@ def install(agent: str) -> None:
     This edits the agent's config. `uninstall` puts it back.
     """
     from longthread.agents.install.installer import Installer
-    from longthread.settings.home import Home
+    from longthread.config.home import Home
 
     changed = Installer(Home.find(), agent, os.environ).install()
     for path in changed:
@@ -33,7 +33,7 @@ def install(agent: str) -> None:
 def uninstall(agent: str) -> None:
     """Undo `install`. Your own later edits and all sessions are kept."""
     from longthread.agents.install.installer import Installer
-    from longthread.settings.home import Home
+    from longthread.config.home import Home
 
     installer = Installer(Home.find(), agent, os.environ)
     if not installer.is_installed:

@@ -13,7 +13,7 @@ from longthread.cli.output import json_option, local_time, print_exactly, print_
 def sessions(everywhere: bool, as_json: bool) -> None:
     """List this project's sessions, newest first."""
     from longthread.cli.workspace import open_workspace
-    from longthread.recall.status import summarise
+    from longthread.knowledge.history.status import summarise
 
     with open_workspace() as workspace:
         found = [summarise(workspace.database, session) for session in workspace.sessions(everywhere=everywhere)]
@@ -31,7 +31,7 @@ def sessions(everywhere: bool, as_json: bool) -> None:
 def export(session: str) -> None:
     """Print every message of a session as JSON lines."""
     from longthread.cli.workspace import open_workspace
-    from longthread.recall.originals import export_lines
+    from longthread.knowledge.history.originals import export_lines
 
     with open_workspace() as workspace:
         sys.stdout.buffer.writelines(export_lines(workspace.database, workspace.session(session).id))
@@ -47,7 +47,7 @@ def expand(session: str, ref: str) -> None:
     REF is a message (m42), a range (m42-m50) or a block (b3). A block opens one tier at a time.
     """
     from longthread.cli.workspace import open_workspace
-    from longthread.recall import originals
+    from longthread.knowledge.history import originals
 
     with open_workspace() as workspace:
         print_exactly(originals.expand(workspace.database, workspace.session(session).id, ref))

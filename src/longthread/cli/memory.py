@@ -15,8 +15,8 @@ from longthread.errors import UserError
 
 if TYPE_CHECKING:
     from longthread.cli.workspace import Workspace
-    from longthread.memory.adding import Added
-    from longthread.memory.standing import Standing
+    from longthread.knowledge.memory.adding import Added
+    from longthread.knowledge.memory.standing import Standing
     from longthread.store.memories import Cause, Memory, Status
 
 _ids = click.argument("ids", nargs=-1, type=int, required=True, metavar="ID...")
@@ -48,10 +48,10 @@ def memory() -> None:
 def add(text: str | None, from_stdin: bool, **options: Any) -> None:
     """Remember a fact. It is anchored to the files and symbols that it names."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory.adding import add_memories
-    from longthread.memory.draft import Draft
-    from longthread.memory.exchange import read_plain_lines
-    from longthread.memory.report import outcome_line
+    from longthread.knowledge.memory.adding import add_memories
+    from longthread.knowledge.memory.draft import Draft
+    from longthread.knowledge.memory.exchange import read_plain_lines
+    from longthread.knowledge.memory.report import outcome_line
 
     if from_stdin == (text is not None):
         raise click.UsageError("Give either TEXT or --stdin.")
@@ -68,8 +68,8 @@ def add(text: str | None, from_stdin: bool, **options: Any) -> None:
 def list_(everything: bool, as_json: bool) -> None:
     """List the project's memories and your own, best first, with their state in this checkout."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory.report import labels
-    from longthread.memory.standing import standings
+    from longthread.knowledge.memory.report import labels
+    from longthread.knowledge.memory.standing import standings
     from longthread.store.memories import list_memories
 
     statuses: tuple[Status, ...] = ("active", "archived", "deleted") if everything else ("active",)
@@ -90,9 +90,9 @@ def list_(everything: bool, as_json: bool) -> None:
 @json_option
 def show(memory_id: int, as_json: bool) -> None:
     """Show a memory with its anchors, sources and history."""
-    from longthread.memory.changes import history
-    from longthread.memory.report import change_line, details
-    from longthread.memory.standing import standings
+    from longthread.knowledge.memory.changes import history
+    from longthread.knowledge.memory.report import change_line, details
+    from longthread.knowledge.memory.standing import standings
 
     with _opened([memory_id]) as (workspace, found):
         (standing,) = standings(workspace.checkout, found)
@@ -113,8 +113,8 @@ def show(memory_id: int, as_json: bool) -> None:
 @_draft_options
 def edit(memory_id: int, text: str | None, **options: Any) -> None:
     """Change a memory. New text or files anchor it to the code as it is now."""
-    from longthread.memory import editing
-    from longthread.memory.draft import Draft
+    from longthread.knowledge.memory import editing
+    from longthread.knowledge.memory.draft import Draft
 
     if (draft := Draft(text or "", **options)) == Draft():
         raise click.UsageError("Give the new TEXT, or an option to change.")
@@ -127,7 +127,7 @@ def edit(memory_id: int, text: str | None, **options: Any) -> None:
 @_ids
 def confirm(ids: tuple[int, ...]) -> None:
     """Say that doubtful memories still hold."""
-    from longthread.memory import editing
+    from longthread.knowledge.memory import editing
 
     with _opened(ids) as (workspace, found):
         for each in found:
@@ -140,8 +140,8 @@ def confirm(ids: tuple[int, ...]) -> None:
 @click.option("--off", is_flag=True, help="Unpin them.")
 def pin(ids: tuple[int, ...], off: bool) -> None:
     """Put memories before all others."""
-    from longthread.memory import editing
-    from longthread.memory.draft import Draft
+    from longthread.knowledge.memory import editing
+    from longthread.knowledge.memory.draft import Draft
 
     with _opened(ids) as (workspace, found):
         for each in found:
@@ -168,7 +168,7 @@ def restore(ids: tuple[int, ...]) -> None:
 @click.option("--purge", is_flag=True, help="Erase their text and history too. This cannot be undone.")
 def delete(ids: tuple[int, ...], purge: bool) -> None:
     """Delete memories. Only you can add them again."""
-    from longthread.memory import editing
+    from longthread.knowledge.memory import editing
 
     if not purge:
         _set_status(ids, "deleted", "Deleted")
@@ -188,8 +188,8 @@ def undo(target: str) -> None:
     has been changed again is kept.
     """
     from longthread.cli.workspace import open_workspace
-    from longthread.memory import changes
-    from longthread.memory.report import change_line
+    from longthread.knowledge.memory import changes
+    from longthread.knowledge.memory.report import change_line
 
     with open_workspace() as workspace:
         result = changes.undo(workspace.database, changes.to_undo(workspace.database, workspace.checkout, target))
@@ -207,7 +207,7 @@ def undo(target: str) -> None:
 def export(file: Path | None, everything: bool, as_json: bool) -> None:
     """Write the shareable memories as Markdown, to review and commit."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory import exchange
+    from longthread.knowledge.memory import exchange
 
     with open_workspace() as workspace:
         found = exchange.exportable(workspace.database, workspace.checkout, everything=everything)
@@ -225,9 +225,9 @@ def export(file: Path | None, everything: bool, as_json: bool) -> None:
 def import_(file: BinaryIO) -> None:
     """Read an export, or any Markdown list. FILE may be - for standard input."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory.adding import add_memories
-    from longthread.memory.changes import IMPORT
-    from longthread.memory.exchange import read_export
+    from longthread.knowledge.memory.adding import add_memories
+    from longthread.knowledge.memory.changes import IMPORT
+    from longthread.knowledge.memory.exchange import read_export
 
     drafts, cause = read_export(file.read()), _by_user(IMPORT, run="import")
     with open_workspace() as workspace:
@@ -238,14 +238,14 @@ def import_(file: BinaryIO) -> None:
 def _opened(ids: Sequence[int]) -> Iterator[tuple["Workspace", list["Memory"]]]:
     """Every id is checked before anything changes."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory.changes import get_memory
+    from longthread.knowledge.memory.changes import get_memory
 
     with open_workspace() as workspace:
         yield workspace, [get_memory(workspace.database, workspace.checkout, each) for each in dict.fromkeys(ids)]
 
 
 def _set_status(ids: Sequence[int], status: "Status", verb: str) -> None:
-    from longthread.memory.editing import set_status
+    from longthread.knowledge.memory.editing import set_status
 
     with _opened(ids) as (workspace, found):
         for each in found:
@@ -267,7 +267,7 @@ def _summary(results: Sequence["Added"], cause: "Cause") -> str:
 
 
 def _record(standing: "Standing") -> dict[str, Any]:
-    from longthread.kernel.refs import ref_name
+    from longthread.core.refs import ref_name
 
     memory = standing.memory
     names = ("id", "text", "category", "importance", "scope", "pinned", "shareable", "status", "created_at")

@@ -10,7 +10,7 @@ from longthread.errors import UserError
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from longthread.store.transfer.run import Report, Transfer
+    from longthread.admin.migrate.run import Report, Transfer
 
 _MOST_SHOWN = 20  # differences
 
@@ -26,10 +26,10 @@ def migrate(yes: bool) -> None:
     from rich.progress import Progress
     from sqlalchemy.exc import DBAPIError
 
-    from longthread.settings.home import Home
-    from longthread.store.opening import open_store, store_url
-    from longthread.store.transfer.run import Transfer
-    from longthread.store.transfer.snapshot import snapshot
+    from longthread.admin.migrate.run import Transfer
+    from longthread.admin.migrate.snapshot import snapshot
+    from longthread.config.home import Home
+    from longthread.store.connect import open_store, store_url
 
     if not store_url(home := Home.find()):
         raise UserError("There is no store to migrate to. Set [store] url in config.toml, then `longthread team join`.")

@@ -16,7 +16,7 @@ def note() -> None:
 def add(text: str, condition: str) -> None:
     """Leave a note."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory.notes import add_note
+    from longthread.knowledge.memory.notes import add_note
 
     with open_workspace() as workspace:
         click.echo(f"Saved note {add_note(workspace.database, workspace.checkout, text, condition).id}.")
@@ -27,8 +27,8 @@ def add(text: str, condition: str) -> None:
 def list_(as_json: bool) -> None:
     """List the project's open notes, oldest first."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory.notes import open_notes
-    from longthread.memory.report import note_line
+    from longthread.knowledge.memory.notes import open_notes
+    from longthread.knowledge.memory.report import note_line
 
     with open_workspace() as workspace:
         notes = open_notes(workspace.database, workspace.checkout)
@@ -46,7 +46,7 @@ def list_(as_json: bool) -> None:
 def close(ids: tuple[int, ...]) -> None:
     """Close notes that are dealt with."""
     from longthread.cli.workspace import open_workspace
-    from longthread.memory.notes import close_note
+    from longthread.knowledge.memory.notes import close_note
 
     with open_workspace() as workspace:
         for note_id in dict.fromkeys(ids):

@@ -10,8 +10,8 @@ from longthread.cli.output import harmless, json_option, print_json
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.agents.transcripts import Transcript
-    from longthread.settings.folding import PresetName
+    from longthread.agents.readers import Transcript
+    from longthread.config.folding import PresetName
 
 _MOST_WARNINGS = 10
 
@@ -54,14 +54,14 @@ def replay(
     TRANSCRIPT is a session of any agent that `import` reads; `longthread import --dry-run` lists this project's.
     It is replayed offline against a simulated provider.
     """
-    from longthread.agents.transcripts import read, sources_at
-    from longthread.replay.compare import compare
-    from longthread.replay.historian import simulated_historian
-    from longthread.replay.page import render_page
-    from longthread.replay.terminal import progress_bar, show
-    from longthread.settings.config import ModelSettings
-    from longthread.settings.folding import FoldingSettings
-    from longthread.settings.home import Home
+    from longthread.agents.readers import read, sources_at
+    from longthread.config.config import ModelSettings
+    from longthread.config.folding import FoldingSettings
+    from longthread.config.home import Home
+    from longthread.evaluation.replay.compare import compare
+    from longthread.evaluation.replay.historian import simulated_historian
+    from longthread.evaluation.replay.page import render_page
+    from longthread.evaluation.replay.terminal import progress_bar, show
 
     source = sources_at(transcript)[-1]
     recorded = read(source)

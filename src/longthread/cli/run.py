@@ -28,8 +28,8 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     from longthread.agents.discovery import find_program
     from longthread.agents.launch import Invocation
     from longthread.agents.table import RUNNABLE
+    from longthread.config.home import Home, write_private
     from longthread.daemon.control import ensure_running
-    from longthread.settings.home import Home, write_private
 
     found = find_program(agent, os.environ)
     program, environment = str(found.path), found.environment(os.environ)
@@ -55,9 +55,9 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
 
 def proxy_url(directory: Path, upstream: str) -> str:
     """The base URL that stands in for `upstream`, on a daemon that is running."""
+    from longthread.agents.base_urls import base_url, is_ours, name_upstream
+    from longthread.config.home import Home
     from longthread.daemon.control import ensure_running
-    from longthread.proxy.addresses import base_url, is_ours, name_upstream
-    from longthread.settings.home import Home
 
     home = Home.find()
     ensure_running(home)

@@ -14,7 +14,7 @@ def runs(everywhere: bool, limit: int, as_json: bool) -> None:
     from datetime import date
 
     from longthread.cli.workspace import open_workspace
-    from longthread.settings.config import load_config
+    from longthread.config.config import load_config
     from longthread.store.runs import day_total, list_runs
 
     with open_workspace() as workspace:

@@ -10,7 +10,7 @@ from longthread.cli.output import harmless, json_option, local_time, print_json
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.search.searcher import Hit
+    from longthread.knowledge.search.searcher import Hit
 
 
 @click.command()
@@ -48,8 +48,8 @@ def search(
     if from_stdin == bool(" ".join(query).strip()):
         raise click.UsageError("Give either a query or --stdin.")
     from longthread.cli.workspace import open_workspace
-    from longthread.search import searcher
-    from longthread.search.filters import Filters, parse_time
+    from longthread.knowledge.search import searcher
+    from longthread.knowledge.search.filters import Filters, parse_time
 
     lines = (line.decode("utf-8-sig", errors="replace").strip() for line in sys.stdin.buffer)
     said: set[str] = set()
@@ -87,10 +87,10 @@ def index() -> None:
     from rich.progress import Progress
 
     from longthread.cli.workspace import open_workspace
-    from longthread.search import upkeep
-    from longthread.search.index import Index
-    from longthread.search.opening import vectors_of, with_index
-    from longthread.settings.config import load_config
+    from longthread.config.config import load_config
+    from longthread.knowledge.search import upkeep
+    from longthread.knowledge.search.index import Index
+    from longthread.knowledge.search.opening import vectors_of, with_index
 
     with open_workspace() as workspace:
         settings, project_id = load_config(workspace.home.config_file).search, workspace.checkout.project_id
@@ -114,7 +114,7 @@ def index() -> None:
 
 def _fetch_model(name: str) -> bool:
     """Whether the model can be used."""
-    from longthread.search import model
+    from longthread.knowledge.search import model
 
     try:
         if name and not model.is_on_disk(name):

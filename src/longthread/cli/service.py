@@ -11,10 +11,10 @@ def service() -> None:
 @service.command()
 def install() -> None:
     """Write the user service and start it."""
+    from longthread.admin.setup.service import find_service, install_service
+    from longthread.config.config import load_config
+    from longthread.config.home import Home
     from longthread.daemon import control
-    from longthread.settings.config import load_config
-    from longthread.settings.home import Home
-    from longthread.setup.service import find_service, install_service
 
     home = Home.find()
     load_config(home.config_file)  # a daemon that works must not make way for one that cannot start
@@ -29,8 +29,8 @@ def install() -> None:
 @service.command()
 def uninstall() -> None:
     """Stop the user service and remove it. All data stays."""
-    from longthread.settings.home import Home
-    from longthread.setup.service import find_service
+    from longthread.admin.setup.service import find_service
+    from longthread.config.home import Home
 
     manager = find_service(Home.find())
     if not manager.file.exists():

@@ -12,7 +12,7 @@ from longthread.cli.output import harmless
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.settings.home import Home
+    from longthread.config.home import Home
 
 _STEPS = {
     "install": "Agents",
@@ -52,8 +52,8 @@ def setup(yes: bool, skip: tuple[str, ...], agents: tuple[str, ...], test: bool,
 
     Each step asks first, and what is already done is left as it is.
     """
-    from longthread.settings.config import load_config
-    from longthread.settings.home import Home
+    from longthread.config.config import load_config
+    from longthread.config.home import Home
 
     choice = {name: value for name, value in model_keys.items() if value is not None}
     if (choice or test) and "model" in skip:
@@ -108,8 +108,8 @@ def _install(home: "Home", user: _User, only: tuple[str, ...]) -> None:
 
 
 def _import(user: _User, agents: tuple[str, ...]) -> None:
+    from longthread.agents.importing.finding import find_transcripts
     from longthread.cli.importing import counted, import_
-    from longthread.importing.finding import find_transcripts
 
     if not (found := find_transcripts((), agents)).sources:
         click.echo("Found no transcripts.")
@@ -118,8 +118,8 @@ def _import(user: _User, agents: tuple[str, ...]) -> None:
 
 
 def _download(home: "Home", user: _User) -> None:
-    from longthread.search import model
-    from longthread.settings.config import load_config
+    from longthread.config.config import load_config
+    from longthread.knowledge.search import model
 
     if not (name := load_config(home.config_file).search.model):
         click.echo("It is switched off under [search].")
@@ -130,9 +130,9 @@ def _download(home: "Home", user: _User) -> None:
 
 
 def _pick_model(home: "Home", user: _User, choice: dict[str, str], *, test: bool) -> None:
-    from longthread.settings.config import load_config
-    from longthread.setup.config_file import set_keys
-    from longthread.setup.model_offer import likely_cost, try_model
+    from longthread.admin.setup.config_file import set_keys
+    from longthread.admin.setup.model_offer import likely_cost, try_model
+    from longthread.config.config import load_config
 
     config = load_config(home.config_file)
     background = config.background
@@ -161,8 +161,8 @@ def _pick_model(home: "Home", user: _User, choice: dict[str, str], *, test: bool
 
 
 def _offer_models(home: "Home", user: _User) -> dict[str, str]:
-    from longthread.settings.config import load_config
-    from longthread.setup.model_offer import likely_cost, offers
+    from longthread.admin.setup.model_offer import likely_cost, offers
+    from longthread.config.config import load_config
 
     click.echo("A model writes better summaries and keeps memories true. longthread also works without one.")
     models = {str(number): model for number, model in enumerate(offers(os.environ), 1)}
@@ -190,7 +190,7 @@ def _offer_models(home: "Home", user: _User) -> dict[str, str]:
 
 
 def _check_choice(choice: dict[str, str]) -> dict[str, str]:
-    from longthread.settings.background import ModelChoice
+    from longthread.config.background import ModelChoice
 
     if "model" not in choice:
         raise click.UsageError("--url and --key-env need --model.")

@@ -13,9 +13,9 @@ from longthread.cli.tools import read_json_object
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.historian.backlog import Backlog
-    from longthread.recall.additions import Additions
-    from longthread.recall.status import SessionStatus
+    from longthread.background.historian.backlog import Backlog
+    from longthread.knowledge.history.additions import Additions
+    from longthread.knowledge.history.status import SessionStatus
     from longthread.store.problems import Problem
 
 _FOLDS_SHOWN = 10
@@ -57,8 +57,8 @@ def _session_from_stdin() -> str:
 
 def _print_daemons_problems() -> None:
     """When the store cannot be read, only the daemon knows what has gone wrong."""
+    from longthread.config.home import Home
     from longthread.daemon.control import describe
-    from longthread.settings.home import Home
     from longthread.store.problems import Problem
 
     if daemon := describe(Home.find()):
@@ -66,15 +66,15 @@ def _print_daemons_problems() -> None:
 
 
 def _print_report(session: str | None, as_json: bool) -> None:
+    from longthread.admin.setup.findings import config_faults
+    from longthread.background.historian.backlog import backlog_of
     from longthread.cli.workspace import open_workspace
     from longthread.daemon.control import describe
-    from longthread.historian.backlog import backlog_of
-    from longthread.recall.branch import Branch
-    from longthread.recall.status import session_additions, session_status
-    from longthread.setup.findings import config_faults
+    from longthread.engine.tools.controls import list_pins
+    from longthread.knowledge.history.branch import Branch
+    from longthread.knowledge.history.status import session_additions, session_status
     from longthread.store.problems import Problem, list_problems
     from longthread.store.runs import latest_failures
-    from longthread.tools.controls import list_pins
 
     with open_workspace() as workspace:
         daemon = describe(workspace.home)

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
+from longthread.config.folders import NOT_RECORDING, may_name_another_store, user_folders
 from longthread.errors import UserError
-from longthread.settings.folders import NOT_RECORDING, may_name_another_store, user_folders
-from longthread.store.glance import CannotTell, Glance, glance
+from longthread.store.status_line import CannotTell, LineFigures, line_figures
 
 
 def status_line(name: str | None) -> str:
@@ -14,13 +14,13 @@ def status_line(name: str | None) -> str:
         return "longthread: NOT RECORDING (run longthread doctor)"
     if not may_name_another_store(config):
         with suppress(CannotTell):
-            return _worded(glance(data / "longthread.db", name, Path.cwd()))
+            return _worded(line_figures(data / "longthread.db", name, Path.cwd()))
     return _worded(_from_any_store(name))
 
 
-def _from_any_store(name: str | None) -> Glance | None:
+def _from_any_store(name: str | None) -> LineFigures | None:
     from longthread.cli.workspace import open_workspace
-    from longthread.recall.status import session_status
+    from longthread.knowledge.history.status import session_status
 
     with open_workspace() as workspace:
         try:
@@ -28,10 +28,12 @@ def _from_any_store(name: str | None) -> Glance | None:
         except UserError:
             return None
         full = session_status(workspace.database, session)
-    return Glance(full.view_tokens, full.history_tokens, full.window, len(full.folds), full.cache_hit_rate, full.paused)
+    return LineFigures(
+        full.view_tokens, full.history_tokens, full.window, len(full.folds), full.cache_hit_rate, full.paused
+    )
 
 
-def _worded(figures: Glance | None) -> str:
+def _worded(figures: LineFigures | None) -> str:
     if not figures:  # a status bar asks before the first request too
         return "longthread: no requests yet"
     parts = []

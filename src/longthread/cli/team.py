@@ -11,7 +11,7 @@ from longthread.cli.output import harmless, json_option, local_time, print_json,
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.settings.home import Home
+    from longthread.config.home import Home
     from longthread.store.database import Database
 
 
@@ -102,7 +102,7 @@ def list_(as_json: bool) -> None:
 @team.command()
 def join() -> None:
     """Check your token and keep it in a private file. It is asked for, or read from standard input."""
-    from longthread.settings.home import Home, write_private
+    from longthread.config.home import Home, write_private
     from longthread.store.database import Database
     from longthread.store.team import own_user
 
@@ -123,10 +123,10 @@ def worker() -> None:
     import logging
     import math
 
-    from longthread.settings.home import Home
-    from longthread.store.opening import open_store
-    from longthread.worker.handlers import HANDLERS
-    from longthread.worker.loop import work_until_idle
+    from longthread.background.worker.handlers import HANDLERS
+    from longthread.background.worker.loop import work_until_idle
+    from longthread.config.home import Home
+    from longthread.store.connect import open_store
 
     _team_url(home := Home.find())
     logging.basicConfig(format="%(asctime)s %(levelname)s worker: %(message)s")
@@ -139,7 +139,7 @@ def worker() -> None:
 def _as_admin() -> Iterator["Database"]:
     from sqlalchemy.exc import DBAPIError
 
-    from longthread.settings.home import Home
+    from longthread.config.home import Home
     from longthread.store.database import Database
     from longthread.store.errors import NeedsToken
 
@@ -160,7 +160,7 @@ def _piped() -> str:
 
 
 def _team_url(home: "Home") -> str:
-    from longthread.store.opening import store_url
+    from longthread.store.connect import store_url
 
     if not (url := store_url(home)):
         raise UserError(f"That needs a team's PostgreSQL. Set url under [store] in {home.config_file}.")

@@ -10,8 +10,8 @@ from longthread.cli.output import print_exactly, print_json
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
-    from longthread.tools.binding import Invocation
-    from longthread.tools.tool import Output
+    from longthread.engine.tools.binding import Invocation
+    from longthread.engine.tools.tool import Output
 
 
 @click.command()
@@ -19,7 +19,7 @@ def mcp() -> None:
     """Serve the context tools over MCP, on stdio."""
     import asyncio
 
-    from longthread.tools.server import make_server, serve_stdio
+    from longthread.engine.tools.server import make_server, serve_stdio
 
     asyncio.run(serve_stdio(make_server(_call)))
 
@@ -34,8 +34,8 @@ def tool(name: str | None, listing: bool, hint: str, call_id: str) -> None:
 
     The arguments are a JSON object on standard input.
     """
-    from longthread.tools.binding import Invocation
-    from longthread.tools.table import definitions
+    from longthread.engine.tools.binding import Invocation
+    from longthread.engine.tools.table import definitions
 
     if listing:
         print_json(definitions())
@@ -60,7 +60,7 @@ def read_json_object() -> dict[str, Any]:
 def _call(invocation: "Invocation") -> "Output":
     """The store is opened for each call: a server can outlive an upgrade, and must start even if the store cannot."""
     from longthread.cli.workspace import open_workspace
-    from longthread.tools.table import call_tool
+    from longthread.engine.tools.table import call_tool
 
     with open_workspace() as workspace:
         return call_tool(workspace.database, workspace.checkout.project_id, invocation)

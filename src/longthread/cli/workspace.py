@@ -8,10 +8,10 @@ from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
 
+from longthread.config.home import Home
 from longthread.errors import UserError
-from longthread.settings.home import Home
+from longthread.store.connect import open_own_store
 from longthread.store.database import Database
-from longthread.store.opening import open_own_store
 from longthread.store.projects import Checkout, register_checkout
 from longthread.store.sessions import Session, get_session, list_sessions, sessions_named
 

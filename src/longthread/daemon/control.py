@@ -13,11 +13,11 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 
+from longthread.config.config import load_config
+from longthread.config.home import Home, write_private
 from longthread.daemon.supervisor import supervisor_command
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject, as_object, loads
-from longthread.settings.config import load_config
-from longthread.settings.home import Home, write_private
 
 _START_SECONDS = 60
 _STOP_SECONDS = 10

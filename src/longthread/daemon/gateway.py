@@ -13,21 +13,21 @@ from aiohttp import web
 from sqlalchemy.exc import DBAPIError
 from yarl import URL
 
-from longthread.proxy.addresses import GLOBAL, WITH_TOOLS, unknown_provider, upstreams
-from longthread.proxy.caller import read_caller
-from longthread.proxy.courtesy import right_of_way
-from longthread.proxy.engine import Engine, Incoming
-from longthread.proxy.relay import Relay
-from longthread.proxy.upstream import Upstream
-from longthread.proxy.workdir import Locator
-from longthread.settings.live import LiveConfig
+from longthread.agents.base_urls import GLOBAL, WITH_TOOLS, unknown_provider, upstreams
+from longthread.config.live import LiveConfig
+from longthread.core.agents.headers import read_caller
+from longthread.core.dialects import dialect_for
+from longthread.core.dialects.compression import decompress, too_large
+from longthread.core.dialects.request import BadRequest
+from longthread.daemon.relay import Relay
+from longthread.daemon.upstream import Upstream
+from longthread.engine.engine import Engine, Incoming
+from longthread.engine.throttle import prioritised
+from longthread.engine.workdir import Locator
 from longthread.store.projects import NOWHERE, Checkout, find_checkout
-from longthread.wire import dialect_for
-from longthread.wire.compression import decompress, too_large
-from longthread.wire.request import BadRequest
 
 if TYPE_CHECKING:
-    from longthread.proxy.hidden.loop import HiddenLoop
+    from longthread.daemon.tool_loop import HiddenLoop
 
 TRUSTED_SECONDS = 5  # then a checkout is read again: a new clone or a grant gives a folder another project
 
@@ -41,7 +41,7 @@ class Gateway:
         self.uploads = 0  # requests whose body is still arriving
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        with right_of_way():
+        with prioritised():
             return await self._handle(request)
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
@@ -77,7 +77,7 @@ class Gateway:
 
     @cached_property
     def _hidden_loop(self) -> "HiddenLoop":
-        from longthread.proxy.hidden.loop import HiddenLoop  # the tools take much memory, and few users ask for them
+        from longthread.daemon.tool_loop import HiddenLoop  # the tools take much memory, and few users ask for them
 
         return HiddenLoop(self.engine, self._relay)
 

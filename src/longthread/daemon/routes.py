@@ -8,29 +8,29 @@ from importlib.metadata import version
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from longthread.care import metrics
-from longthread.daemon.life import Life
+from longthread.config.home import Home
+from longthread.config.live import LiveConfig
+from longthread.core.dialects import DIALECTS, dialect_for
+from longthread.core.dialects.request import BadRequest
+from longthread.daemon import metrics
+from longthread.daemon.dashboard.server import Dashboard
+from longthread.daemon.dashboard.site import Site
+from longthread.daemon.shutdown import Shutdown
 from longthread.daemon.users import WRONG_TOKEN, OneUser, Users, is_same
 from longthread.daemon.watched_store import WatchedStore
-from longthread.dashboard.server import Dashboard
-from longthread.dashboard.site import Site
+from longthread.engine.engine import Engine
 from longthread.jsontext import dumps
-from longthread.proxy.engine import Engine
-from longthread.settings.home import Home
-from longthread.settings.live import LiveConfig
 from longthread.store.problems import Problem
-from longthread.wire import DIALECTS, dialect_for
-from longthread.wire.request import BadRequest
 
 _WITHOUT_AGENT_TOKEN = ("health", "metrics", "dashboard", "proxy")  # each has a check of its own, or needs none
 
 
 class Routes:
     def __init__(
-        self, home: Home, config: LiveConfig, engine: Engine, users: Users, life: Life, store: WatchedStore
+        self, home: Home, config: LiveConfig, engine: Engine, users: Users, shutdown: Shutdown, store: WatchedStore
     ) -> None:
         self._home, self._config, self._engine = home, config, engine
-        self._users, self._life, self._store = users, life, store
+        self._users, self._shutdown, self._store = users, shutdown, store
         self._token, self._dashboard_token = home.token(), home.dashboard_token()
         self._version = version("longthread")
         self._metrics = metrics.Metrics(store)
@@ -84,18 +84,18 @@ class Routes:
         if self._config.fault:
             for text in self._config.fault, "The daemon goes on with the last good config.":
                 problems.append(Problem(None, time.time(), text)._asdict())
-        supervisor = os.getppid() if self._life.upgrade else None
+        supervisor = os.getppid() if self._shutdown.upgrade else None
         process = {"pid": os.getpid(), "supervisor": supervisor, "version": self._version}
         return web.json_response({**process, "problems": problems, "cache": self._engine.held.usage()})
 
     async def _upgrade(self, request: web.Request) -> web.Response:
-        if not self._life.upgrade:
+        if not self._shutdown.upgrade:
             raise BadRequest("This daemon runs in the foreground. Restart it yourself.", 409)
-        self._life.upgrade()
+        self._shutdown.upgrade()
         return web.json_response({})
 
     async def _stop(self, request: web.Request) -> web.Response:
-        self._life.stopping.set()
+        self._shutdown.stopping.set()
         return web.json_response({})
 
     async def _proxy(self, request: web.Request) -> web.StreamResponse:

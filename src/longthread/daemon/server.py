@@ -20,23 +20,23 @@ from contextlib import (
 from aiohttp import web
 from filelock import FileLock, Timeout
 
+from longthread.config.config import load_config
+from longthread.config.home import Home
+from longthread.config.live import LiveConfig
+from longthread.config.model_catalog import model_facts
 from longthread.daemon import tuning
 from longthread.daemon.control import listen
-from longthread.daemon.entrance import Entrance
 from longthread.daemon.gateway import Gateway
-from longthread.daemon.life import Life, RetiringEngine
+from longthread.daemon.remote_listener import RemoteListener
 from longthread.daemon.routes import Routes
+from longthread.daemon.shutdown import RetiringEngine, Shutdown
+from longthread.daemon.upstream import Upstream
 from longthread.daemon.users import Members, OneUser, Users
 from longthread.daemon.watched_store import WatchedStore
 from longthread.daemon.worker_keeper import WorkerKeeper
 from longthread.errors import UserError
-from longthread.models.catalog import model_facts
-from longthread.proxy.upstream import Upstream
-from longthread.settings.config import load_config
-from longthread.settings.home import Home
-from longthread.settings.live import LiveConfig
+from longthread.store.connect import open_store
 from longthread.store.database import Database
-from longthread.store.opening import open_store
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +58,9 @@ def _without_error_text(record: logging.LogRecord) -> bool:
 log.addFilter(_without_error_text)
 
 
-def serve(home: Home, port: int | None, entrance: Entrance | None = None) -> None:
+def serve(home: Home, port: int | None, remote: RemoteListener | None = None) -> None:
     """Run in the foreground until a signal or `stop` ends it."""
-    run_until_stopped(running(home, port, entrance))
+    run_until_stopped(running(home, port, remote))
 
 
 def run_until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> None:
@@ -91,22 +91,22 @@ async def _until_stopped(daemon: AbstractAsyncContextManager[asyncio.Event]) -> 
 
 
 @asynccontextmanager
-async def running(home: Home, port: int | None, entrance: Entrance | None = None) -> AsyncIterator[asyncio.Event]:
+async def running(home: Home, port: int | None, remote: RemoteListener | None = None) -> AsyncIterator[asyncio.Event]:
     """A daemon on the current event loop. The event is set when it is asked to stop. Port 0 takes a free one."""
-    port, life = home.next_port() if port is None else port, Life()
+    port, shutdown = home.next_port() if port is None else port, Shutdown()
     with _only_daemon(home), listen(home, port) as listener:
-        async with serving(home, listener, life, entrance):
-            yield life.stopping
+        async with serving(home, listener, shutdown, remote):
+            yield shutdown.stopping
 
 
 @asynccontextmanager
 async def serving(
-    home: Home, listener: socket.socket, life: Life, entrance: Entrance | None = None
+    home: Home, listener: socket.socket, shutdown: Shutdown, remote: RemoteListener | None = None
 ) -> AsyncIterator[None]:
     """Answer on the socket. Leaving the block closes it, and waits for running answers."""
     config = LiveConfig(home, load_config(home.config_file))
     is_shared = bool(config.config.store.url) and not home.team_token()
-    if entrance and not is_shared:
+    if remote and not is_shared:
         raise UserError(
             "--listen lets other machines in, so it needs team tokens. "
             "Set [store] url to the team's store as its owner, with no token of your own; see docs/team.md."
@@ -125,14 +125,14 @@ async def serving(
 
         users = Members(store, open_gateway) if is_shared else OneUser(home.token(), Gateway(engine, upstream, config))
         stack.enter_context(store.recovering(users.catch_up))
-        routes = Routes(home, config, engine, users, life, store)
+        routes = Routes(home, config, engine, users, shutdown, store)
         model_facts(config.config, "")  # loads the catalog now, and not on somebody's first request
         background = asyncio.create_task(keeper.run())
         stack.push_async_callback(asyncio.wait, [background])
         stack.callback(background.cancel)
         sites = [await _site(stack, routes.application(with_controls=True), listener)]
-        if entrance:
-            tls, door = entrance.tls(), stack.enter_context(entrance.listen())
+        if remote:
+            tls, door = remote.tls(), stack.enter_context(remote.listen())
             sites.append(await _site(stack, routes.application(with_controls=False), door, tls))
             log.info("Members come in at %s", sites[-1].name)
         log.info("longthread is listening on 127.0.0.1:%d", listener.getsockname()[1])
@@ -141,10 +141,10 @@ async def serving(
         for site in sites:
             await site.stop()
         await _finish_uploads(users)
-        if life.start_successor:
+        if shutdown.start_successor:
             for each in engines:
                 await asyncio.to_thread(each.retire)
-            life.start_successor()
+            shutdown.start_successor()
 
 
 async def _site(

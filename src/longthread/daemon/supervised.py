@@ -11,18 +11,18 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from longthread.daemon.life import Life
+from longthread.config.home import Home
 from longthread.daemon.server import run_until_stopped, serving
+from longthread.daemon.shutdown import Shutdown
 from longthread.daemon.supervisor import GOODBYE, supervisor_command
 from longthread.errors import UserError
-from longthread.settings.home import Home
 
 _LINE = 0  # stdin
 
 
 @asynccontextmanager
 async def _supervised(home: Home, listener: socket.socket, lock: int) -> AsyncIterator[asyncio.Event]:
-    loop, life = asyncio.get_running_loop(), Life()
+    loop, shutdown = asyncio.get_running_loop(), Shutdown()
 
     def make_way_for(python: str) -> None:
         def start_successor() -> None:
@@ -31,23 +31,23 @@ async def _supervised(home: Home, listener: socket.socket, lock: int) -> AsyncIt
                 command = supervisor_command(python, *heritage)
                 subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=heritage, start_new_session=True)
 
-        if not life.stopping.is_set():
-            life.start_successor = start_successor
-            life.stopping.set()
+        if not shutdown.stopping.is_set():
+            shutdown.start_successor = start_successor
+            shutdown.stopping.set()
 
     def hear_supervisor() -> None:
         loop.remove_reader(_LINE)
         if os.read(_LINE, 1):
-            life.stopping.set()
+            shutdown.stopping.set()
         else:
             make_way_for(sys.executable)
 
-    life.upgrade = lambda: make_way_for(home.successor.read_text(encoding="utf-8"))
-    async with serving(home, listener.dup(), life):
+    shutdown.upgrade = lambda: make_way_for(home.successor.read_text(encoding="utf-8"))
+    async with serving(home, listener.dup(), shutdown):
         loop.add_reader(_LINE, hear_supervisor)
-        yield life.stopping
+        yield shutdown.stopping
         _dismiss_supervisor()
-        if not life.start_successor:
+        if not shutdown.start_successor:
             listener.close()  # or connections would wait for nobody
 
 

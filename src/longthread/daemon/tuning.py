@@ -5,7 +5,7 @@ import gc
 import platform
 import sys
 
-from longthread.settings.scheduling import SHORTEST_TURN, ask_for_turns
+from longthread.background.cpu_slice import SHORTEST_TURN, ask_for_turns
 
 _SWITCH_SECONDS = 0.0002
 _GC_THRESHOLDS = 2_000, 10, 1_000

@@ -8,10 +8,10 @@ from typing import Protocol
 
 from sqlalchemy.exc import DBAPIError
 
+from longthread.core.dialects.request import BadRequest
 from longthread.daemon.gateway import Gateway
 from longthread.store import team
 from longthread.store.database import Database
-from longthread.wire.request import BadRequest
 
 WRONG_TOKEN = "The token in the URL is wrong. `longthread url PROVIDER` prints the base URL."
 _REVOKED = "28000"  # PostgreSQL's code for it

@@ -8,9 +8,9 @@ python -m longthread.daemon.wake mcp              and serve the tools
 import runpy
 import sys
 
+from longthread.config.home import Home
 from longthread.daemon.control import ensure_running
 from longthread.errors import UserError
-from longthread.settings.home import Home
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
     ensure_running(home)
     match sys.argv[1:]:
         case ["url", upstream]:
-            from longthread.proxy.addresses import global_url
+            from longthread.agents.base_urls import global_url
 
             print(global_url(home, upstream))
         case ["mcp"]:

@@ -6,9 +6,9 @@ import sys
 import time
 from functools import partial
 
+from longthread.config.home import Home
 from longthread.daemon.tuning import give_memory_back
-from longthread.proxy.engine import Engine
-from longthread.settings.home import Home
+from longthread.engine.engine import Engine
 from longthread.store import jobs
 from longthread.store.database import Database
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from longthread.core.dialects.dialect import Dialect
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject, as_object
-from longthread.wire.dialect import Dialect
 
 _NOT_IN_THE_BODY = ("extra_headers", "extra_query", "extra_body", "timeout")
 _LEFT_OUT = ("NotGiven", "Omit")  # each SDK has its own classes of these names

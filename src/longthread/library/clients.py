@@ -11,9 +11,9 @@ from typing import Any
 
 import httpx2
 
+from longthread.core.dialects import dialect_for
+from longthread.core.dialects.dialect import Dialect
 from longthread.library.exchange import Exchange
-from longthread.wire import dialect_for
-from longthread.wire.dialect import Dialect
 
 NewExchange = Callable[[Dialect, httpx2.Request], Exchange]
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import httpx2
 
+from longthread.core.agents.headers import read_caller
+from longthread.core.dialects.answers import read_answer, stream_events
+from longthread.core.dialects.compression import decompress, decompress_start, readable_encodings
+from longthread.core.dialects.dialect import Dialect
+from longthread.core.dialects.refusals import read_refusal
+from longthread.core.dialects.request import BadRequest
+from longthread.engine.engine import Incoming, Turn
 from longthread.jsontext import dumps
 from longthread.library.runtime import Runtime
-from longthread.proxy.caller import read_caller
-from longthread.proxy.engine import Incoming, Turn
 from longthread.store.projects import Checkout
-from longthread.wire.answers import read_answer, stream_events
-from longthread.wire.compression import decompress, decompress_start, readable_encodings
-from longthread.wire.dialect import Dialect
-from longthread.wire.refusals import read_refusal
-from longthread.wire.request import BadRequest
 
 _OF_THE_OLD_BODY = ("Content-Length", "Content-Encoding", "Transfer-Encoding")
 

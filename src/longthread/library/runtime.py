@@ -10,14 +10,14 @@ from functools import partial
 
 from sqlalchemy.exc import DBAPIError
 
+from longthread.config.config import load_config
+from longthread.config.home import Home
+from longthread.config.live import LiveConfig
+from longthread.engine.engine import Engine, Incoming, Turn
 from longthread.errors import UserError
-from longthread.proxy.engine import Engine, Incoming, Turn
-from longthread.settings.config import load_config
-from longthread.settings.home import Home
-from longthread.settings.live import LiveConfig
 from longthread.store import jobs
+from longthread.store.connect import open_own_store, store_url
 from longthread.store.database import Database
-from longthread.store.opening import open_own_store, store_url
 
 
 class Runtime:

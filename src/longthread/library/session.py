@@ -10,27 +10,27 @@ from typing import Any, Literal, get_args
 import httpx2
 from filelock import FileLock, Timeout
 
+from longthread.core.agents.headers import Caller
+from longthread.core.dialects import DIALECTS
+from longthread.core.dialects.dialect import Dialect
+from longthread.engine.tools.binding import Invocation, bind_now
+from longthread.engine.tools.offer import tools_in
+from longthread.engine.tools.table import run_tool
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject, loads
+from longthread.knowledge.memory.adding import add_memories
+from longthread.knowledge.memory.changes import USER
+from longthread.knowledge.memory.draft import Draft
+from longthread.knowledge.memory.standing import active_memories, standings
+from longthread.knowledge.search.filters import Filters
 from longthread.library.clients import AsyncClient, Client, NewExchange
 from longthread.library.exchange import Exchange
 from longthread.library.results import Hit, Kind, Memory, ToolResult
 from longthread.library.runtime import shared_runtime
 from longthread.library.view import View, prepare_view
-from longthread.memory.adding import add_memories
-from longthread.memory.changes import USER
-from longthread.memory.draft import Draft
-from longthread.memory.standing import active_memories, standings
-from longthread.proxy.caller import Caller
-from longthread.search.filters import Filters
 from longthread.store.memories import Cause
 from longthread.store.memories import Memory as StoredMemory
 from longthread.store.projects import register_checkout
-from longthread.tools.binding import Invocation, bind_now
-from longthread.tools.offer import tools_in
-from longthread.tools.table import run_tool
-from longthread.wire import DIALECTS
-from longthread.wire.dialect import Dialect
 
 DialectName = Literal["anthropic", "chat", "responses", "gemini"]
 
@@ -101,7 +101,7 @@ class Session:
 
     def search(self, query: str, *, kind: Kind | None = None, limit: int = 10) -> list[Hit]:
         """The best matches among the project's messages, blocks, memories, notes and commits."""
-        from longthread.search.searcher import search  # it loads numpy
+        from longthread.knowledge.search.searcher import search  # it loads numpy
 
         _check_type("query", query, str, "text")
         _check_type("limit", limit, int, "a whole number")
@@ -119,8 +119,8 @@ class Session:
 
         It returns at once if a daemon's worker or another call is at it already.
         """
-        from longthread.worker.handlers import HANDLERS
-        from longthread.worker.loop import work_until_idle
+        from longthread.background.worker.handlers import HANDLERS
+        from longthread.background.worker.loop import work_until_idle
 
         home = self._runtime.home
         try:

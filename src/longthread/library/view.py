@@ -6,16 +6,16 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from longthread.core.agents.headers import Caller
+from longthread.core.dialects.dialect import Dialect
+from longthread.core.dialects.refusals import read_refusal
+from longthread.core.dialects.request import BadRequest
+from longthread.engine.engine import Incoming, Turn
 from longthread.errors import UserError
 from longthread.jsontext import JsonObject, as_object, dumps, loads
 from longthread.library.arguments import plain, request_body
 from longthread.library.runtime import Runtime
-from longthread.proxy.caller import Caller
-from longthread.proxy.engine import Incoming, Turn
 from longthread.store.projects import Checkout
-from longthread.wire.dialect import Dialect
-from longthread.wire.refusals import read_refusal
-from longthread.wire.request import BadRequest
 
 
 class View:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import bindparam, func, insert, select
 
+from longthread.core.folding.blocks import Block
+from longthread.core.folding.fold import Fold
 from longthread.jsontext import dumps
-from longthread.kernel.blocks import Block
-from longthread.kernel.fold import Fold
 from longthread.store.database import Database
 from longthread.store.packing import json_of, pack, pack_change, pack_value, unpack, unpack_change, unpack_value
 from longthread.store.schema import blocks, folds

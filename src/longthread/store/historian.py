@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select
 
-from longthread.kernel.refs import Span
+from longthread.core.refs import Span
+from longthread.store.controls import insert_summary
 from longthread.store.database import Database
 from longthread.store.packing import pack_value, storable, unpack_value
 from longthread.store.schema import sessions, summaries
 from longthread.store.schema.historian import failed_spans, memory_proposals, summary_drafts
 from longthread.store.sql import put
-from longthread.store.wishes import insert_summary
 
 
 class Failure(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
-from longthread.kernel.tree import Node, Tree
+from longthread.core.journal.tree import Node, Tree
 from longthread.store.database import Database
 from longthread.store.packing import pack_message, pack_value, unpack, unpack_value
 from longthread.store.schema import messages, sessions
@@ -37,7 +37,7 @@ class NewMessage(NamedTuple):
     dialect: str
     created_at: float
     json: bytes
-    rider: str = ""
+    annotation: str = ""
 
 
 class StoredMessage(NamedTuple):
@@ -66,8 +66,8 @@ def append(
     while (batch := unsaved[:_WRITTEN_AT_ONCE]) or along:
         rows = [
             {"session_id": session_id, **node._asdict(), "dialect": dialect, "created_at": time}
-            | {"body": pack_message(json), "rider": pack_value(rider) if rider else None}
-            for node, dialect, time, json, rider in batch
+            | {"body": pack_message(json), "rider": pack_value(annotation) if annotation else None}
+            for node, dialect, time, json, annotation in batch
         ]
         with database.write() as connection:
             if batch:
@@ -106,11 +106,11 @@ def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[S
             yield StoredMessage(ref, parent, dialect, created_at, unpack(body))
 
 
-def riders(database: Database, session_id: str, after: int) -> dict[int, str]:
+def annotations(database: Database, session_id: str, after: int) -> dict[int, str]:
     wanted = messages.c.session_id == session_id, messages.c.ref > after, messages.c.rider.is_not(None)
     with database.read() as connection:
         rows = connection.execute(select(messages.c.ref, messages.c.rider).where(*wanted))
-        return {ref: unpack_value(rider, str) for ref, rider in rows}
+        return {ref: unpack_value(annotation, str) for ref, annotation in rows}
 
 
 def newest_ref(database: Database, session_id: str) -> int:

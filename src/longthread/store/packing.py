@@ -9,7 +9,7 @@ import msgspec
 import zstandard
 
 from longthread.jsontext import dumps, loads
-from longthread.store.phrases import PHRASES
+from longthread.store.zstd_dictionary import PHRASES
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WORTH_COMPRESSING = 256  # bytes

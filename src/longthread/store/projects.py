@@ -12,9 +12,9 @@ from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, fu
 from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.exc import DBAPIError
 
-from longthread.repository.identity import Identity, commit_marks, identify
 from longthread.store.database import Database
 from longthread.store.packing import storable
+from longthread.store.project_identity import Identity, commit_marks, identify
 from longthread.store.schema import checkouts, projects
 from longthread.store.schema.memory import project_marks
 from longthread.store.schema.team import lineages

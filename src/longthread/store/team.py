@@ -14,9 +14,9 @@ from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from longthread.errors import UserError
-from longthread.repository.identity import identify, origin_mark
 from longthread.store.database import Database
 from longthread.store.packing import storable
+from longthread.store.project_identity import identify, origin_mark
 from longthread.store.projects import UNKNOWN, team_project
 from longthread.store.schema import projects
 from longthread.store.schema.team import lineages, memberships, owned_jobs, owned_memories, tokens, users

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import msgspec
 
+from longthread.agents.base_urls import global_url
 from longthread.agents.install import changes
 from longthread.agents.install.changes import Change
 from longthread.agents.install.document import Document
 from longthread.agents.install.plans import PLANS, Site
+from longthread.config.files import replace_file
+from longthread.config.home import Home, write_private
 from longthread.errors import UserError
-from longthread.proxy.addresses import global_url
-from longthread.settings.files import replace_file
-from longthread.settings.home import Home, write_private
 
 
 class Receipt(msgspec.Struct):

@@ -7,10 +7,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from longthread.agents import claude, claude_extras, codex, opencode
+from longthread.agents.claude import extras as claude_extras
+from longthread.agents.claude import launch as claude
+from longthread.agents.codex import launch as codex
 from longthread.agents.config_files import Table, merge, read_toml, table_at
 from longthread.agents.install.changes import Setting, Wanted
 from longthread.agents.launch import SCRIPTS
+from longthread.agents.opencode import launch as opencode
 from longthread.agents.wiring import SERVER, Wiring
 from longthread.errors import UserError
 

@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from longthread.simulator.turns import Image, Reply, Result, Turn
+from longthread.core.turns import Image, Reply, Result, Turn
 
 NO_RESULT = "The transcript holds no result for this call."
 LATEST_TIME = 2.0**34  # some time in the year 2514

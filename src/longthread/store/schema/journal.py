@@ -45,7 +45,7 @@ sessions = Table(
     Column("forked_from", Text),
     required("created_at", Double),
     required("updated_at", Double),
-    Column("revision", Integer, nullable=False, server_default="0"),  # counts changes to its wishes and summaries
+    Column("revision", Integer, nullable=False, server_default="0"),  # counts changes to its controls and summaries
     Column("tip", Integer, nullable=False, server_default="0"),  # where the branch that was used last ends
     # It only orders: `updated_at`, or just past the project's others if the clock has been set back behind them.
     Column("recency", Double, nullable=False, server_default="0"),
@@ -97,7 +97,7 @@ blocks = Table(
     required("body", LargeBinary),
 )
 
-wishes = Table(
+wishes = Table(  # controls: pins, pauses, and requests to fold or reduce
     "wishes",
     metadata,
     session_column(key=True),

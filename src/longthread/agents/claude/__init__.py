@@ -1,0 +1,1 @@
+"""Claude Code: how to launch it and read its transcripts."""

@@ -1,0 +1,1 @@
+"""Codex: how to launch it and read its transcripts."""

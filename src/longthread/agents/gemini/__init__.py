@@ -1,0 +1,1 @@
+"""Gemini CLI: how to launch it and read its transcripts."""

@@ -1,0 +1,1 @@
+"""Oh My Pi: how to launch it and read its transcripts."""

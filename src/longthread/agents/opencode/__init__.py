@@ -1,0 +1,1 @@
+"""OpenCode: how to launch it and read its transcripts."""

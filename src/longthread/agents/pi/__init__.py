@@ -1,0 +1,1 @@
+"""Pi: how to launch it and read its transcripts."""

@@ -1,0 +1,80 @@
+"""Agents' own transcripts, read as dialect-neutral turns. A new agent is one module and one line in `READERS`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Protocol
+
+from longthread.agents.claude import transcript as claude
+from longthread.agents.codex import transcript as codex
+from longthread.agents.gemini import transcript as gemini
+from longthread.agents.omp import transcript as omp
+from longthread.agents.opencode import transcript as opencode
+from longthread.agents.pi import transcript as pi
+from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, paired, with_real_times
+from longthread.errors import UserError
+
+__all__ = [
+    "READERS",
+    "Event",
+    "Problem",
+    "Source",
+    "Transcript",
+    "files_in",
+    "read",
+    "sources_at",
+    "sources_in",
+]
+
+_SUFFIXES = (".jsonl", ".jsonl.zst", ".db")
+
+
+class Reader(Protocol):
+    def places(self) -> Iterable[Path]:
+        """The files or folders in which the agent keeps its transcripts."""
+
+    def sources(self, path: Path) -> list[Source]:
+        """The sessions in a file, oldest first; none if it is not this agent's. It reads little of the file."""
+
+    def read(self, source: Source) -> Transcript: ...
+
+
+# The first to claim a file gets it. Pi would claim Oh My Pi's.
+READERS: dict[str, Reader] = {
+    "opencode": opencode,
+    "claude": claude,
+    "codex": codex,
+    "omp": omp,
+    "pi": pi,
+    "gemini": gemini,
+}
+
+
+def files_in(place: Path) -> list[Path]:
+    """The files that may be transcripts."""
+    found = place.rglob("*") if place.is_dir() else [place]
+    return sorted(path for path in found if path.name.endswith(_SUFFIXES) and path.is_file())
+
+
+def sources_in(path: Path) -> list[Source]:
+    return next(filter(None, (reader.sources(path) for reader in READERS.values())), [])
+
+
+def sources_at(address: Path) -> list[Source]:
+    """The sessions at an address that the user gave: a file, or `FILE#SESSION` for one session of a database."""
+    name, _, session = str(address).rpartition("#")
+    if name and not address.exists() and Path(name).is_file():
+        if not (found := [source for source in sources_at(Path(name)) if source.id == session]):
+            raise UserError(f"{name} holds no session {session!r}. `longthread import --dry-run` lists its sessions.")
+    elif not (found := sources_in(address)):
+        raise UserError(
+            f"{address} is not a transcript of a known agent ({', '.join(sorted(READERS))}). "
+            "`longthread import --dry-run` lists the transcripts of this project."
+        )
+    return found
+
+
+def read(source: Source) -> Transcript:
+    transcript = READERS[source.agent].read(source)
+    transcript.events = paired(with_real_times(transcript.events))
+    transcript.problems.sort()
+    return transcript

@@ -1,0 +1,61 @@
+"""A model's window and prices: the user's config first, then the genai-prices catalog, then defaults."""
+
+import re
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from longthread.config.config import Config, seconds
+from longthread.core.folding.policy import Prices
+
+_HOUR = 3_600.0
+# The catalog lacks the window of some of these, and of all that are newer than it.
+_GEMINI_TEXT_MODEL = re.compile(r"gemini-(?!.*(?:image|tts|audio|live|embedding|computer))(?:[2-9]|pro-latest|flash)")
+_GEMINI_WINDOW = 1_048_576
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    window: int = 200_000
+    prices: Prices = field(default_factory=Prices)
+    cache_ttl: float = 300.0
+    dollars_per_token: float | None = None
+
+
+def model_facts(config: Config, model: str, *, hour_long_cache: bool = False) -> ModelFacts:
+    facts = _from_catalog(model)
+    if hour_long_cache:
+        facts = replace(facts, prices=replace(facts.prices, write=2.0), cache_ttl=_HOUR)
+    if not (given := config.models.get(model)):
+        return facts
+    prices = {"read": given.cache_read, "write": given.cache_write, "output": given.output}
+    return ModelFacts(
+        given.window or facts.window,
+        replace(facts.prices, **{name: price for name, price in prices.items() if price is not None}),
+        seconds(given.cache_ttl) if given.cache_ttl else facts.cache_ttl,
+        facts.dollars_per_token if given.input_price is None else given.input_price / 1e6,
+    )
+
+
+@lru_cache(maxsize=256)
+def _from_catalog(model: str) -> ModelFacts:
+    from genai_prices.data_snapshot import get_snapshot  # slow to import, and most commands never need it
+
+    name = model.rpartition("/")[2]
+    unknown = ModelFacts(_GEMINI_WINDOW) if _GEMINI_TEXT_MODEL.match(name) else ModelFacts()
+    try:
+        provider, info = get_snapshot().find_provider_model(name, None, None, None)
+    except LookupError:
+        return unknown
+    listed = info.get_prices(datetime.now(UTC))
+
+    def dollars(kind: str) -> float:
+        price = getattr(listed, f"{kind}_mtok", None)
+        return float(getattr(price, "base", price) or 0)
+
+    window = info.context_window or unknown.window
+    if not (base := dollars("input")):
+        return replace(unknown, window=window)
+    prices = Prices(*((dollars(kind) or base) / base for kind in ("cache_read", "cache_write", "output")))
+    # Automatic caches promise no lifetime. Assuming a short one would give up caches that are still warm.
+    return ModelFacts(window, prices, unknown.cache_ttl if provider.id == "anthropic" else _HOUR, base / 1e6)

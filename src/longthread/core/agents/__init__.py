@@ -1,0 +1,1 @@
+"""What each agent's traffic looks like."""

@@ -1,0 +1,14 @@
+"""The API dialects. A new one is a module and an entry here, and one each in `rounds` and `tools.offer`."""
+
+from longthread.core.dialects.anthropic.codec import Anthropic
+from longthread.core.dialects.chat.codec import Chat
+from longthread.core.dialects.dialect import Dialect
+from longthread.core.dialects.gemini.codec import Gemini
+from longthread.core.dialects.responses.codec import Responses
+
+DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (Anthropic(), Chat(), Responses(), Gemini())}
+
+
+def dialect_for(path: str) -> Dialect | None:
+    """The dialect of a path below a provider's URL, if it is one that carries a conversation."""
+    return next((dialect for dialect in DIALECTS.values() if dialect.route.search(path)), None)

@@ -1,0 +1,1 @@
+"""When to fold, and what a folded view holds."""

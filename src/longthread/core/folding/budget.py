@@ -1,0 +1,78 @@
+"""How the room in a view is shared out. Sizes are in estimated tokens."""
+
+from dataclasses import dataclass
+
+from longthread.core.folding.presets import BALANCED, Preset
+
+MOST_PINNED_TOKENS = 8_000
+MOST_SUMMARY_TOKENS = 2_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    """`room` is what the window leaves once the agent's prompt, tools and the reply have their share."""
+
+    room: int
+    room_bytes: int
+    keeps_reasoning: bool = False  # the model does not bind its reasoning to the messages before it
+    refused: bool = False  # the provider has turned a view down, so even the current request may be cut
+    preset: Preset = BALANCED
+
+    def _share(self, fraction: float, most: int) -> int:
+        return min(int(self.room * fraction), most)
+
+    @property
+    def tail(self) -> int:
+        return self._share(*self.preset.tail)
+
+    @property
+    def files(self) -> int:
+        return self._share(*self.preset.files)
+
+    @property
+    def words(self) -> int:
+        return self._share(0.1, 12_000)
+
+    @property
+    def blocks(self) -> int:
+        return self._share(0.08, 10_000)
+
+    @property
+    def block(self) -> int:
+        return self._share(0.02, 300)
+
+    @property
+    def instructions(self) -> int:
+        return self._share(0.12, 16_000)
+
+    @property
+    def context(self) -> int:
+        return self._share(0.03, 3_000)
+
+    @property
+    def plan(self) -> int:
+        return self._share(0.06, 8_000)
+
+    @property
+    def pins(self) -> int:
+        """What a user may pin."""
+        return self._share(0.15, MOST_PINNED_TOKENS)
+
+    @property
+    def pins_kept(self) -> int:
+        """Far more, since a pin was accepted for a whole window, and the prompt or the model may have changed since."""
+        return self.room // 2
+
+    @property
+    def changed(self) -> int:
+        return self._share(0.02, 2_000)
+
+    @property
+    def cut_result(self) -> int:
+        """What is left of a result that cannot stay whole."""
+        return self._share(0.15, 12_000)
+
+    @property
+    def least_gain(self) -> int:
+        """A fold that frees less than this is not worth the detail that it loses."""
+        return self._share(0.2, 12_000)

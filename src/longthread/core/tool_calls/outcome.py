@@ -1,0 +1,88 @@
+"""How a call ended, and what it printed, out of each agent's wrapping."""
+
+import re
+from typing import NamedTuple
+
+from longthread.core.messages import Result
+from longthread.jsontext import JsonObject, as_object, loads
+
+_BAD_EXIT = re.compile(r"\AExit code:? -?[1-9]\d*$|^(?:Command|Process) exited with code -?[1-9]\d*\s*\Z", re.MULTILINE)
+_STOPPED = re.compile(
+    r"\A(?:<tool_use_error>|The user (?:rejected|doesn't)|Validation failed for|Tool execution aborted)"
+    r"|^Command (?:aborted|timed out after \d+ seconds)\s*\Z",
+    re.MULTILINE,
+)
+_REFUSAL = re.compile(
+    r'\s*(?:<tool_use_error>|\{"error":\{"type":'
+    r"|(?:error|failed|cannot|could not|unable to|no changes|enoent|eisdir|eacces|aborted"
+    r"|(?:file|path|\w+string) not found|found (?:\d+|multiple) (?:occurrences|matches)|offset \d+ is"
+    r"|\w+ (?:verification failed|failed|rejected)|you must read|file \S+ has been modified"
+    r"|permission denied|(?:operation|tool execution) aborted|the user (?:rejected|doesn't))\b)",
+    re.IGNORECASE,
+)
+_NOT_THE_OUTPUT = re.compile(
+    r"\A(?:<persisted-output>|\.\.\.output truncated|Warning: truncated output|Total output lines: "
+    r"|Command running in background|\((?:no output|\w+ completed with no output)\)|\[Old tool result|\[longthread: )"
+    r"|…\d+ (?:tokens|chars) truncated…|\[\d+ (?:lines|characters) truncated\]|\[\.\.\. omitted \d+ of"
+    r"|^\[Showing (?:lines|last) \d|^<(?:bash|shell)_metadata>|^<system-reminder>",
+    re.MULTILINE,
+)
+_DIRECTORY_RESET = re.compile(r"^Shell cwd was reset to (.+)\Z", re.MULTILINE)
+_CODEX_HEADER = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Process|Exit code|Original token|Total output)[^\n]*\n)+Output:\n?"
+)
+_CODEX_EXIT = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,9})\n")
+_TELLING = re.compile(r"\b(?:\w*error|failed|fatal)\b", re.IGNORECASE)
+
+
+class Outcome(NamedTuple):
+    text: str
+    failed: bool = False
+    finished: bool = False  # the command was started and ran to its end, whatever its exit code
+    reset_to: str = ""  # the folder that the agent put its shell back in
+
+    @property
+    def verbatim(self) -> bool:
+        """Whether the text is all that was printed and nothing else, but for blank space at its ends."""
+        return self.finished and not _NOT_THE_OUTPUT.search(self.text)
+
+
+def plain_outcome(result: Result) -> Outcome:
+    """Claude Code, OpenCode and Pi give the output bare. Only one dialect has a flag for failure."""
+    text = result.text
+    if _BAD_EXIT.search(text):
+        return Outcome(text, failed=True, finished=True)
+    if result.failed or _STOPPED.search(text):
+        return Outcome(text, failed=True)
+    if reset := _DIRECTORY_RESET.search(text):
+        return Outcome(text[: reset.start()].rstrip(), finished=True, reset_to=reset[1])
+    return Outcome(text, finished=not text.startswith("Command running in background"))
+
+
+def codex_outcome(text: str) -> Outcome:
+    """Codex wraps output in JSON or puts a header on it. Anything else is its own message."""
+    if header := _CODEX_HEADER.match(text):
+        code = _CODEX_EXIT.search(header[0])
+        return Outcome(text[header.end() :], bool(code and int(code[1])), bool(code))
+    wrapper = _json_object(text)
+    if isinstance(output := wrapper.get("output"), str):
+        status = as_object(wrapper.get("metadata", wrapper)).get("exit_code")
+        return Outcome(output, bool(status), status is not None)
+    return Outcome(text, is_refusal(text))
+
+
+def is_refusal(text: str) -> bool:
+    """Whether a tool's own message, as opposed to text that it passes on, reports a failure."""
+    return bool(_REFUSAL.match(text[:200]) or _BAD_EXIT.search(text))
+
+
+def cause(text: str) -> str:
+    lines = [line for line in text[:20_000].splitlines() if line.strip()]
+    return next(filter(_TELLING.search, lines), " ".join(lines[:2]) or "no output")
+
+
+def _json_object(text: str) -> JsonObject:
+    try:
+        return as_object(loads(text))
+    except (ValueError, RecursionError):
+        return {}

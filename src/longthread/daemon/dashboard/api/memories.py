@@ -1,0 +1,233 @@
+"""The memories page: facts, primers, the overview, the user's profile and notes."""
+
+import secrets
+from collections import Counter
+from collections.abc import Callable
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from longthread.core.refs import ref_name
+from longthread.daemon.dashboard.actions import Count, reads, writes
+from longthread.daemon.dashboard.site import Site
+from longthread.errors import UserError
+from longthread.knowledge.code.working_tree import WorkingTree
+from longthread.knowledge.history.status import counted
+from longthread.knowledge.memory import changes, editing, notes
+from longthread.knowledge.memory.adding import add_memories
+from longthread.knowledge.memory.draft import Draft, Scope
+from longthread.knowledge.memory.report import change_line, outcome_line, places
+from longthread.knowledge.memory.standing import Standing, State, anchored_text, standing
+from longthread.redaction import redact
+from longthread.store.memories import (
+    CATEGORIES,
+    OVERVIEW,
+    PRIMERS,
+    Anchor,
+    Cause,
+    Memory,
+    Status,
+    list_memories,
+    undone_changes,
+)
+from longthread.store.projects import Checkout
+
+Shelf = Literal["facts", "doubtful", "primers", "overview", "profile", "notes"]
+Verb = Literal["confirm", "pin", "unpin", "archive", "restore", "delete"]
+
+_PAGE, _PAGE_OF_DIFFS, _DIFF_LINES = 50, 10, 300
+_GIT_SECONDS = 5
+_STATUSES: dict[Verb, Status] = {"archive": "archived", "restore": "active", "delete": "deleted"}
+
+
+class Seen(Struct):
+    """A memory as the page showed it. If it has changed since, nothing is done to it."""
+
+    id: Count
+    version: Count
+
+
+class Fields(Struct, forbid_unknown_fields=True):
+    text: str = ""
+    category: str | None = None
+    importance: int | None = None
+    scope: Scope | None = None
+    shareable: bool | None = None
+    files: tuple[str, ...] = ()
+
+    def draft(self) -> Draft:
+        return Draft(self.text, self.category, self.importance, self.scope, shareable=self.shareable, files=self.files)
+
+
+@reads
+def listing(
+    site: Site,
+    project: Count,
+    shelf: Shelf = "facts",
+    q: str = "",
+    category: str = "",
+    state: State | None = None,
+    status: Status = "active",
+    offset: Count = 0,
+) -> object:
+    checkout = site.checkout(project)
+    tree = _tree(checkout)
+    stored = list_memories(site.database, project, ["active", status])
+    everything = [standing(tree, memory) for memory in stored if memory.text]
+    counts = Counter(name for each in everything if each.memory.status == "active" for name in _shelves(each))
+    found = [
+        each
+        for each in everything
+        if shelf in _shelves(each)
+        and each.memory.status == status
+        and category in ("", each.memory.category)
+        and state in (None, each.state)
+        and _mentions(q, each.memory.text, *each.files)
+    ]
+    size, open_notes = _PAGE_OF_DIFFS if shelf == "doubtful" else _PAGE, notes.open_notes(site.database, checkout)
+    offset = min(offset, max(len(found) - 1, 0) // size * size)  # the last page may have emptied
+    return {
+        "counts": {**counts, "notes": len(open_notes)},
+        "categories": CATEGORIES,
+        "page": {"offset": offset, "size": size, "total": len(found)},
+        "memories": [
+            _record(each) | {"diffs": _diffs(tree, each) if shelf == "doubtful" else []}
+            for each in found[offset : offset + size]
+        ],
+        "notes": [
+            vars(note) | {"due": note.due}
+            for note in open_notes
+            if shelf == "notes" and _mentions(q, note.text, note.condition)
+        ],
+    }
+
+
+@reads
+def show(site: Site, project: Count, id: Count) -> object:
+    checkout = site.checkout(project)
+    tree = _tree(checkout)
+    found = standing(tree, changes.get_memory(site.database, checkout, id))
+    with site.database.read() as connection:
+        undone = undone_changes(connection)
+    return _record(found) | {
+        "categories": CATEGORIES,
+        "diffs": _diffs(tree, found),
+        "anchors": [{"place": places([each]), "changed": each in found.changed} for each in found.memory.anchors],
+        "sources": [{"session": each.session, "ref": ref_name(each.ref)} for each in found.memory.sources],
+        "history": [
+            {
+                "id": f"c{each.id}",
+                "time": each.after.updated_at,
+                "author": each.cause.author,
+                "what": change_line(each),
+                "undone": each.id in undone,
+            }
+            for each in reversed(changes.history(site.database, checkout, memory_id=id))
+        ],
+    }
+
+
+@writes
+def add(site: Site, project: Count, fields: Fields) -> str:
+    (added,) = add_memories(site.database, site.checkout(project), [fields.draft()], Cause(changes.USER))
+    return outcome_line(added)
+
+
+@writes
+def edit(site: Site, project: Count, memory: Seen, fields: Fields) -> str:
+    checkout = site.checkout(project)
+    editing.edit(site.database, checkout, _as_seen(site, checkout, memory), fields.draft(), Cause(changes.USER))
+    return f"Updated memory {memory.id}."
+
+
+@writes
+def apply(site: Site, project: Count, verb: Verb, memories: list[Seen]) -> object:
+    """One that is refused does not stop the rest. The changes share a run, by which they can be undone."""
+    checkout, cause = site.checkout(project), Cause(changes.USER, run=f"{verb}-{secrets.token_hex(4)}")
+    change, changed, refusals = _doing(site, checkout, verb, cause), 0, []
+    for seen in memories:
+        try:
+            changed += change(_as_seen(site, checkout, seen)).version != seen.version
+        except UserError as fault:
+            refusals.append(str(fault))
+    return {"run": cause.run, "changed": changed, "refusals": refusals}
+
+
+@writes
+def purge(site: Site, project: Count, memory: Seen) -> str:
+    editing.purge(site.database, _as_seen(site, site.checkout(project), memory), Cause(changes.USER))
+    return f"Purged memory {memory.id}."
+
+
+@writes
+def undo(site: Site, project: Count, target: str) -> str:
+    result = changes.undo(site.database, changes.to_undo(site.database, site.checkout(project), target))
+    undid = f"Undid {counted(len(result.undone), 'change')}."
+    if result.kept:
+        kept = ", ".join(f"c{change.id} of memory {change.after.id}" for change in result.kept)
+        raise UserError(f"{undid} A later change stands in the way of {kept}. Undo that first, or edit the memory.")
+    return undid
+
+
+@writes
+def add_note(site: Site, project: Count, text: str, condition: str = "") -> str:
+    return f"Saved note {notes.add_note(site.database, site.checkout(project), text, condition).id}."
+
+
+@writes
+def close_note(site: Site, project: Count, id: Count) -> str:
+    notes.close_note(site.database, site.checkout(project), id)
+    return f"Closed note {id}."
+
+
+def _doing(site: Site, checkout: Checkout, verb: Verb, cause: Cause) -> Callable[[Memory], Memory]:
+    if verb in _STATUSES:
+        return lambda memory: editing.set_status(site.database, memory, _STATUSES[verb], cause)
+    if verb == "confirm":
+        return lambda memory: editing.confirm(site.database, checkout, memory, cause)
+    return lambda memory: editing.edit(site.database, checkout, memory, Draft(pinned=verb == "pin"), cause)
+
+
+def _as_seen(site: Site, checkout: Checkout, seen: Seen) -> Memory:
+    return replace(changes.get_memory(site.database, checkout, seen.id), version=seen.version)
+
+
+def _tree(checkout: Checkout) -> WorkingTree:
+    return WorkingTree(Path(checkout.path), _GIT_SECONDS)
+
+
+def _shelves(found: Standing) -> list[str]:
+    memory = found.memory
+    own = memory.category if memory.category in (OVERVIEW, PRIMERS) else "facts"
+    return ["profile" if memory.scope == "user" else own, *["doubtful"] * (found.state == "doubtful")]
+
+
+def _mentions(query: str, *texts: str) -> bool:
+    text = " ".join(texts).casefold()
+    return all(word in text for word in query.casefold().split())
+
+
+def _record(found: Standing) -> dict[str, Any]:
+    names = ("id", "version", "text", "category", "importance", "scope", "pinned", "shareable", "status", "updated_at")
+    return {name: getattr(found.memory, name) for name in names} | {"state": found.state, "files": found.files}
+
+
+def _diffs(tree: WorkingTree, found: Standing) -> list[dict[str, object]]:
+    return [_diff(tree, anchor) for anchor in found.changed]
+
+
+def _diff(tree: WorkingTree, anchor: Anchor) -> dict[str, object]:
+    """From the code as it was anchored to the code in the checkout. Very long code was not kept, and has no lines."""
+    path = tree.follow(anchor.path, anchor.commit)
+    now = anchored_text(tree, path, anchor.symbol) if path else None
+    after = redact(now or "").splitlines() if anchor.text else []
+    lines = list(unified_diff(anchor.text.splitlines(), after, lineterm=""))[3:]
+    return {
+        "place": places([anchor]),
+        "gone": now is None,
+        "lines": lines[:_DIFF_LINES],
+        "more": len(lines[_DIFF_LINES:]),
+    }

@@ -1,0 +1,79 @@
+"""Projects, their sessions, and what is failing."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from longthread.config.config import load_config
+from longthread.daemon.dashboard.actions import Count, reads
+from longthread.daemon.dashboard.site import Site
+from longthread.errors import UserError
+from longthread.knowledge.history.status import SessionStatus, session_status
+from longthread.store.listings import list_projects, page_of_sessions
+from longthread.store.problems import Problem, list_problems
+from longthread.store.runs import latest_failures
+from longthread.store.sessions import list_sessions
+
+_DAY = 86_400
+_RECENT_DAYS = 30
+_PAGE = 15
+
+
+@reads
+def totals(site: Site) -> object:
+    """Of the sessions that were used lately: for all projects, and for each."""
+    since = time.time() - _RECENT_DAYS * _DAY
+    recent: dict[int, list[SessionStatus]] = {}
+    for session in list_sessions(site.database, None):
+        if session.updated_at > since:
+            recent.setdefault(session.project_id, []).append(session_status(site.database, session))
+    return {
+        "days": _RECENT_DAYS,
+        "all": _sum([status for statuses in recent.values() for status in statuses]),
+        "projects": {project: _sum(statuses) for project, statuses in recent.items()},
+    }
+
+
+@reads
+def sessions(site: Site, project: Count, offset: Count = 0) -> object:
+    rows = []
+    for session in page_of_sessions(site.database, project, offset, _PAGE):
+        status = session_status(site.database, session)
+        rows.append(vars(status) | {"folds": len(status.folds), "agent": session.agent, "used": session.updated_at})
+    return {"rows": rows, "offset": offset, "size": _PAGE}
+
+
+@reads
+def problems(site: Site) -> object:
+    """Of the last day, as in `status`. Newest first, and each text once."""
+    since = time.time() - _DAY
+    found = sorted(_problems(site, since), key=lambda problem: problem.created_at)
+    latest = {problem.text: problem._asdict() for problem in found if problem.created_at > since}
+    return list(reversed(latest.values()))
+
+
+def _problems(site: Site, since: float) -> Iterator[Problem]:
+    yield from site.unsaved_problems()
+    yield from list_problems(site.database, since)
+    for project in list_projects(site.database):
+        for run in latest_failures(site.database, project.id).values():
+            text = f"The {run.role} failed in {project.name} ({run.outcome}): {run.cause}"
+            yield Problem(run.session_id, run.started_at, text)
+    try:
+        load_config(site.home.config_file)
+    except UserError as fault:
+        yield Problem(None, time.time(), str(fault))
+
+
+def _sum(statuses: Sequence[SessionStatus]) -> dict[str, float | None]:
+    baseline = sum(status.baseline_cost for status in statuses)
+    saved = sum((status.net_saving or 0) * status.baseline_cost for status in statuses)
+    dollars = [status.net_saving_dollars for status in statuses if status.net_saving_dollars is not None]
+    return {
+        "sessions": len(statuses),
+        "messages": sum(status.messages for status in statuses),
+        "requests": sum(status.requests for status in statuses),
+        "folds": sum(len(status.folds) for status in statuses),
+        "background_tokens": sum(status.background_tokens for status in statuses),
+        "net_saving": saved / baseline if baseline else None,
+        "net_saving_dollars": sum(dollars) if dollars else None,
+    }

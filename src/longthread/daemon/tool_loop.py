@@ -1,0 +1,63 @@
+"""One HTTP exchange with a client, and as many with the provider as the model's hidden calls take."""
+
+import asyncio
+
+import aiohttp
+from aiohttp import web
+from yarl import URL
+
+from longthread.core.dialects.request import BadRequest
+from longthread.core.dialects.rounds_table import ROUNDS
+from longthread.daemon.relay import Relay, own_response
+from longthread.daemon.tool_loop_output import Gathered, Outlet, Streamed
+from longthread.daemon.upstream import end_to_end
+from longthread.engine.engine import Engine, Incoming
+from longthread.engine.tool_loop.exchange import Exchange
+from longthread.engine.tool_loop.history import HIDDEN_TOOLS, Histories
+from longthread.jsontext import dumps
+
+
+class HiddenLoop:
+    def __init__(self, engine: Engine, relay: Relay) -> None:
+        self._engine, self._relay = engine, relay
+        self._histories = Histories(engine.database, engine.problems)
+
+    async def converse(self, request: web.Request, url: URL, incoming: Incoming, as_sent: bytes) -> web.StreamResponse:
+        history = await asyncio.to_thread(self._histories.restore, incoming)
+        if not history:
+            return await self._relay.converse(request, url, incoming, as_sent)
+        kind = Streamed if history.request.field("stream") is True else Gathered
+        outlet = kind(request, ROUNDS[incoming.dialect.name](HIDDEN_TOOLS))
+        try:
+            return await self._go_round(request, url, Exchange(self._engine, history), outlet)
+        except BadRequest as fault:  # as from a daemon that is being replaced
+            if not outlet.begun:
+                raise
+            return await outlet.break_off(dumps(incoming.dialect.error(fault.status, f"longthread: {fault}")))
+        except (aiohttp.ClientError, ConnectionError, TimeoutError):
+            if not outlet.begun:
+                raise
+            return await outlet.break_off()
+
+    async def _go_round(self, request: web.Request, url: URL, exchange: Exchange, outlet: Outlet) -> web.StreamResponse:
+        headers = end_to_end(request.headers)
+        headers.popall("Content-Encoding", None)
+        headers["Accept-Encoding"] = "identity"
+        while True:
+            turn = await asyncio.to_thread(exchange.next_turn)
+            if turn.own_answer:
+                return own_response(turn.own_answer)
+            async with self._relay.send(headers, url, turn, turn.incoming.body) as sent:
+                if not sent.turn or sent.answer.headers.get("Content-Encoding", "identity") != "identity":
+                    error = b"".join(sent.chunks)
+                    return await (outlet.break_off(error) if outlet.begun else self._relay.forward(request, sent))
+                try:
+                    is_whole = await outlet.take(sent)
+                finally:  # a round that is cut short is billed too
+                    await self._relay.record(sent.turn, sent.answer, sent.chunks)
+            if not is_whole:
+                return await outlet.close()
+            if not await asyncio.to_thread(exchange.take_answer, sent.turn, b"".join(sent.chunks)):
+                await asyncio.to_thread(exchange.remember, outlet.conclude())
+                return await outlet.close()
+            await outlet.go_on()

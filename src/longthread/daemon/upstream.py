@@ -1,0 +1,73 @@
+"""The connection to providers."""
+
+import io
+import os
+import ssl
+import urllib.request
+from collections.abc import AsyncIterable, Mapping
+
+import aiohttp
+from multidict import CIMultiDict
+from yarl import URL
+
+from longthread.core.dialects.request import BadRequest
+from longthread.errors import UserError
+
+_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+_HOP_BY_HOP = {"connection", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
+_CONNECT_SECONDS = 30
+_ONE_WRITE = 1 << 20  # a larger body is sent in pieces, so that it does not hold up other streams
+
+
+def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
+    """The headers that a proxy passes on. Those that only speak to us stay here."""
+    dropped = _HOP_BY_HOP | {name.strip() for name in headers.get("connection", "").lower().split(",")}
+    return CIMultiDict(
+        (name, value)
+        for name, value in headers.items()
+        if name.lower() not in dropped and not name.lower().startswith(("proxy-", "x-longthread-"))
+    )
+
+
+class Upstream:
+    """It adds nothing of its own: no cookies, no .netrc login, no redirects, and no limit on a slow answer."""
+
+    def __init__(self) -> None:
+        self._proxies = urllib.request.getproxies()
+        self._client = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=_trust()),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            auto_decompress=False,
+            skip_auto_headers=("User-Agent", "Accept", "Accept-Encoding", "Content-Type"),
+            max_line_size=1 << 16,
+            max_field_size=1 << 16,
+        )
+
+    async def send(
+        self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | AsyncIterable[bytes] | None
+    ) -> aiohttp.ClientResponse:
+        data = io.BytesIO(body) if isinstance(body, bytes) and len(body) > _ONE_WRITE else body
+        proxy = self._proxy_for(url)
+        return await self._client.request(method, url, headers=headers, data=data, proxy=proxy, allow_redirects=False)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _proxy_for(self, url: URL) -> str | None:
+        proxy = self._proxies.get(url.scheme) or self._proxies.get("all")
+        if not proxy or urllib.request.proxy_bypass(url.host_port_subcomponent or ""):
+            return None
+        if proxy.lower().startswith("socks"):
+            raise BadRequest(f"SOCKS proxies are not supported. Set {url.scheme.upper()}_PROXY to an HTTP proxy.", 502)
+        return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _trust() -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    for path, name in {os.environ[name]: name for name in _CA_VARIABLES if os.environ.get(name)}.items():
+        try:
+            context.load_verify_locations(path)
+        except OSError as fault:
+            raise UserError(f"Cannot read the CA certificates in {path}: {fault}. Correct or unset {name}.") from None
+    return context

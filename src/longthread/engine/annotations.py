@@ -1,0 +1,113 @@
+"""Text of ours that rides on a new message. It is stored with the message, and so is the same in every view."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from longthread.config.config import Config, MemorySettings
+from longthread.config.home import Home
+from longthread.config.project import for_project
+from longthread.core.folding.fold import Fold
+from longthread.core.folding.head import render_pin
+from longthread.core.journal.tree import Tree
+from longthread.core.messages import Entry
+from longthread.core.refs import Span, ref_name
+from longthread.core.text import count_tokens
+from longthread.engine.problems import Problems
+from longthread.engine.session import LiveSession
+from longthread.knowledge.history.additions import hint_tokens
+from longthread.knowledge.history.hints import hint, time_passed
+from longthread.knowledge.history.opening_context import OPENING_TAG, opening_context
+from longthread.knowledge.search.hints import strong_matches
+
+MOST_HINT_TOKENS = 2_000  # in one view; a fold makes room for more
+
+_MESSAGES_BETWEEN_NUDGES = 150
+_WORTH_A_SUMMARY = 30  # messages
+_WINDOW_SHARE = 20  # the opening context takes at most this part of the window
+
+
+class _Folded:
+    """The refs that have left the view. Few are ever asked for, and listing them all would walk the whole branch."""
+
+    def __init__(self, tree: Tree, fold: Fold) -> None:
+        self._tree, self._through = tree, fold.through
+        self._quoted = {quote.ref for quote in fold.ledger.words}
+
+    def __contains__(self, ref: object) -> bool:
+        return isinstance(ref, int) and ref not in self._quoted and self._tree.leads_to(ref, self._through)
+
+
+@dataclass(frozen=True)
+class Annotator:
+    live: LiveSession
+    home: Home | None  # without one there is no search index to take hints from
+    config: Config
+    problems: Problems
+    window: int
+    now: float
+
+    @cached_property
+    def settings(self) -> MemorySettings:
+        """They take a look at the disk, which a request inside a tool loop is spared."""
+        return for_project(self.config, self.live.checkout.path).memory
+
+    def write(self, unanswered: list[Entry], *, has_tools: bool) -> dict[int, str]:
+        """Only messages that no reply follows yet can take one: a change before a reply breaks its signature."""
+        lines = {ref: [f"[longthread: ref {ref_name(ref)}]"] * has_tools for ref, _ in unanswered}
+        for newest in unanswered[-1:]:
+            with self.problems.survived("A message went without its pins, memories or hints.", self.live.id):
+                lines[newest.ref].extend(filter(None, self._for_newest(newest, has_tools=has_tools)))
+        return {ref: "\n".join(texts) for ref, texts in lines.items() if texts}
+
+    def opening_context(self, *, with_files: bool = False) -> str:
+        tokens = min(self.settings.opening_tokens, self.window // _WINDOW_SHARE)
+        with self.problems.survived("The project's memory could not be read.", self.live.id):
+            return opening_context(self.live.database, self.live.checkout, self.settings, tokens, with_files=with_files)
+        return ""
+
+    def _for_newest(self, newest: Entry, *, has_tools: bool) -> Iterator[str]:
+        live = self.live
+        active = live.fold_for(newest.ref)
+        tail = live.tree.branch(newest.ref, after=active.fold.through)[:-1]
+        annotations = live.annotations(active)
+        in_view = "\n".join([*active.fold.past, *(annotations[ref] for ref in tail if ref in annotations)])
+        yield from (pin for pin in self._pins_since(active.fold, newest.ref) if pin not in in_view)
+        if newest.message.results:
+            return
+        if not (active.fold.through or any(map(live.tree.is_reply, tail)) or OPENING_TAG in in_view):
+            in_view += (opening := self.opening_context(with_files=True))
+            yield opening
+        left = MOST_HINT_TOKENS - hint_tokens(in_view)
+        for text in filter(None, self._hints(newest, active.fold, tail, in_view, has_tools=has_tools)):
+            if (size := count_tokens(text)) <= left:
+                left -= size
+                yield text
+
+    def _hints(self, newest: Entry, fold: Fold, tail: list[int], in_view: str, *, has_tools: bool) -> Iterator[str]:
+        if self.settings.time_gaps and (last := self.live.last_request(newest.ref)):
+            yield time_passed(self.now - last.created_at)
+        if self.settings.hints and newest.message.text:
+            yield self._hint(newest.message.text, fold, in_view)
+        if has_tools:
+            yield self._nudge(newest.ref, tail)
+
+    def _pins_since(self, fold: Fold, head: int) -> list[str]:
+        folded = fold.ledger.revision if fold.through else 0
+        pins = [control for control in self.live.controls if control.kind == "pin" and control.number > folded]
+        return [text for pin in self.live.on_branch(head, pins) if (text := render_pin(pin.text)) not in fold.present]
+
+    def _hint(self, text: str, fold: Fold, in_view: str) -> str:
+        live = self.live
+        past = []
+        if self.home and fold.through:
+            folded = _Folded(live.tree, fold)
+            past = strong_matches(self.home, live.database, live.session.project_id, live.id, text, folded, limit=2)
+        return hint(live.database, live.checkout, text, past, in_view)
+
+    def _nudge(self, ref: int, tail: list[int]) -> str:
+        if ref - self.live.last_nudge < _MESSAGES_BETWEEN_NUDGES or len(tail) < _WORTH_A_SUMMARY or self.live.is_paused:
+            return ""
+        self.live.last_nudge = ref
+        span = Span(tail[0], tail[-1])
+        return f"[longthread: if work in {span} is finished, ctx_compress can keep your own summary of it. Optional.]"

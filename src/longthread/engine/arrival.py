@@ -1,0 +1,137 @@
+"""Reading a request as far as it is new, and finding the session in which it goes on."""
+
+from dataclasses import dataclass, field, replace
+
+from longthread.core.agents.headers import Caller, Purpose
+from longthread.core.dialects.content import blocks_key
+from longthread.core.dialects.dialect import Dialect
+from longthread.core.dialects.request import Request, split
+from longthread.core.journal.alignment import Path, Trace, root_of
+from longthread.core.journal.compaction_marker import resume_point
+from longthread.core.messages import Message
+from longthread.engine.annotations import Annotator
+from longthread.engine.compaction import FoundSummary, find_summary, is_our_answer, without_summary
+from longthread.engine.placement import Placement
+from longthread.engine.preamble import Preamble
+from longthread.engine.registry import Registry
+from longthread.engine.session import Bookmark, LiveSession
+from longthread.engine.throttle import throttled
+from longthread.jsontext import as_objects, dumps
+from longthread.store.projects import Checkout
+
+
+@dataclass(frozen=True)
+class Incoming:
+    dialect: Dialect
+    body: bytes
+    checkout: Checkout
+    provider: str
+    caller: Caller = field(default_factory=Caller)
+    path: str = field(default="", repr=False)  # below the provider's URL, with its query, in which a key may be
+
+
+@dataclass
+class Arrival:
+    live: LiveSession
+    request: Request
+    preamble: Preamble
+    messages: list[Message]  # those after the bookmark
+    traces: list[Trace]
+    bookmark: Bookmark | None = None
+    summary: FoundSummary | None = None
+
+    def place(self, annotator: Annotator, now: float) -> Placement:
+        """Call it with the session's lock held."""
+        live, path = self.live, self.bookmark.path.start(len(self.bookmark.path)) if self.bookmark else Path()
+        placement = Placement(live, self.request, path, self.preamble)
+        skipped = self.summary.skipped if self.summary else 0
+        if self.summary:
+            resume_at = resume_point(live.tree, self.summary.marker.ref, self.messages[skipped:], live.entries)
+            placement.skip_summary(self.traces[:skipped], resume_at, now)
+            speaker = next((trace.role for trace in self.traces[skipped:] if trace.role != "system"), None)
+            if resume_at == self.summary.marker.ref and live.tree.is_reply(resume_at) and speaker != "user":
+                placement.prompt_to_go_on(now)
+        placement.add_request(self.messages[skipped:], self.traces[skipped:], annotator, now)
+        placement.bookmark(self.bookmark)
+        self.messages, self.traces = [], []  # a whole history may be among them
+        return placement
+
+
+def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None:
+    """None if the request is no part of a conversation that we can follow."""
+    dialect, caller, checkout = incoming.dialect, incoming.caller, incoming.checkout
+    bookmarks = registry.bookmarks(checkout.project_id, caller.hint, dialect.name)
+    request, bookmark = split(dialect, incoming.body, bookmarks, incoming.path)
+    if request is None:
+        return None
+    unread = range(len(bookmark.path) if bookmark else 0, len(request))
+    messages = [dialect.read(request.item(at)) for at in throttled(unread)]
+    if caller.purpose is not Purpose.TURN:
+        request, messages = _without_question(request, messages, caller.purpose)
+    traces = list(map(Trace.of, throttled(messages)))
+    if bookmark:
+        named = bookmark.preamble.names_our_tools or Preamble.mention_tools(messages)
+        opening = replace(bookmark.preamble, names_our_tools=named)
+        return Arrival(bookmark.session, request, opening, messages, traces, bookmark)
+    if all(message.role == "system" for message in messages):
+        live = registry.named(checkout, caller) if caller.purpose is Purpose.COMPACTION else None
+        return Arrival(live, request, Preamble.of([]), [], []) if live else None
+    if (summary := find_summary(request, messages)) and (
+        arrival := _after_summary(incoming, registry, request, messages, summary, now)
+    ):
+        return arrival
+    if caller.purpose is Purpose.SIDE and not _carries_the_history(incoming, registry, traces):
+        return None
+    live = registry.session_for(checkout, caller, messages, traces, now)
+    return Arrival(live, request, Preamble.of(messages), messages, traces)
+
+
+def _carries_the_history(incoming: Incoming, registry: Registry, traces: list[Trace]) -> bool:
+    """A question on the side may come with only the last few turns, which must not become a session of their own."""
+    first = next(trace for trace in traces if trace.role != "system")
+    if first.role == "assistant" or not any(trace.is_reply for trace in traces):
+        return False
+    named = registry.named(incoming.checkout, incoming.caller)
+    return not named or named.session.root == root_of(traces)
+
+
+def _after_summary(
+    incoming: Incoming, registry: Registry, request: Request, messages: list[Message], summary: FoundSummary, now: float
+) -> Arrival | None:
+    marker, skipped, shared = summary
+    messages = list(messages)
+    if shared:
+        messages[skipped] = request.dialect.read(without_summary(request.item(skipped)))
+    traces = list(map(Trace.of, throttled(messages)))
+    live = registry.summarised_in(marker, incoming.checkout, incoming.caller, messages[skipped:], now)
+    if not live:
+        return None
+    opening = replace(
+        Preamble.of(messages[:skipped]),
+        length=skipped,
+        names_our_tools=Preamble.mention_tools(messages),
+        summarised_up_to=marker.ref,
+        shared_with_summary=skipped if shared else None,
+    )
+    return Arrival(live, request, opening, messages, traces, summary=summary)
+
+
+def _without_question(request: Request, messages: list[Message], purpose: Purpose) -> tuple[Request, list[Message]]:
+    """The agent's request for a summary or a title is no step of the conversation, so it stays out of the journal."""
+    last = max((at for at, message in enumerate(messages) if message.role != "system"), default=0)
+    if purpose is Purpose.COMPACTION and messages[last:] and messages[last].results:
+        # The question shares its message with results, and those have to be recorded.
+        index = len(request) - len(messages) + last
+        item = request.item(index)
+        key = blocks_key(item)
+        blocks = as_objects(item.get(key))
+        results = item | {key: [block for block in blocks if request.dialect.read(item | {key: [block]}).results]}
+        question = item | {key: [block for block in blocks if block not in results[key]]}
+        parts = [request.raw(0, index), dumps(results), dumps(question), request.raw(index + 1, len(request))]
+        parted, _ = split(request.dialect, request.with_messages(parts))
+        if parted and results[key] and question[key]:
+            return replace(parted, fields=request.fields), [*messages[:last], request.dialect.read(results)]
+        return request, messages
+    # Gemini CLI asks twice: the second time it shows us our summary, and wants it checked.
+    checks = purpose is Purpose.COMPACTION and last > 0 and is_our_answer(messages[last - 1])
+    return request, messages[: last - checks]

@@ -1,0 +1,212 @@
+"""The request path without its sockets: a request in, a view out, and the answer into the journal."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from longthread.config.config import Config
+from longthread.config.home import Home
+from longthread.core.agents.headers import Purpose
+from longthread.core.dialects.answers import OwnAnswer, write_answer
+from longthread.core.dialects.dialect import Answer
+from longthread.core.dialects.refusals import BrokenReasoning, Refusal
+from longthread.core.dialects.request import split
+from longthread.core.journal.alignment import Path
+from longthread.core.journal.compaction_marker import Marker
+from longthread.core.text import count_tokens
+from longthread.engine.accounting import account
+from longthread.engine.annotations import Annotator
+from longthread.engine.arrival import Arrival, Incoming, arrive
+from longthread.engine.compaction import write_summary
+from longthread.engine.folding import Folder
+from longthread.engine.limits import Limits, limits_for
+from longthread.engine.misses import note_miss
+from longthread.engine.placement import Placement
+from longthread.engine.problems import Outdated, Problems
+from longthread.engine.registry import Registry
+from longthread.engine.session import LiveSession
+from longthread.engine.session_cache import SessionCache
+from longthread.engine.view import View, render, without_any_reasoning
+from longthread.store import providers, views
+from longthread.store.database import Database
+
+__all__ = ["Engine", "Incoming", "Turn"]
+
+_MOST_RETRIES = 5
+_MOST_RACES = 5  # times that another writer may come first
+
+
+@dataclass(frozen=True)
+class Managed:
+    placement: Placement
+    limits: Limits
+    view: View
+    is_saved: bool = True  # then its refs hold for every other writer too
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One request on its way to the provider. Unless it is managed, it goes as it came."""
+
+    incoming: Incoming
+    body: bytes
+    started_at: float
+    managed: Managed | None = None
+    own_answer: OwnAnswer | None = None  # then nothing goes to the provider
+    retries: int = 0
+
+
+class Engine:
+    """Safe to call from several threads. For a request it raises nothing but `BadRequest`."""
+
+    def __init__(
+        self, database: Database, config: Config, home: Home | None = None, held: SessionCache | None = None
+    ) -> None:
+        self.database, self.config, self._home = database, config, home
+        self.on_reply: Callable[[str], None] = lambda session_id: None
+        self.problems = Problems(database)
+        self.held = held or SessionCache()
+        self._registry = Registry(database, self.held)
+        self._learned: dict[tuple[str, str], providers.Limit] = {}
+        with self.problems.survived("The windows that providers have taught us could not be read."):
+            self._learned = providers.load_limits(database)
+
+    def prepare(self, incoming: Incoming, now: float) -> Turn:
+        turn = as_it_came = Turn(incoming, incoming.body, now)
+        for _ in range(_MOST_RACES):
+            arrival = None
+            with self.problems.survived("A request was sent as it came, and not recorded."):
+                if arrival := self._arrive(incoming, now):
+                    with arrival.live.lock:
+                        turn = self._manage(as_it_came, arrival)
+                    self.held.touch(arrival.live)
+            if not (arrival and arrival.live.is_outdated):
+                break
+        return turn
+
+    def retry(self, turn: Turn, refusal: Refusal, now: float) -> Turn | None:
+        """Another view after the provider has refused this one, if there is one worth sending."""
+        if turn.retries >= _MOST_RETRIES:
+            return None
+        managed, body, no_view = turn.managed, turn.body, "The provider refused a view, and no other could be made."
+        with self.problems.survived(no_view):
+            managed = managed and self._refold(managed, refusal, now)
+            body = managed.view.body if managed else body
+        if body is turn.body and isinstance(refusal, BrokenReasoning):  # this cure needs no store
+            with self.problems.survived(no_view):
+                request, _ = split(turn.incoming.dialect, body)
+                body = without_any_reasoning(request) if request else body
+        return replace(turn, body=body, managed=managed, retries=turn.retries + 1) if body != turn.body else None
+
+    def record(self, turn: Turn, answer: Answer, now: float, on_saved: Callable[[], object] = lambda: None) -> None:
+        """Take in the answer to an accepted request, whole or cut short.
+
+        `on_saved` is called if the reply reaches the store. What follows then is nothing that an agent need wait for.
+        """
+        is_a_step = turn.incoming.caller.purpose is Purpose.TURN
+        if not (turn.managed and is_a_step) or answer.error or not (answer.items or answer.usage):
+            return
+        live: LiveSession | None = turn.managed.placement.live
+        with self.problems.survived("A reply is not recorded yet.", turn.managed.placement.live.id):
+            for _ in range(_MOST_RACES):
+                if live and live.is_outdated:  # if the reply has no place now, the agent's next request brings it
+                    live = self._registry.reload(live) if turn.managed.is_saved else None
+                if not live:
+                    return
+                with suppress(Outdated), live.lock:
+                    self._take_in(turn, turn.managed, live, answer, now, on_saved)
+                    return
+
+    def catch_up(self) -> None:
+        """Store what has waited while the store was failing. If it still fails, that error is raised."""
+        waiting = [(last.created_at, live) for live in self.held.of(self.database) for last in live.unsaved[-1:]]
+        for _, live in sorted(waiting, key=lambda each: each[0]):  # the one written last counts as the latest
+            with suppress(Outdated), live.lock:
+                live.save()
+            self.on_reply(live.id)
+        self._learned = providers.load_limits(self.database) | self._learned
+        self.problems.save()
+
+    def _take_in(
+        self,
+        turn: Turn,
+        managed: Managed,
+        live: LiveSession,
+        answer: Answer,
+        now: float,
+        on_saved: Callable[[], object],
+    ) -> None:
+        placement, limits, view = replace(managed.placement, live=live), managed.limits, managed.view
+        request = placement.request
+        placement.add_reply(answer.items, now)
+        last = live.last_request(placement.path.head)
+        if turn.retries:  # a limit is kept once it has proved itself
+            self._learned[turn.incoming.provider, request.model] = limits.learned
+        live.save_answered(account(placement, limits, view, last, answer.usage, turn.started_at))
+        if turn.retries:
+            providers.save_limit(self.database, turn.incoming.provider, request.model, limits.learned)
+        on_saved()
+        with self.problems.survived("The last view, or the cause of a cache miss, is not recorded.", live.id):
+            seen = request.as_seen(view.messages or [request.raw(0, len(request))])
+            note_miss(live, last, limits, stored := views.StoredView(request.dialect.name, seen))
+            views.save_view(self.database, live.id, stored)
+        with self.problems.survived("The next fold could not be prepared.", live.id):
+            live.read_ahead()
+        self.problems.save()
+        self.on_reply(live.id)
+
+    def _arrive(self, incoming: Incoming, now: float) -> Arrival | None:
+        arrival = arrive(incoming, self._registry, now)
+        if arrival and not self._refresh(arrival.live):
+            self.held.forget(arrival.live)
+            if arrival := arrive(incoming, self._registry, now):
+                self._refresh(arrival.live)
+        return arrival
+
+    def _refresh(self, live: LiveSession) -> bool:
+        with self.problems.survived("Pins, pauses and summaries could not be read.", live.id), live.lock:
+            return live.refresh()
+        return True
+
+    def _manage(self, turn: Turn, arrival: Arrival) -> Turn:
+        live, request, now, purpose = arrival.live, arrival.request, turn.started_at, turn.incoming.caller.purpose
+        limits = limits_for(request, live, self.config, self._learned.get((turn.incoming.provider, request.model)), now)
+        # A paused session lets the provider write the summary: that is the way to leave the proxy for good.
+        answers_itself = purpose is Purpose.COMPACTION and not live.is_paused
+        if not (arrival.bookmark or arrival.traces):  # the agent has put its history into one text
+            placement = Placement(live, request, Path(base=live.tip), arrival.preamble)
+            if purpose is Purpose.COMPACTION and not answers_itself:  # no view can shrink that text
+                answers_itself = not limits.holds(View(turn.body, count_tokens(turn.body.decode(errors="replace")), 0))
+            return self._summarise(turn, placement, limits) if answers_itself and live.tip else turn
+        newest = live.tree.newest
+        placement = arrival.place(self._annotator(live, limits, now), now)
+        if answers_itself:
+            with self.problems.survived("The provider was left to write the agent's summary.", live.id):
+                return self._summarise(turn, placement, limits)
+        view = render(placement, live.fold_for(placement.path.head))
+        with self.problems.survived("Messages are not being recorded or folded; the last view goes on.", live.id):
+            live.save()
+            is_new = purpose is Purpose.TURN and placement.path.head > newest
+            view = self._folder(placement, limits, view, now).fold_if_due(is_new=is_new)
+        return replace(turn, body=view.body, managed=Managed(placement, limits, view, is_saved=not live.unsaved))
+
+    def _summarise(self, turn: Turn, placement: Placement, limits: Limits) -> Turn:
+        placement.live.save()
+        text = self._folder(placement, limits, View(b"", 0, 0), turn.started_at).summary()
+        summary = write_summary(Marker(placement.live.id, placement.path.head), text, placement.request)
+        return replace(turn, own_answer=write_answer(placement.request, summary, turn.started_at))
+
+    def _refold(self, managed: Managed, refusal: Refusal, now: float) -> Managed:
+        placement, limits, view = managed.placement, managed.limits, managed.view
+        with placement.live.lock:
+            placement.live.save()
+            if isinstance(refusal, BrokenReasoning):
+                return Managed(placement, limits, self._folder(placement, limits, view, now).drop_reasoning())
+            limits = limits.after(refusal, view, now)
+            return Managed(placement, limits, self._folder(placement, limits, view, now).fold_after_refusal())
+
+    def _annotator(self, live: LiveSession, limits: Limits, now: float) -> Annotator:
+        return Annotator(live, self._home, self.config, self.problems, limits.window, now)
+
+    def _folder(self, placement: Placement, limits: Limits, view: View, now: float) -> Folder:
+        return Folder(placement, limits, view, now, self._annotator(placement.live, limits, now).opening_context)

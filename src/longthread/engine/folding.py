@@ -1,0 +1,199 @@
+"""Deciding on a fold for one request, and making it."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
+
+import msgspec
+import xxhash
+
+from longthread.core.folding.budget import Budget
+from longthread.core.folding.fold import Planned, Situation, plan_fold, summarise_all
+from longthread.core.folding.policy import Cause, Outlook, reason_to_fold
+from longthread.core.text import count_tokens
+from longthread.engine.limits import Limits
+from longthread.engine.placement import Placement
+from longthread.engine.session import ActiveFold
+from longthread.engine.view import View, fixed_tokens, render
+from longthread.store import folds
+from longthread.store.controls import list_summaries
+from longthread.store.folds import FoldRecord
+from longthread.store.requests import RequestRecord
+
+_LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
+_REPLANS = 3
+BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
+_LATEST_STEPS = 50
+_WITH_TOOLS = "the ctx_expand tool gives any message or block exactly, and ctx_search finds text in them."
+_WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any message or block in full."
+
+
+def setup_hash(placement: Placement) -> int:
+    """Of everything ahead of the conversation. When it changes, the provider's cache is lost."""
+    request = placement.request
+    ahead = request.model.encode() + request.setup + request.raw(0, placement.preamble.lead)
+    return xxhash.xxh3_64_intdigest(BILLING_LINE.sub(b"", ahead, count=1)) >> 1
+
+
+def cache_lost(last: RequestRecord | None, setup: int, limits: Limits, now: float) -> Cause | None:
+    if last and now - last.created_at > limits.facts.cache_ttl:
+        return Cause.CACHE_EXPIRED
+    return Cause.SETUP_CHANGED if last and last.setup != setup else None
+
+
+class Folder:
+    """Each method gives the view to send: the one it was given, or that of a fold which is safely stored."""
+
+    def __init__(
+        self, placement: Placement, limits: Limits, view: View, now: float, opening_context: Callable[[], str]
+    ) -> None:
+        self._opening_context = opening_context
+        self._placement, self._limits, self._view, self._now = placement, limits, view, now
+        self._live, self._head = placement.live, placement.path.head
+        self._active = self._live.fold_for(self._head)
+        self._opening_tokens = limits.window // 4
+        self._fixed = fixed_tokens(placement, self._opening_tokens)
+        request = placement.request
+        self._budget = Budget(
+            room=max(limits.tokens - self._fixed, _LEAST_ROOM),
+            room_bytes=max((limits.bytes - len(request.setup)) * 3 // 4, 1),
+            keeps_reasoning=not (request.dialect.binds_reasoning(request.model) or self._live.has_broken_reasoning),
+            preset=limits.preset,
+        )
+
+    def fold_if_due(self, *, is_new: bool) -> View:
+        """`is_new`: the request ends on a message that had not been seen, so it is no retry."""
+        if self._placement.preamble.summarised_up_to != self._active.fold.summarised_up_to:
+            # The tail now comes in part from the journal, so no signature in it can be trusted.
+            return self._adopt(Cause.AGENT_COMPACTED, *self._plan(replace(self._budget, keeps_reasoning=False)))
+        last = self._live.last_request(self._head)
+        if last and last.head == self._head and last.window == self._limits.window and last.fold == self._view.fold:
+            return self._view
+        if not self._limits.holds(self._view):
+            planned, draft, view = self._plan(self._budget)
+            waits = self._limits.can_wait(self._view, view) or not self._is_smaller(view)
+            return self._view if waits else self._adopt(Cause.PRESSURE, planned, draft, view)
+        if not is_new:
+            return self._view
+        asked = [
+            control
+            for control in self._live.controls
+            if control.kind == "fold" and control.number > self._active.fold.ledger.revision
+        ]
+        if self._live.on_branch(self._head, asked):
+            return self._adopt(Cause.ASKED, *self._plan(self._budget))
+        if self._live.is_paused:
+            return self._view
+        outlook, prices = self._outlook(last), self._limits.facts.prices
+        # Planning takes milliseconds, so first ask whether even a hopeful fold would pay.
+        hoped = self._fixed + self._active.next_head_tokens + self._budget.tail
+        if not reason_to_fold(outlook, prices, hoped):
+            return self._view
+        planned, draft, view = self._plan(self._budget)
+        if cause := reason_to_fold(outlook, prices, view.tokens):
+            return self._adopt(cause, planned, draft, view)
+        self._active.next_head_tokens = draft.head_tokens
+        return self._view
+
+    def summary(self) -> str:
+        """The whole branch, for an agent that is compacting. Nothing is stored: its next request makes the fold."""
+        way_back = _WITH_A_SHELL.format(session=self._live.id)
+        return summarise_all(
+            replace(self._situation(), way_back=way_back, opening_context=""), replace(self._budget, refused=True)
+        )
+
+    def fold_after_refusal(self) -> View:
+        planned, draft, view = self._plan(replace(self._budget, refused=True))
+        return self._adopt(Cause.OVERFLOW, planned, draft, view) if self._is_smaller(view) else self._view
+
+    def drop_reasoning(self) -> View:
+        fold = msgspec.structs.replace(self._active.fold, at=self._head, unsigned_through=self._head)
+        draft = self._live.draft(fold)
+        view = render(self._placement, draft)
+        if view.tokens == self._view.tokens and len(view.body) >= len(self._view.body):
+            return self._view
+        return self._adopt(Cause.BROKEN_REASONING, Planned(fold, []), draft, view)
+
+    def _is_smaller(self, view: View) -> bool:
+        return view.tokens < self._view.tokens or len(self._view.body) > max(len(view.body), self._limits.bytes)
+
+    def _plan(self, budget: Budget) -> tuple[Planned, ActiveFold, View]:
+        situation = self._situation()
+        for _ in range(_REPLANS):
+            planned = plan_fold(situation, budget)
+            draft = self._live.draft(planned.fold)
+            view = render(self._placement, draft)
+            if self._limits.holds(view) or planned.fold.through == self._head:
+                break
+            # The request holds more than the branch does, such as reasoning items or bulky unknown fields.
+            shrink = min(self._limits.tokens / view.tokens, self._limits.bytes / len(view.body)) * 0.7
+            budget = replace(budget, room=max(int(min(budget.room, view.tokens) * shrink), _LEAST_ROOM))
+        return planned, draft, view
+
+    def _adopt(self, cause: Cause, planned: Planned, draft: ActiveFold, view: View) -> View:
+        before, after = (int(each.tokens * self._limits.scale) for each in (self._view, view))
+        fold, newest = planned.fold, self._live.tree.newest
+        record = FoldRecord(draft.number, fold.at, fold.through, newest, cause, before, after, self._now)
+        self._live.adopt(draft, planned, record)
+        return view
+
+    def _situation(self) -> Situation:
+        live, opening, previous = self._live, self._placement.preamble, self._active.fold
+        summaries = list_summaries(
+            live.database, live.id, newer_than=previous.ledger.revision, or_ending_after=previous.through
+        )
+        unfolded = live.tree.branch(self._head, after=previous.through)
+        return Situation(
+            previous=previous,
+            head=self._head,
+            unfolded=unfolded,
+            latest=sorted(islice(live.tree.lineage(self._head), _LATEST_STEPS)),
+            load=live.entries,
+            opening_tokens=self._opening_tokens,
+            rewritten=list(live.entries(self._rewritten())),
+            next_block=folds.newest_block(live.database, live.id) + 1,
+            directory=live.session.directory,
+            way_back=_WITH_TOOLS if self._placement.has_tools else _WITH_A_SHELL.format(session=live.id),
+            summarised_up_to=opening.summarised_up_to,
+            opening_context=self._opening_context(),
+            revision=live.revision,
+            controls=live.on_branch(self._head, live.controls),
+            summaries=live.on_branch(self._head, summaries),
+            read_ahead=self._active.read_ahead.start_of(unfolded),
+        )
+
+    def _rewritten(self) -> list[int]:
+        """The agent's new versions of messages that are in view, or that it has changed since the last fold."""
+        path, previous, start = self._placement.path, self._active.fold, self._placement.preamble.length
+        cut = max(bisect_left(path.places, previous.through), start)
+        if set(path.refs[cut:]).issuperset(range(previous.at + 1, self._live.tree.newest + 1)):
+            start = cut  # all that is new lies after the cut
+        later = zip(path.refs[start:], path.places[start:], strict=True)
+        return sorted({ref for ref, at in later if ref != at and (ref > previous.at or at >= previous.through)})
+
+    def _outlook(self, last: RequestRecord | None) -> Outlook:
+        path, is_reply = self._placement.path, self._live.tree.is_reply
+        size, sizes = self._view.tokens, [self._view.tokens]
+        for index in reversed(range(max(path.index_after(self._active.fold.at), 1), len(path))):
+            size -= path.tokens[index]
+            if is_reply(path.places[index]) and not is_reply(path.places[index - 1]):
+                sizes.append(size)
+        setup_tokens, fold = self._placement.request.setup_tokens, self._active.fold
+        return Outlook(
+            sizes=sizes[::-1],
+            left_out=max(setup_tokens + sum(path.tokens) - self._view.tokens, 1) if self._active.number else 0,
+            setup=setup_tokens + sum(path.tokens[: self._placement.preamble.lead]),
+            stable=self._fixed + sum(map(count_tokens, fold.past)),
+            cache_lost=cache_lost(last, setup_hash(self._placement), self._limits, self._now),
+            at_user_turn=self._at_user_turn(),
+            least_gain=self._budget.least_gain,
+            patience=self._budget.preset.patience,
+        )
+
+    def _at_user_turn(self) -> bool:
+        request = self._placement.request
+        backwards = (request.dialect.read(request.item(index)) for index in reversed(range(len(request))))
+        last = next((message for message in backwards if message.role != "system"), None)
+        return bool(last and last.role == "user" and not last.results)

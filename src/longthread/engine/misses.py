@@ -1,0 +1,72 @@
+"""Explaining a cache miss. Only the last view is kept, so this has to happen before the next one replaces it."""
+
+from os.path import commonprefix
+
+from longthread.core.folding.policy import Cause
+from longthread.engine.folding import BILLING_LINE, cache_lost
+from longthread.engine.limits import Limits
+from longthread.engine.session import LiveSession
+from longthread.knowledge.history.view import readable
+from longthread.redaction import may_span_lines, redact
+from longthread.store.misses import Difference, MissCause, save_miss
+from longthread.store.requests import RequestRecord
+from longthread.store.views import StoredView, last_view
+
+_LEAST_CACHED = 1_024  # tokens; providers cache no shorter prefix
+_SLACK = 512  # tokens; they also cache in steps, and not up to the very end
+_SHARED, _EXCERPT = 80, 240  # characters
+_LINES_AROUND = 30
+
+
+def note_miss(live: LiveSession, last: RequestRecord | None, limits: Limits, view: StoredView) -> None:
+    """If the session's latest request missed, store why. `last` is the one before it on its branch."""
+    record = live.requests[-1]
+    if not (last and record.measured and _missed(last, record)):
+        return
+    cause = _known_cause(last, record, limits)
+    if not cause and not any(each.read for each in live.requests):
+        return  # this provider shows no sign of having a cache
+    # After a rewind, the stored view is that of another branch.
+    previous = last_view(live.database, live.id) if live.requests[-2] is last else None
+    difference = first_difference(previous, view) if previous else None
+    save_miss(live.database, live.id, cause or ("history" if difference else "provider"), difference)
+
+
+def first_difference(before: StoredView, after: StoredView) -> Difference | None:
+    """None if one only adds to the other. Cache marks and whatever else the model does not read are ignored."""
+    old, new = (readable(view._replace(json=BILLING_LINE.sub(b"", view.json, count=1))) for view in (before, after))
+    for was, now in zip(old, new, strict=False):
+        if was != now:
+            names = [text.partition("\n")[0].removeprefix("--- ") for text in (was, now)]
+            if names[0] == names[1]:
+                was, now = was.partition("\n")[2], now.partition("\n")[2]
+            was, now = map(redact, _near_the_difference(was, now))  # first, since half a secret is not recognised
+            at = len(commonprefix([was, now]))  # noqa: RUF071 (text, not paths)
+            place = "tools" if "tools" in names else names[1]
+            return Difference(place, was[max(at - _SHARED, 0) : at], was[at : at + _EXCERPT], now[at : at + _EXCERPT])
+    return None
+
+
+def _near_the_difference(was: str, now: str) -> tuple[str, str]:
+    """Redacting the whole text of a fold would take longer than making it, and other requests would wait."""
+    if may_span_lines(was) or may_span_lines(now):
+        return was, now
+    old, new = was.split("\n"), now.split("\n")
+    at = next((at for at, line in enumerate(old) if new[at : at + 1] != [line]), len(old))
+    near = slice(max(at - _LINES_AROUND, 0), at + _LINES_AROUND)
+    return "\n".join(old[near]), "\n".join(new[near])
+
+
+def _missed(last: RequestRecord, record: RequestRecord) -> bool:
+    expected = min(last.input, record.input)
+    return expected >= _LEAST_CACHED and record.read < expected - _SLACK
+
+
+def _known_cause(last: RequestRecord, record: RequestRecord, limits: Limits) -> MissCause | None:
+    """A fold that only made use of a lost cache is not the cause."""
+    lost = cache_lost(last, record.setup, limits, record.created_at)
+    if lost is Cause.CACHE_EXPIRED:
+        return "expiry"
+    if lost:
+        return "setup" if last.model == record.model else "model"
+    return "fold" if last.fold != record.fold else None

@@ -1,0 +1,68 @@
+"""Keeping pins when a history comes back in a shape that cannot be matched, and so becomes a new branch.
+
+That happens with a change of dialect, since each parts a reply and its results into messages in its own way.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from longthread.core.folding.controls import Control
+from longthread.core.messages import Entry, Media
+from longthread.engine.session import LiveSession
+from longthread.store.controls import add_control
+
+_CANDIDATES = 8  # branches
+
+
+class _Likeness(NamedTuple):
+    """Of an old branch to the new one."""
+
+    end: int
+    parted: int  # the last step that they share
+    same: dict[int, int]  # since then, the refs at which the user says the same on the old and the new
+    differs_at: int  # the old ref at which that ends; 0 if it does not
+
+    @property
+    def reach(self) -> int:
+        return max([self.parted, *self.same.values()])
+
+
+def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
+    """To the branch of `head`, from the one on which the user has said the same for longest, and only so far."""
+    pins = [control for control in live.controls if control.kind == "pin"]
+    if not pins or not any(live.tree.is_reply(ref) for ref, _ in added):
+        return  # a rewind brings no reply that we have not seen
+    here = {pin.text for pin in live.on_branch(head, pins)}
+    if not (missing := [pin for pin in pins if pin.text not in here]):
+        return
+    old = _compare(live, live.tip, head, added)
+    if old.differs_at:  # the user may have gone over to an older branch
+        ends = islice((end for end in live.tree.ends() if end not in (live.tip, head)), _CANDIDATES)
+        old = max([old, *(_compare(live, end, head, added) for end in ends)], key=lambda each: each.reach)
+    first = live.tree.branch(head, after=old.parted)[:1]
+    for pin in live.on_branch(old.end, missing):
+        if not 0 < old.differs_at <= pin.at:
+            at = max([*first, *(new for ref, new in old.same.items() if ref <= pin.at)])
+            number = add_control(live.database, live.id, "pin", at, first=pin.first, last=pin.last, text=pin.text)
+            live.controls.append(Control(number, "pin", at, pin.first, pin.last, pin.text))
+
+
+def _compare(live: LiveSession, end: int, head: int, added: Sequence[Entry]) -> _Likeness:
+    old, new = live.tree.branch(end), live.tree.branch(head)
+    parted = max(set(old).intersection(new), default=0)
+    old, new = ([step for step in steps if step > parted] for steps in (old, new))
+    before, now = _user_words(live.entries(old)), _user_words([*live.entries(new), *added])
+    same = dict(takewhile(lambda refs: before[refs[0]] == now[refs[1]], zip(before, now, strict=False)))
+    return _Likeness(end, parted, same, next((ref for ref in before if ref not in same), 0))
+
+
+def _user_words(entries: Iterable[Entry]) -> dict[int, str]:
+    words, after_results = {}, False
+    for ref, message in entries:
+        # Where a result cannot hold an image, the agent sends that after it, under a caption of its own.
+        is_caption = after_results and any(isinstance(part, Media) for part in message.parts)
+        if message.role == "user" and message.text and not is_caption:
+            words[ref] = "".join(message.text.split())
+        after_results = bool(message.results)
+    return words

@@ -1,0 +1,201 @@
+"""A session as the daemon holds it between requests. All of it can be read again from the store."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from sqlalchemy.exc import IntegrityError
+
+from longthread.core.dialects.request import Prefix
+from longthread.core.dialects.stored import entry_of
+from longthread.core.folding.controls import Control, Summary
+from longthread.core.folding.fold import Fold, Planned
+from longthread.core.folding.policy import Cause
+from longthread.core.journal.alignment import Path
+from longthread.core.messages import Entry
+from longthread.engine.preamble import Preamble
+from longthread.engine.problems import Outdated
+from longthread.engine.read_ahead import ReadAhead
+from longthread.engine.throttle import throttled
+from longthread.knowledge.history.fold_index import FoldIndex
+from longthread.store import controls, folds, journal, requests
+from longthread.store.database import Database
+from longthread.store.folds import FoldRecord
+from longthread.store.progress import progress
+from longthread.store.projects import checkout_of, within_sight
+from longthread.store.sessions import Session
+
+_RECENT_REQUESTS = 64
+_STEPS_TO_LAST_REQUEST = 400
+_BYTES_PER_NODE, _BYTES_PER_TOKEN_HELD = 30, 30
+_Placed = TypeVar("_Placed", Control, Summary)
+
+
+class Bookmark(NamedTuple):
+    """How far an earlier request went, so that the next one is only read from there."""
+
+    prefix: Prefix
+    session: "LiveSession"
+    dialect: str
+    path: Path
+    preamble: Preamble
+
+
+class Rendered(NamedTuple):
+    json: bytes
+    tokens: int
+
+
+class ActiveFold:
+    """A fold, with what has been worked out from it for earlier requests."""
+
+    def __init__(self, number: int, fold: Fold) -> None:
+        self.number, self.fold = number, fold
+        self.head_tokens = fold.head_tokens()
+        self.next_head_tokens = self.head_tokens  # a guess, put right whenever a fold is planned and does not pay
+        self.edited: dict[tuple[str, int, int], Rendered] = {}  # by dialect, place and a hash of the bytes
+        self.edited_bytes = 0
+        self.bridges: dict[tuple[str, int], list[Rendered]] = {}  # by dialect and the step that they lead to
+        self.annotations: dict[int, str] | None = None
+        self.read_ahead = ReadAhead()
+
+
+class LiveSession:
+    def __init__(self, database: Database, session: Session) -> None:
+        self.database, self.session = database, session
+        self.checkout = within_sight(database, checkout_of(session.project_id, session.directory))
+        self.lock = threading.Lock()
+        self.tree = journal.load_tree(database, session.id)
+        self.unsaved: list[journal.NewMessage] = []
+        self.tip = session.tip
+        self.revision = 0
+        self.controls: list[Control] = []
+        self.last_nudge = self.tree.newest
+        self.bookmarks: tuple[Bookmark, ...] = ()
+        self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
+        self.folds = FoldIndex(folds.list_folds(database, session.id))
+        self._active = ActiveFold(0, Fold())
+        self.is_outdated = False  # it has given out refs or a fold's number that another writer took first
+
+    @property
+    def id(self) -> str:
+        return self.session.id
+
+    def weight(self) -> int:
+        """Roughly the bytes held."""
+        nodes = self.tree.newest + sum(len(bookmark.path) for bookmark in self.bookmarks)
+        return (
+            20_000
+            + nodes * _BYTES_PER_NODE
+            + self._active.head_tokens * _BYTES_PER_TOKEN_HELD
+            + self._active.edited_bytes
+            + self._active.read_ahead.weight()
+        )
+
+    def save(self) -> None:
+        with self._writing():
+            journal.append(self.database, self.id, self.unsaved, self.tip)
+
+    def save_answered(self, record: requests.RequestRecord) -> None:
+        """A request goes in with its reply, so whoever finds the one finds the other."""
+        self.requests.append(record)
+        along = partial(requests.insert_request, session_id=self.id, record=record)
+        with self._writing():
+            journal.append(self.database, self.id, self.unsaved, self.tip, along)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            self.is_outdated = True
+            raise Outdated from None
+
+    def refresh(self) -> bool:
+        """Take in what commands and other daemons have stored. False if the whole session has to be read again.
+
+        That is so when it has been deleted, or when the store has refs that we too have given out: another writer was
+        first, or a write that seemed to fail went through. Our next write would fail for ever.
+        """
+        saved = self.unsaved[0].node.ref - 1 if self.unsaved else self.tree.newest
+        stored = None if self.is_outdated else progress(self.database, self.id)
+        if not stored or stored.newest_ref < saved or stored.newest_fold < self.folds.newest:
+            return False
+        if stored.newest_ref > saved or stored.newest_fold > self.folds.newest:
+            if self.unsaved:
+                return False
+            self._catch_up(stored.tip)
+        if stored.revision != self.revision:
+            self.controls, self.revision = controls.list_controls(self.database, self.id), stored.revision
+            self._active.next_head_tokens = 0
+        return True
+
+    def _catch_up(self, tip: int) -> None:
+        """Only what is new is read, and the bookmarks stay, so daemons can take a session's requests in turn."""
+        self.is_outdated = True  # until all of it is in
+        made = folds.list_folds(self.database, self.id, after=self.folds.newest)  # first: they refer to messages
+        journal.extend_tree(self.database, self.id, self.tree)
+        for record in made:
+            self.folds.add(record)
+        self.requests = deque(requests.recent_requests(self.database, self.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
+        self.tip, self._active.annotations, self.is_outdated = tip, None, False
+
+    @property
+    def is_paused(self) -> bool:
+        return any(control.kind == "pause" for control in self.controls)
+
+    @property
+    def has_broken_reasoning(self) -> bool:
+        """Then its model binds reasoning, whatever its name suggests."""
+        return Cause.BROKEN_REASONING in self.folds.causes
+
+    def on_branch(self, head: int, items: Sequence[_Placed]) -> list[_Placed]:
+        steps = set(self.tree.branch(head, after=min(item.at for item in items) - 1)) if items else set()
+        return [item for item in items if item.at in steps]
+
+    def add(self, message: journal.NewMessage) -> None:
+        self.unsaved.append(message)
+        if message.annotation and self._active.annotations is not None:
+            self._active.annotations[message.node.ref] = message.annotation
+
+    def annotations(self, active: ActiveFold) -> dict[int, str]:
+        """Of the messages that this fold has left in view."""
+        if active.annotations is None:
+            stored = journal.annotations(self.database, self.id, after=active.fold.through)
+            active.annotations = stored | {
+                message.node.ref: message.annotation for message in self.unsaved if message.annotation
+            }
+        return active.annotations
+
+    def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
+        return map(entry_of, throttled(journal.read(self.database, self.id, refs)))
+
+    def fold_for(self, head: int) -> ActiveFold:
+        number = next(self.folds.reaching(self.tree, head), 0)
+        if number != self._active.number:
+            self._active = ActiveFold(number, folds.load_fold(self.database, self.id, number) if number else Fold())
+        return self._active
+
+    def read_ahead(self) -> None:
+        """For the branch that was answered last. All of it must have been saved."""
+        active = self.fold_for(self.tip)
+        active.read_ahead.extend(self.tree.branch(self.tip, after=active.fold.through), self.entries)
+
+    def draft(self, fold: Fold) -> ActiveFold:
+        return ActiveFold(self.folds.newest + 1, fold)
+
+    def adopt(self, draft: ActiveFold, planned: Planned, record: FoldRecord) -> None:
+        with self._writing():
+            folds.save_fold(self.database, self.id, record, planned.fold, planned.new_blocks, self._active.number)
+        self.folds.add(record)
+        self._active = draft
+
+    def last_request(self, head: int) -> requests.RequestRecord | None:
+        """The latest answered request on this branch."""
+        by_head = {record.head: record for record in self.requests}
+        steps = islice(self.tree.lineage(head), _STEPS_TO_LAST_REQUEST)
+        return next((by_head[step] for step in steps if step in by_head), None)

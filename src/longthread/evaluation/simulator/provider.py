@@ -1,0 +1,167 @@
+"""The provider itself: bytes in, bytes out, and a record of each request."""
+
+import gzip
+import threading
+import time
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+import zstandard
+
+from longthread.core.turns import Reply
+from longthread.evaluation.simulator.billing import Model, Till, Usage
+from longthread.evaluation.simulator.codec import decode, encode
+from longthread.evaluation.simulator.dialects import DIALECTS
+from longthread.evaluation.simulator.request import Json, Refusal, Request
+from longthread.evaluation.simulator.routes import Route, find_route
+
+_DECODERS: dict[str, Callable[[bytes], bytes]] = {
+    "identity": bytes,
+    "gzip": gzip.decompress,
+    "zstd": lambda body: zstandard.ZstdDecompressor().decompressobj().decompress(body),
+}
+
+
+@dataclass
+class Response:
+    """An HTTP answer. A script may return one to stage a fault; with a generator for `chunks` it sets the pace too."""
+
+    status: int
+    chunks: Iterable[bytes]
+    headers: dict[str, str] = field(default_factory=lambda: {"content-type": "application/json"})
+
+    @property
+    def body(self) -> bytes:
+        return b"".join(self.chunks)
+
+
+Script = Callable[[Request], Reply | Response | str]
+
+
+@dataclass
+class Record:
+    """One request and what became of it."""
+
+    path: str
+    headers: Mapping[str, str]
+    body: bytes  # decompressed
+    request: Request | None = None
+    refusal: str | None = None
+    reply: Reply | None = None
+    usage: Usage = field(default_factory=Usage)
+
+    @property
+    def accepted(self) -> bool:
+        return self.refusal is None
+
+    @property
+    def text(self) -> str:
+        return self.request.text if self.request else ""
+
+
+class Provider:
+    def __init__(
+        self,
+        script: Script = lambda request: "OK.",
+        model: Model | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self.script = script
+        self.model = model or Model()
+        self.records: list[Record] = []
+        self._till = Till(self.model, clock)
+        self._serials = count(1)
+        self._lock = threading.Lock()
+
+    @property
+    def refusals(self) -> list[str]:
+        return [record.refusal for record in self.records if record.refusal]
+
+    @property
+    def cost(self) -> float:
+        return sum(record.usage.cost for record in self.records)
+
+    def transport(self, dialect: str) -> Callable[[bytes], tuple[int, bytes]]:
+        """A way for a `Client` to reach this provider with no socket."""
+
+        def send(body: bytes) -> tuple[int, bytes]:
+            response = self.handle(DIALECTS[dialect].PATH, body)
+            return response.status, response.body
+
+        return send
+
+    def handle(self, path: str, body: bytes, headers: Mapping[str, str] | None = None) -> Response:
+        record = Record(path, {name.lower(): value for name, value in (headers or {}).items()}, body)
+        self.records.append(record)
+        route = find_route(path)
+        try:
+            if route is None:
+                raise Refusal(f"No such route: {path.partition('?')[0]}", 404)
+            request = record.request = self._parse(route, record)
+            tokens = sum(map(self.model.tokens, request.parts))
+            if route.count_field:
+                return Response(200, [encode({route.count_field: tokens})])
+            if tokens > self.model.window:
+                raise route.dialect.overflow(tokens, self.model.window)
+        except Refusal as refusal:
+            record.refusal = refusal.message
+            dialect = route.dialect if route else DIALECTS["anthropic"]
+            return Response(refusal.status, [encode(dialect.error(refusal))])
+        reply = self.script(request)
+        if isinstance(reply, Response):
+            return reply
+        return self._answer(route, request, Reply(reply) if isinstance(reply, str) else reply, record)
+
+    def _parse(self, route: Route, record: Record) -> Request:
+        try:
+            record.body = _DECODERS[record.headers.get("content-encoding", "identity")](record.body)
+        except (KeyError, OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+            raise Refusal(f"The body does not match its content-encoding: {error}") from error
+        if len(record.body) > self.model.max_bytes:
+            raise Refusal("Request exceeds the maximum allowed number of bytes.", 413)
+        try:
+            body = route.fields | decode(record.body)
+            if not body["model"]:
+                raise Refusal("model: Field required")
+            request = route.dialect.parse(body, self.model)
+        except KeyError as error:
+            raise Refusal(f"{error.args[0]}: Field required") from error
+        except (ValueError, TypeError, AttributeError, RecursionError) as error:
+            raise Refusal(f"The request body is not valid: {error}") from error
+        if request.needs_beta not in record.headers.get("anthropic-beta", ""):
+            raise Refusal(f"This request needs the header `anthropic-beta: {request.needs_beta}`.")
+        request.path, request.headers = record.path, record.headers
+        return request
+
+    def _answer(self, route: Route, request: Request, reply: Reply, record: Record) -> Response:
+        dialect = route.dialect
+        output = self.model.text_tokens(reply.reasoning + reply.text + "".join(call.json for call in reply.calls))
+        with self._lock:
+            serial = f"sim{next(self._serials):06}"
+            record.usage = self._till.bill(request, output, by_marks=dialect.CACHES_BY_MARKS)
+        calls = (
+            replace(call, id=call.id or f"{dialect.CALL_PREFIX}{serial}_{index}")
+            for index, call in enumerate(reply.calls)
+        )
+        record.reply = replace(reply, calls=tuple(calls), signature=dialect.sign(request, reply))
+        answer = dialect.answer(request, record.reply, record.usage, serial)
+        if not request.stream:
+            kind, chunks = "application/json", [encode(answer)]
+        elif route.streams_an_array:
+            kind, chunks = "application/json", _array(dialect.events(request, answer))
+        else:
+            kind, chunks = "text/event-stream", [_frame(event) for event in dialect.events(request, answer)]
+        return Response(200, chunks, {"content-type": kind, "request-id": f"req_{serial}"})
+
+
+def _array(events: Iterable[Json | str]) -> list[bytes]:
+    return [*((b",\r\n" if at else b"[") + encode(event) for at, event in enumerate(events)), b"]"]
+
+
+def _frame(event: Json | str) -> bytes:
+    if isinstance(event, str):
+        return f"data: {event}\n\n".encode()
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return name.encode() + b"data: " + encode(event) + b"\n\n"

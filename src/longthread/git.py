@@ -1,0 +1,40 @@
+"""Asking git, without letting it write, fetch or prompt."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import xxhash
+
+_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0", "GIT_LITERAL_PATHSPECS": "1"}
+# Inside a git hook these point at the hook's repository, whatever the directory.
+_REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+
+def git(directory: Path, *arguments: str, timeout: float = 60, whole: bool = False) -> str | None:
+    """The output less its last newline unless `whole`, or None if git is missing, fails or takes too long."""
+    if timeout <= 0:
+        return None
+    environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS} | _QUIET
+    command = ["git", "-c", "core.fsmonitor=false", *arguments]
+    try:
+        done = subprocess.run(
+            command, cwd=directory, env=environment, input=b"", capture_output=True, check=True, timeout=timeout
+        )
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return None
+    return os.fsdecode(done.stdout if whole else done.stdout.removesuffix(b"\n"))
+
+
+def find_root(directory: Path) -> Path | None:
+    """The top of the working tree that holds the directory. It starts no process."""
+    return next((folder for folder in (directory, *directory.parents) if _is_root(folder)), None)
+
+
+def _is_root(folder: Path) -> bool:
+    # Unlike Path's methods, these take a folder that may not be read for one without git.
+    return os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD")  # noqa: PTH113
+
+
+def digest(text: str) -> str:
+    return xxhash.xxh3_64_hexdigest(text.encode(errors="surrogateescape"))

@@ -1,0 +1,1 @@
+"""What is known of a project: memory, search, history and code."""

@@ -1,0 +1,57 @@
+"""What may help with the user's newest message: memories, notes that have come due, and the folded past."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from longthread.core.refs import ref_name
+from longthread.core.text import defuse
+from longthread.knowledge.history.opening_context import GIT_PATIENCE, memory_entry, note_entry, within
+from longthread.knowledge.memory.notes import open_notes
+from longthread.knowledge.memory.standing import active_memories, standings
+from longthread.knowledge.search.hints import Match
+from longthread.knowledge.search.terms import read_terms
+from longthread.store.database import Database
+from longthread.store.memories import Memory
+from longthread.store.projects import Checkout
+
+_PREFACE = "longthread found these, which may bear on the message above. They are background, not the user's words."
+_TOKENS = 300
+_MOST_SEARCHED, _MOST_SHOWN = 2_000, 3
+_STEM = 5  # letters
+_UNITS = (("day", 86_400), ("hour", 3_600))
+_LONG_GAP = 2 * 3_600
+
+
+def hint(database: Database, checkout: Checkout, text: str, past: Iterable[Match], in_view: str) -> str:
+    """Empty unless something matches well. What the view has already is not said again."""
+    lines: list[str] = []
+    if not checkout.is_unknown:
+        memories = _bearing_on(text, active_memories(database, checkout, _MOST_SEARCHED))
+        lines += map(memory_entry, standings(checkout, memories, GIT_PATIENCE))
+        lines += [note_entry(note) for note in open_notes(database, checkout) if note.condition and note.due]
+    lines += [defuse(f"- {ref_name(match.ref)} ({match.speaker}, folded): {match.snippet}") for match in past]
+    new = list(within((line for line in lines if line not in in_view), _TOKENS))
+    return "\n".join(["<longthread-hint>", _PREFACE, *new, "</longthread-hint>"]) if new else ""
+
+
+def time_passed(seconds: float) -> str:
+    if seconds < _LONG_GAP:
+        return ""
+    unit, length = next((unit, length) for unit, length in _UNITS if seconds >= 2 * length)
+    return f"[longthread: {round(seconds / length)} {unit}s have passed since the last message]"
+
+
+def _bearing_on(text: str, memories: list[Memory]) -> list[Memory]:
+    """Those that hold a name from the text, or two of its words that few memories have."""
+    terms = read_terms(text)
+    asked = {word.casefold()[:_STEM] for word in terms.words}
+    shared = [asked & {word[:_STEM] for word in re.findall(r"\w+", memory.text.casefold())} for memory in memories]
+    spread = Counter(stem for stems in shared for stem in stems)
+    rare = max(len(memories) // 20, 3)
+    scores = [
+        sum(spread[stem] <= rare for stem in stems) + 2 * sum(name in memory.text for name in terms.literals)
+        for memory, stems in zip(memories, shared, strict=True)
+    ]
+    best = sorted(range(len(memories)), key=lambda at: -scores[at])[:_MOST_SHOWN]
+    return [memories[at] for at in best if scores[at] >= 2]

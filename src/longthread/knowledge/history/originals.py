@@ -1,0 +1,72 @@
+"""Messages and blocks, exactly as they were stored."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from longthread.core.dialects.stored import message_of
+from longthread.core.folding.blocks import Block
+from longthread.core.folding.head import render_block
+from longthread.core.messages import plain_text
+from longthread.core.refs import BlockRef, Span, parse_ref, ref_name
+from longthread.errors import UserError
+from longthread.jsontext import dumps
+from longthread.knowledge.history.branch import Branch
+from longthread.store import folds, journal
+from longthread.store.controls import list_summaries
+from longthread.store.database import Database
+
+
+def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
+    """One JSON object for each message of every branch."""
+    for stored in journal.read(database, session_id, range(1, journal.newest_ref(database, session_id) + 1)):
+        parent = ref_name(stored.parent) if stored.parent else None
+        facts = {"ref": ref_name(stored.ref), "parent": parent, "dialect": stored.dialect, "time": stored.created_at}
+        # In JSON a raw line break can only be layout, so taking it out changes no value.
+        yield b'%s,"message":%s}\n' % (dumps(facts)[:-1], re.sub(rb"[\r\n]\s*", b"", stored.json))
+
+
+def expand(database: Database, session_id: str, ref: str) -> Iterator[str]:
+    """A message's text, a range of messages, or the tier below a block."""
+    target = parse_ref(ref)
+    if isinstance(target, BlockRef):
+        return _open_block(database, session_id, _find_block(database, session_id, target))
+    newest = journal.newest_ref(database, session_id)
+    first = next(journal.read(database, session_id, [target.first]), None) if target.last <= newest else None
+    if first is None and (target.first == target.last or not 1 <= target.first <= target.last <= newest):
+        raise UserError(f"Session {session_id} has no {target}. Its refs run from {ref_name(1)} to {ref_name(newest)}.")
+    if first and target.first == target.last:
+        return iter([plain_text(message_of(first))])
+    return _listing(database, session_id, range(target.first, target.last + 1))
+
+
+def expand_on(branch: Branch, target: Span | BlockRef) -> Iterator[str]:
+    """The same for an agent, which sees nothing of other branches."""
+    if isinstance(target, BlockRef):
+        return _open_block(branch.database, branch.session.id, branch.block(target))
+    if target.first != target.last:
+        return _listing(branch.database, branch.session.id, branch.resolve(target))
+    refs = [target.first] if branch.has_aside(target.first) else branch.resolve(target)
+    return (plain_text(entry.message) for entry in branch.entries(refs))
+
+
+def _find_block(database: Database, session_id: str, target: BlockRef) -> Block:
+    newest = folds.newest_block(database, session_id)
+    if not (block := folds.find_block(database, session_id, target.number) if target.number <= newest else None):
+        known = f"Its blocks run from b1 to b{newest}" if newest else "Nothing in it has been folded yet"
+        raise UserError(f"Session {session_id} has no block {target}. {known}.")
+    return block
+
+
+def _open_block(database: Database, session_id: str, block: Block) -> Iterator[str]:
+    if block.children:
+        children = (folds.find_block(database, session_id, number) for number in block.children)
+        # One that is tied to a later message may belong to another branch.
+        late = [summary for summary in list_summaries(database, session_id) if summary.at == summary.last]
+        return (render_block(child.with_latest(late)) + "\n" for child in children if child)
+    return _listing(database, session_id, journal.load_tree(database, session_id).branch(block.last, block.first - 1))
+
+
+def _listing(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[str]:
+    for stored in journal.read(database, session_id, refs):
+        message = message_of(stored)
+        yield f"--- {ref_name(stored.ref)} {message.speaker}\n{plain_text(message)}\n"

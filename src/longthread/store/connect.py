@@ -1,0 +1,45 @@
+"""Opening the store that a home is set to use."""
+
+import os
+from contextlib import suppress
+
+from longthread.config.config import load_config, read_text
+from longthread.config.environment import LAST_GOOD, variables_for
+from longthread.config.home import Home
+from longthread.errors import UserError
+from longthread.store.database import PATIENCE, Database
+
+
+def open_store(home: Home, patience: float = PATIENCE) -> Database:
+    """A team's store is opened as the member whose token the home has, or without one as the tables' owner."""
+    url = store_url(home)
+    return Database(url, patience, token=home.team_token()) if url else Database(home.database, patience)
+
+
+def open_own_store(home: Home) -> Database:
+    """For work that belongs to a user."""
+    if (database := open_store(home)).is_admin:
+        database.close()
+        raise UserError(
+            "[store] url names the team's store as its owner, who has no sessions or memories. "
+            "Run this on a member's machine, or give a team token with `longthread team join`."
+        )
+    return database
+
+
+def store_url(home: Home) -> str:
+    """Empty for SQLite. A fault elsewhere in the config neither shuts the store nor leads to the wrong one."""
+    try:
+        return load_config(home.config_file).store.url
+    except UserError:
+        if variable := variables_for(home.config_file).get(("store", "url")):
+            text = os.environ[variable]
+        else:
+            text = ""
+            with suppress(UserError):
+                text = read_text(home.config_file)
+        if "postgres" not in text:
+            return ""
+        if url := load_config(home.data / LAST_GOOD).store.url:
+            return url
+        raise

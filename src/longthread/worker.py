@@ -1,0 +1,47 @@
+"""The worker's entry point. Running daemons start it by this name, so it stays here."""
+
+import logging
+import os
+import sys
+import threading
+from pathlib import Path
+
+from longthread.background.cpu_slice import LONGEST_TURN, ask_for_turns
+
+_IDLE_SECONDS = 120
+_NICENESS, _SWITCH_SECONDS = 5, 0.0002
+
+
+def _end_with_the_daemon() -> None:
+    """It holds the other end of our input. Every job is safe to kill, so there is nothing to tidy."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+def _step_back() -> None:
+    """But not far: requests wait while a job holds the store's lock, so it must get on even on a busy machine."""
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+    ask_for_turns(LONGEST_TURN)
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+
+def main(config_file: str, data: str) -> None:
+    _step_back()  # before the imports, which take a second
+    from filelock import FileLock
+
+    from longthread.background.worker.handlers import HANDLERS
+    from longthread.background.worker.loop import work_until_idle
+    from longthread.config.home import Home
+    from longthread.store.connect import open_store
+
+    home = Home(Path(config_file), Path(data))
+    if os.environ.get("LONGTHREAD_HOME"):  # it may be relative to where the daemon was started
+        os.environ["LONGTHREAD_HOME"] = data
+    logging.basicConfig(format="%(asctime)s %(levelname)s worker: %(message)s")
+    threading.Thread(target=_end_with_the_daemon, daemon=True).start()
+    with FileLock(home.data / "worker.lock", mode=0o600), open_store(home) as database:
+        work_until_idle(home, database, HANDLERS, _IDLE_SECONDS)
+
+
+main(*sys.argv[1:])

@@ -1,0 +1,26 @@
+import pytest
+from playwright.sync_api import expect
+from support.browser import HOSTILE
+
+from longthread.knowledge.search import searcher
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_search_runs_outside_the_daemon_and_leads_to_what_it_found(page, served, home, monkeypatch):
+    monkeypatch.delattr(searcher, "search")  # the daemon is a thread of this process
+    with home.config_file.open("a") as config:
+        config.write('[search]\nmodel = ""\n')
+    page.goto("#/search")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    page.get_by_role("searchbox").fill("-- onerror (trust")
+    page.get_by_label("Kind").select_option("memory")
+    hit = page.locator("tbody tr").first
+    expect(hit).to_contain_text(HOSTILE, timeout=90_000)
+    expect(hit.locator("mark")).to_have_text(["trust", "onerror"])
+    hit.get_by_role("link").press("Enter")
+    expect(page.get_by_role("heading", name="Memory 2")).to_be_visible()
+
+    assert "is not a time" in served.get("search/find?project=1&q=x&since=soon")[1]["error"]
+    home.config_file.write_text("prot = 1\n")
+    assert "line 1" in served.get("search/find?project=1&q=x")[1]["error"]
