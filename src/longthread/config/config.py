@@ -109,7 +109,9 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
     models: Annotated[
         dict[str, ModelSettings], about("Windows and prices by a request's `model`, in place of the catalog's.")
     ] = {}
-    folding: Annotated[FoldingSettings, about("What a folded view keeps.")] = FoldingSettings()
+    folding: Annotated[FoldingSettings, about("When a session is folded, and what a folded view keeps.")] = (
+        FoldingSettings()
+    )
     memory: Annotated[MemorySettings, about("What a session is told without asking.")] = MemorySettings()
     search: Annotated[SearchSettings, about("The search index.")] = SearchSettings()
     background: Annotated[
@@ -125,6 +127,11 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
         for name in self.providers:
             if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name, re.ASCII):
                 raise ValueError(f"the provider name {name!r} may hold only letters, digits, '.', '_' and '-'")
+
+    @property
+    def folds(self) -> bool:
+        """If not, the agent has to keep its own compaction."""
+        return self.folding.mode == "on"
 
     def upstreams(self) -> dict[str, str]:
         return BUILT_IN_PROVIDERS | {name: provider.url.rstrip("/") for name, provider in self.providers.items()}

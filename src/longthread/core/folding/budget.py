@@ -17,6 +17,8 @@ class Budget:
     keeps_reasoning: bool = False  # the model does not bind its reasoning to the messages before it
     refused: bool = False  # the provider has turned a view down, so even the current request may be cut
     preset: Preset = BALANCED
+    keep_tools: tuple[str, ...] = ()  # the user's glob patterns, for tool names
+    keep_files: tuple[str, ...] = ()  # and for paths
 
     def _share(self, fraction: float, most: int) -> int:
         return min(int(self.room * fraction), most)
