@@ -12,6 +12,7 @@ from longthread.core.folding.blocks import Block, Shelf
 from longthread.core.folding.budget import Budget
 from longthread.core.folding.controls import Control, Summary
 from longthread.core.folding.digest import digest
+from longthread.core.folding.evidence import Witness, keep_evidence
 from longthread.core.folding.ledger import Ledger, Quote
 from longthread.core.folding.steps import Step, steps_of
 from longthread.core.folding.tail import Tail, Trim, choose_tail
@@ -66,6 +67,7 @@ class Situation:
     controls: Sequence[Control] = ()  # these two hold only what concerns this branch
     summaries: Sequence[Summary] = ()
     read_ahead: Sequence[Step] = ()  # the first of the tail's candidates, up to a reply
+    witness: Witness | None = None  # reads the checkout, if it is on this machine
 
     def recent(self) -> list[Step]:
         unread = self.unfolded[-TAIL_CANDIDATES:][len(self.read_ahead) :]
@@ -138,10 +140,8 @@ def _fold_before(
     used = fold.head_tokens() + tail.tokens()
     # Files come last, and leave a third of the room free for the view to grow in.
     file_tokens = min(budget.files, budget.room * 2 // 3 - used) if with_files else 0
-    files = ledger.working_set.render_files(
-        file_tokens, budget.preset.files_filled, tail.file_actions(), situation.directory
-    )
-    fold.present = "\n".join([*state, *head.render_files(files), *end])
+    evidence = keep_evidence(ledger.working_set, tail, file_tokens, situation.directory, situation.witness)
+    fold.present = "\n".join([*state, *evidence, *end])
     return Planned(fold, new_blocks), used - budget.room
 
 

@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from longthread.core.actions import FileAction, Plan, Task
+from longthread.core.actions import Plan, Task
 from longthread.core.agents.injected_text import is_notice, is_standing
 from longthread.core.folding.blocks import Block
 from longthread.core.folding.budget import Budget
@@ -66,8 +66,7 @@ class Ledger(Struct):
                     self.plan = Quote(step.call_refs[call_id], action.text)
                 elif isinstance(action, Task):
                     self.plan = Quote(step.call_refs[call_id], action.applied_to(self.plan.text if self.plan else ""))
-                elif isinstance(action, FileAction):
-                    self.working_set.apply(action, step.ref, directory)
+        self.working_set.absorb(step, directory)
 
     def absorb_instructions(self, entry: Entry, dropped_up_to: int) -> None:
         """A long text renews one that opens alike, but only if the agent itself no longer sends that one."""
@@ -99,8 +98,6 @@ class Ledger(Struct):
         self.pins = _newest_words(self.pins, budget.pins_kept)
         self._settle_instructions(budget.instructions)
         self.plan = self.plan and self.plan.within(budget.plan)
-        # More than a view shows, because the next tail may turn back to a file that this one leaves out.
-        self.working_set.forget_beyond(3 * budget.files)
 
     def _settle_instructions(self, tokens: int) -> None:
         kept: dict[int, Instruction] = {}

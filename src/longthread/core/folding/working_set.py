@@ -20,6 +20,7 @@ from longthread.core.actions import (
     mark_of,
 )
 from longthread.core.folding.known_file import UNPLACED, Excerpt, KnownFile
+from longthread.core.folding.steps import Step
 from longthread.core.refs import ref_name
 from longthread.core.text import count_tokens, defuse, one_line
 
@@ -39,6 +40,12 @@ class WorkingSet(Struct):
 
     def copy(self) -> "WorkingSet":
         return WorkingSet({key: file.copy() for key, file in self.files.items()}, dict(self.changed), self.folder)
+
+    def absorb(self, step: Step, directory: str) -> None:
+        for actions in step.actions.values():
+            for action in actions:
+                if isinstance(action, FileAction):
+                    self.apply(action, step.ref, directory)
 
     def apply(self, action: FileAction, ref: int, directory: str) -> None:
         path = _from(self.folder, action.path)
