@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 from slow.agents.harness import LONGTHREAD, Sandbox
 
-from longthread.agents import names
-from longthread.agents.table import RUNNABLE
 from longthread.evaluation.simulator import Client, Provider, Server, User
 
 REPORT = "print(json.dumps({'arguments': sys.argv[1:], 'environment': dict(os.environ)}))"
@@ -107,7 +105,3 @@ def test_calls_to_the_daemon_skip_a_corporate_proxy(sandbox):
         sandbox.environment |= {"HTTP_PROXY": corporate.url, "NO_PROXY": "intranet"}
         environment = report(sandbox, "pi")["environment"]
     assert environment["NO_PROXY"] == environment["no_proxy"] == "intranet,127.0.0.1"
-
-
-def test_every_agent_is_offered_by_name():
-    assert list(names.ALL) == list(RUNNABLE)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from longthread.agents.table import AGENTS, RUNNABLE
+from longthread.agents.table import AGENTS, INSTALLABLE
 from longthread.errors import UserError
 
 Kind = Literal[
@@ -42,13 +42,6 @@ _HOMEBREW = (
 )
 
 _EDITORS = (".vscode", ".vscode-insiders", ".vscode-server", ".vscode-oss", ".cursor", ".cursor-server", ".windsurf")
-_EXTENSIONS = {"claude": "anthropic.claude-code-*", "codex": "openai.chatgpt-*", "opencode": "sst-dev.opencode-*"}
-# Inside the home folder or the root.
-_APPS = {
-    "claude": ("Applications/Claude.app", "AppData/Local/AnthropicClaude"),
-    "codex": ("Applications/Codex.app",),
-    "opencode": ("Applications/OpenCode.app", "usr/share/applications/[Oo]pen[Cc]ode*.desktop"),
-}
 
 
 @dataclass(frozen=True)
@@ -82,14 +75,14 @@ def find_installations(agent: str, environment: Mapping[str, str], root: Path = 
 
 def find_agents(environment: Mapping[str, str]) -> dict[str, list[Installation]]:
     """Of the agents that `install` knows, those that are here."""
-    return {agent: found for agent in AGENTS if (found := find_installations(agent, environment))}
+    return {agent: found for agent in INSTALLABLE if (found := find_installations(agent, environment))}
 
 
 def find_program(agent: str, environment: Mapping[str, str]) -> Installation:
     found = find_installations(agent, environment)
     if found and found[0].is_program:
         return found[0]
-    get_it = f"`npm install -g {RUNNABLE[agent].npm_package}`"
+    get_it = f"`npm install -g {AGENTS[agent].npm_package}`"
     if found:
         raise UserError(
             f"`{agent}` is here only as {found[0].describe()}. Use `longthread install {agent}` for that, "
@@ -105,11 +98,10 @@ def _candidates(agent: str, environment: Mapping[str, str], root: Path) -> Itera
     for kind, folder in _program_folders(environment, home, root):
         if program := shutil.which(folder / agent):
             yield kind, Path(program)
-    for editor in _EDITORS if agent in _EXTENSIONS else ():
-        yield from (
-            ("IDE extension", path) for path in _newest_first(home / editor / "extensions", _EXTENSIONS[agent])[:1]
-        )
-    for pattern in _APPS.get(agent, ()):
+    extension = AGENTS[agent].ide_extension
+    for editor in _EDITORS if extension else ():
+        yield from (("IDE extension", path) for path in _newest_first(home / editor / "extensions", extension)[:1])
+    for pattern in AGENTS[agent].desktop_apps:
         yield from (("desktop app", path) for base in (home, root) for path in _newest_first(base, pattern))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from longthread.agents.agent import config_folder
 from longthread.agents.wiring import Wiring
 
 SCRIPTS = Path(__file__).parent / "scripts"
@@ -24,14 +25,11 @@ class Invocation:
     """The same as a command, for agents that choose their upstream as they run. The upstream is its last argument."""
     scratch: Path
     """A folder of ours for files that the agent has to read."""
+    own_compaction: bool = False
+    """Leave the agent's own compaction and pruning as the user has them. Set it whenever the proxy will not fold."""
 
     def config_folder(self, variable: str, default: str) -> Path:
-        """The folder that `variable` names, or else `default` in the user's home."""
-        return Path(self.environment.get(variable) or self.user_home / default)
-
-    @property
-    def user_home(self) -> Path:
-        return Path(self.environment.get("HOME") or Path.home())
+        return config_folder(self.environment, variable, default)
 
     @property
     def wiring(self) -> Wiring:
@@ -40,7 +38,11 @@ class Invocation:
     @property
     def script_variables(self) -> dict[str, str]:
         """What our scripts need in their environment."""
-        return {"LONGTHREAD_URL_COMMAND": json.dumps(list(self.url_command)), **self.wiring.script_variables}
+        return {
+            "LONGTHREAD_URL_COMMAND": json.dumps(list(self.url_command)),
+            "LONGTHREAD_OWN_COMPACTION": "1" if self.own_compaction else "",
+            **self.wiring.script_variables,
+        }
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,14 @@
-"""Agents' own transcripts, read as dialect-neutral turns. A new agent is one module and one line in `READERS`."""
+"""Agents' own transcripts, read as dialect-neutral turns."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Protocol
 
-from longthread.agents.claude import transcript as claude
-from longthread.agents.codex import transcript as codex
-from longthread.agents.gemini import transcript as gemini
-from longthread.agents.omp import transcript as omp
-from longthread.agents.opencode import transcript as opencode
-from longthread.agents.pi import transcript as pi
+from longthread.agents.table import AGENTS
 from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, paired, with_real_times
 from longthread.errors import UserError
 
 __all__ = [
-    "READERS",
     "Event",
     "Problem",
     "Source",
@@ -29,6 +23,8 @@ _SUFFIXES = (".jsonl", ".jsonl.zst", ".db")
 
 
 class Reader(Protocol):
+    """What `agents/NAME/transcript.py` defines."""
+
     def places(self) -> Iterable[Path]:
         """The files or folders in which the agent keeps its transcripts."""
 
@@ -38,17 +34,6 @@ class Reader(Protocol):
     def read(self, source: Source) -> Transcript: ...
 
 
-# The first to claim a file gets it. Pi would claim Oh My Pi's.
-READERS: dict[str, Reader] = {
-    "opencode": opencode,
-    "claude": claude,
-    "codex": codex,
-    "omp": omp,
-    "pi": pi,
-    "gemini": gemini,
-}
-
-
 def files_in(place: Path) -> list[Path]:
     """The files that may be transcripts."""
     found = place.rglob("*") if place.is_dir() else [place]
@@ -56,7 +41,7 @@ def files_in(place: Path) -> list[Path]:
 
 
 def sources_in(path: Path) -> list[Source]:
-    return next(filter(None, (reader.sources(path) for reader in READERS.values())), [])
+    return next(filter(None, (agent.reader.sources(path) for agent in AGENTS.values())), [])
 
 
 def sources_at(address: Path) -> list[Source]:
@@ -67,14 +52,14 @@ def sources_at(address: Path) -> list[Source]:
             raise UserError(f"{name} holds no session {session!r}. `longthread import --dry-run` lists its sessions.")
     elif not (found := sources_in(address)):
         raise UserError(
-            f"{address} is not a transcript of a known agent ({', '.join(sorted(READERS))}). "
+            f"{address} is not a transcript of a known agent ({', '.join(AGENTS)}). "
             "`longthread import --dry-run` lists the transcripts of this project."
         )
     return found
 
 
 def read(source: Source) -> Transcript:
-    transcript = READERS[source.agent].read(source)
+    transcript = AGENTS[source.agent].reader.read(source)
     transcript.events = paired(with_real_times(transcript.events))
     transcript.problems.sort()
     return transcript

@@ -1,28 +1,8 @@
-"""The agents that `longthread run` knows, by the name of their program. A new one also goes into `names`."""
+"""Every agent, by the name of its program. A new agent is a folder beside this file and an entry here."""
 
-from typing import NamedTuple
+from longthread.agents import claude, codex, gemini, omp, opencode, pi
+from longthread.agents.agent import Agent
 
-from longthread.agents.claude import launch as claude
-from longthread.agents.codex import launch as codex
-from longthread.agents.gemini import launch as gemini
-from longthread.agents.launch import Recipe
-from longthread.agents.names import INSTALLABLE
-from longthread.agents.omp import launch as omp
-from longthread.agents.opencode import launch as opencode
-from longthread.agents.pi import launch as pi
-
-
-class Agent(NamedTuple):
-    npm_package: str
-    launch: Recipe
-
-
-RUNNABLE = {
-    "claude": Agent("@anthropic-ai/claude-code", claude.launch),
-    "codex": Agent("@openai/codex", codex.launch),
-    "opencode": Agent("opencode-ai", opencode.launch),
-    "pi": Agent("@mariozechner/pi-coding-agent", pi.launch),
-    "gemini": Agent("@google/gemini-cli", gemini.launch),
-    "omp": Agent("@oh-my-pi/pi-coding-agent", omp.launch),
-}
-AGENTS = {name: RUNNABLE[name] for name in INSTALLABLE}
+# The first agent to claim a transcript gets it. Pi would claim Oh My Pi's, so it comes later.
+AGENTS: dict[str, Agent] = {each.AGENT.name: each.AGENT for each in (claude, codex, gemini, omp, opencode, pi)}
+INSTALLABLE = tuple(name for name, agent in AGENTS.items() if agent.is_installable)

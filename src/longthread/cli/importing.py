@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from longthread.agents.names import ALL
+from longthread.agents.table import AGENTS
 from longthread.cli.output import harmless, json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _PASSED_OVER = {
 @click.command("import")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--all", "everywhere", is_flag=True, help="Import the sessions of every project.")
-@click.option("--agent", "agents", multiple=True, type=click.Choice(ALL), help="Only this agent's.")
+@click.option("--agent", "agents", multiple=True, type=click.Choice(AGENTS), help="Only this agent's.")
 @click.option("--dry-run", is_flag=True, help="List the transcripts, and import none.")
 @json_option
 def import_(paths: tuple[Path, ...], everywhere: bool, agents: tuple[str, ...], dry_run: bool, as_json: bool) -> None:

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from longthread.agents.names import INSTALLABLE
+from longthread.agents.table import INSTALLABLE
 
 agent_argument = click.argument("agent", type=click.Choice(INSTALLABLE))
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from longthread.agents import names
+from longthread.agents.table import AGENTS
 from longthread.errors import UserError
 
 # -P keeps the project's own files off the import path.
@@ -18,7 +18,7 @@ URL_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import print_proxy_
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
-@click.argument("agent", type=click.Choice(names.ALL))
+@click.argument("agent", type=click.Choice(AGENTS))
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run(agent: str, arguments: tuple[str, ...]) -> None:
     """Start a coding agent through the proxy.
@@ -27,7 +27,7 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     """
     from longthread.agents.discovery import find_program
     from longthread.agents.launch import Invocation
-    from longthread.agents.table import RUNNABLE
+    from longthread.config.config import load_config
     from longthread.config.home import Home, write_private
     from longthread.daemon.control import ensure_running
 
@@ -35,7 +35,7 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     program, environment = str(found.path), found.environment(os.environ)
     home, directory = Home.find(), Path.cwd()
     ensure_running(home)
-    launch = RUNNABLE[agent].launch(
+    launch = AGENTS[agent].launch(
         Invocation(
             program=program,
             arguments=arguments,
@@ -44,6 +44,7 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
             url_for=partial(proxy_url, directory),
             url_command=(*URL_COMMAND, str(directory)),
             scratch=home.data / "launch",
+            own_compaction=not load_config(home.config_file).folds,
         )
     )
     for path, text in launch.files.items():

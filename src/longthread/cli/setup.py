@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from longthread.agents.names import ALL, INSTALLABLE
+from longthread.agents.table import AGENTS, INSTALLABLE
 from longthread.cli.output import harmless
 from longthread.errors import UserError
 
@@ -42,7 +42,7 @@ class _User:
 @click.command()
 @click.option("--yes", "-y", is_flag=True, help="Accept every offer that costs no money, and ask nothing.")
 @click.option("--skip", multiple=True, type=click.Choice(list(_STEPS)), help="Leave out a step.")
-@click.option("--agent", "agents", multiple=True, type=click.Choice(ALL), help="Only this agent.")
+@click.option("--agent", "agents", multiple=True, type=click.Choice(AGENTS), help="Only this agent.")
 @click.option("--model", help="The background model, such as anthropic:claude-haiku-4-5 or agent:claude.")
 @click.option("--url", help="The model's base URL, if it is not the vendor's.")
 @click.option("--key-env", metavar="NAME", help="The variable that holds the model's key.")

@@ -9,7 +9,6 @@ from agents.importing.reading import read, turns, write
 from support.daemon import cli
 
 from longthread.agents import readers as transcripts
-from longthread.agents.names import ALL
 from longthread.agents.transcripts.transcript import NO_RESULT
 from longthread.evaluation.simulator import Reply, Result, User
 
@@ -79,10 +78,6 @@ def test_a_bom_crlf_and_blank_lines_change_nothing(install, agent, encoding):
     path.write_bytes(path.read_text().replace("\n", "\r\n\r\n").encode(encoding))
     assert read(path) == clean
     assert transcripts.sources_at(path)[0].agent == agent
-
-
-def test_every_agent_that_runs_has_a_reader():
-    assert sorted(transcripts.READERS) == sorted(ALL)
 
 
 def test_claude_leaves_out_what_was_rewound_and_keeps_what_was_typed_mid_turn(tmp_path):

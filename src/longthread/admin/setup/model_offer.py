@@ -27,7 +27,8 @@ _TEST_OUTPUT = 1_000  # tokens; a model that reasons needs some before its first
 
 def offers(environment: Mapping[str, str]) -> list[str]:
     keyed = [model for model, variables in _SMALL_MODELS.items() if any(map(environment.get, variables))]
-    return keyed + [f"agent:{agent}" for agent in AGENTS if shutil.which(agent, path=environment.get("PATH"))]
+    headless = [name for name, agent in AGENTS.items() if agent.runs_headless]
+    return keyed + [f"agent:{name}" for name in headless if shutil.which(name, path=environment.get("PATH"))]
 
 
 def likely_cost(config: Config, model: str) -> str:

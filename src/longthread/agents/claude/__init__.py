@@ -1,1 +1,10 @@
-"""Claude Code: how to launch it and read its transcripts."""
+"""Claude Code."""
+
+from longthread.agents.agent import Agent
+
+AGENT = Agent(
+    "claude",
+    "@anthropic-ai/claude-code",
+    ide_extension="anthropic.claude-code-*",
+    desktop_apps=("Applications/Claude.app", "AppData/Local/AnthropicClaude"),
+)

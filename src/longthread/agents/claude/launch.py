@@ -30,7 +30,7 @@ def launch(invocation: Invocation) -> Launch:
     given, arguments = take_option(invocation.arguments, "--settings")
     settings = _given_settings(given[-1], invocation.directory) if given else {}
     effective = {**invocation.environment, **_variables_from_files(invocation), **table_at(settings, "env")}
-    variables = proxy_variables(effective, invocation.url_for)
+    variables = proxy_variables(effective, invocation.url_for, own_compaction=invocation.own_compaction)
     settings = _with_extras(settings, invocation) | {"env": {**table_at(settings, "env"), **variables}}
     files = {
         "settings.json": json.dumps(settings),
@@ -44,16 +44,17 @@ def launch(invocation: Invocation) -> Launch:
     return Launch([*options, *arguments], variables, {folder / name: text for name, text in files.items()})
 
 
-def proxy_variables(effective: Table, url_for: Callable[[str], str]) -> dict[str, str]:
+def proxy_variables(effective: Table, url_for: Callable[[str], str], *, own_compaction: bool) -> dict[str, str]:
     """What to add to the variables that Claude Code would otherwise have."""
     _check_routable(effective)
     upstream = str(effective.get(BASE_URL) or ANTHROPIC)
     variables = {
         BASE_URL: url_for(upstream),
-        "DISABLE_AUTO_COMPACT": "1",
         # Labels each request as main, subagent, compaction or auxiliary.
         "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
     }
+    if not own_compaction:
+        variables["DISABLE_AUTO_COMPACT"] = "1"
     if upstream.rstrip("/") == ANTHROPIC and "ENABLE_TOOL_SEARCH" not in effective:
         variables["ENABLE_TOOL_SEARCH"] = "true"  # Some versions switch it off behind any other base URL.
     if "MCP_CONNECT_TIMEOUT_MS" not in effective:

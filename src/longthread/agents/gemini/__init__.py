@@ -1,1 +1,5 @@
-"""Gemini CLI: how to launch it and read its transcripts."""
+"""Gemini CLI."""
+
+from longthread.agents.agent import Agent
+
+AGENT = Agent("gemini", "@google/gemini-cli")

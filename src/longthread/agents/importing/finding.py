@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from longthread.agents.readers import READERS, Source, files_in, sources_at, sources_in
+from longthread.agents.readers import Source, files_in, sources_at, sources_in
+from longthread.agents.table import AGENTS
 from longthread.errors import UserError
 from longthread.git import find_root
 from longthread.store.database import Database
@@ -22,7 +23,7 @@ class Found:
 def find_transcripts(paths: Sequence[Path], agents: Collection[str]) -> Found:
     """In these files and folders, or else where the agents keep theirs. No agents means all of them."""
     found = Found()
-    usual = (place for agent in agents or READERS for place in READERS[agent].places())
+    usual = (place for agent in agents or AGENTS for place in AGENTS[agent].reader.places())
     folders = [path for path in paths if path.is_dir()] if paths else usual
     for path in paths:
         if not path.is_dir():

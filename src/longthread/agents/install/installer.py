@@ -13,7 +13,9 @@ from longthread.agents.base_urls import global_url
 from longthread.agents.install import changes
 from longthread.agents.install.changes import Change
 from longthread.agents.install.document import Document
-from longthread.agents.install.plans import PLANS, Site
+from longthread.agents.install.plans import Plan, Site
+from longthread.agents.table import AGENTS
+from longthread.config.config import load_config
 from longthread.config.files import replace_file
 from longthread.config.home import Home, write_private
 from longthread.errors import UserError
@@ -26,9 +28,8 @@ class Receipt(msgspec.Struct):
 
 class Installer:
     def __init__(self, home: Home, agent: str, environment: Mapping[str, str]) -> None:
-        find_folder, self._plan = PLANS[agent]
-        self.folder = find_folder(environment).absolute()
-        self._site = Site(self.folder, environment, lambda path: self._own(path).table(), partial(global_url, home))
+        self._home, self._environment, self._planner = home, environment, AGENTS[agent].planner
+        self.folder = self._planner.folder(environment).absolute()
         name = f"{agent}-{hashlib.sha256(os.fsencode(self.folder)).hexdigest()[:8]}.json"
         self._receipt_file = home.data / "installs" / name
         self._receipt = self._load_receipt()
@@ -39,12 +40,12 @@ class Installer:
 
     def stale_files(self) -> list[Path]:
         """Those that lack something which `install` would put there now."""
-        plan = self._plan(self._site)
+        plan = self._plan()
         return [path for path, wanted in plan.items() if not changes.is_in_force(path, _read(path), wanted)]
 
     def install(self) -> list[Path]:
         """Gives the files that have changed. An earlier install is brought up to date."""
-        plan, texts, files = self._plan(self._site), self._undone(), {}
+        plan, texts, files = self._plan(), self._undone(), {}
         for path, wanted in plan.items():
             if str(path) in self._receipt.files and changes.is_in_force(path, _read(path), wanted):
                 files[str(path)] = self._receipt.files[str(path)]
@@ -75,6 +76,16 @@ class Installer:
                 Path(folder).rmdir()
         self._receipt_file.unlink()
         return edited
+
+    def _plan(self) -> Plan:
+        site = Site(
+            self.folder,
+            self._environment,
+            read=lambda path: self._own(path).table(),
+            url_for=partial(global_url, self._home),
+            own_compaction=not load_config(self._home.config_file).folds,
+        )
+        return self._planner.plan(site)
 
     def _undone(self) -> dict[Path, str | None]:
         files = {Path(name): change for name, change in self._receipt.files.items()}

@@ -1,1 +1,5 @@
-"""Oh My Pi: how to launch it and read its transcripts."""
+"""Oh My Pi."""
+
+from longthread.agents.agent import Agent
+
+AGENT = Agent("omp", "@oh-my-pi/pi-coding-agent")

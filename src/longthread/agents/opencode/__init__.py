@@ -1,1 +1,10 @@
-"""OpenCode: how to launch it and read its transcripts."""
+"""OpenCode, versions 1 and 2."""
+
+from longthread.agents.agent import Agent
+
+AGENT = Agent(
+    "opencode",
+    "opencode-ai",
+    ide_extension="sst-dev.opencode-*",
+    desktop_apps=("Applications/OpenCode.app", "usr/share/applications/[Oo]pen[Cc]ode*.desktop"),
+)

@@ -40,11 +40,9 @@ def _launch_1(invocation: Invocation, config: Table) -> Launch:
         )
     # OpenCode adds this list to the plugins of its config files.
     config["plugin"] = [*(config.get("plugin") or []), (SCRIPTS / "opencode.mjs").as_uri()]
-    variables = {
-        INLINE_CONFIG: json.dumps(config),
-        "OPENCODE_DISABLE_AUTOCOMPACT": "1",
-        "OPENCODE_DISABLE_PRUNE": "1",
-    }
+    variables = {INLINE_CONFIG: json.dumps(config)}
+    if not invocation.own_compaction:
+        variables |= {"OPENCODE_DISABLE_AUTOCOMPACT": "1", "OPENCODE_DISABLE_PRUNE": "1"}
     return Launch(invocation.arguments, variables | invocation.script_variables)
 
 
@@ -61,5 +59,7 @@ def _launch_2(invocation: Invocation, config: Table) -> Launch:
     if "--standalone" not in arguments and "serve" not in arguments[:1]:
         arguments = ["--standalone", *arguments]
     plugins = [*(config.get("plugins") or []), (SCRIPTS / "opencode2").as_uri()]
-    config = merge(config, {"plugins": plugins, "compaction": {"auto": False}})
+    config["plugins"] = plugins
+    if not invocation.own_compaction:
+        config = merge(config, {"compaction": {"auto": False}})
     return Launch(arguments, {INLINE_CONFIG: json.dumps(config), **invocation.script_variables})

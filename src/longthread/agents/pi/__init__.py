@@ -1,1 +1,5 @@
-"""Pi: how to launch it and read its transcripts."""
+"""Pi."""
+
+from longthread.agents.agent import Agent
+
+AGENT = Agent("pi", "@mariozechner/pi-coding-agent")

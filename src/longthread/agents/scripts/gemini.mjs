@@ -25,7 +25,7 @@ if (isMainThread && (process.env.GEMINI_CLI_NO_RELAUNCH || process.env.SANDBOX))
   addTools(core);
   refuseWaysAround(core);
   // It would cut old results short at every step, which voids the cache.
-  extend(core.GeminiClient, "tryMaskToolOutputs", async () => {});
+  if (!process.env.LONGTHREAD_OWN_COMPACTION) extend(core.GeminiClient, "tryMaskToolOutputs", async () => {});
 }
 
 /** The core lies beside the entry point, under a name that changes with each build. */

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from pydantic_ai.messages import ModelResponse
 
-from longthread.background.llm.agent_recipes import RECIPES, Recipe, Reply, Start
+from longthread.agents.headless import Headless, Reply, Start
+from longthread.agents.table import AGENTS
 from longthread.background.llm.conversation import Conversation
 from longthread.background.llm.endpoints import Endpoint
 from longthread.background.llm.failures import NotConfigured, ProviderError
@@ -29,7 +30,7 @@ _NOT_INHERITED = ("LONGTHREAD_", "CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "OPENCO
 
 
 async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: Callable[[], None]) -> ModelResponse:
-    recipe, reply = RECIPES[endpoint.agent], Reply(tab)
+    recipe, reply = AGENTS[endpoint.agent].headless, Reply(tab)
     with (
         tempfile.TemporaryDirectory(prefix="longthread-") as folder,
         tempfile.TemporaryDirectory(prefix="longthread-") as scratch,
@@ -40,7 +41,10 @@ async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: 
         prompt.seek(0)
         try:
             environment = _environment(endpoint, Path(folder))
-            arguments = recipe.prepare(Start(endpoint, environment, tab.output_limit, Path(scratch)))
+            start = Start(
+                endpoint.model, endpoint.effort, endpoint.bypass, environment, tab.output_limit, Path(scratch)
+            )
+            arguments = recipe.prepare(start)
             process = await asyncio.create_subprocess_exec(
                 *(endpoint.agent, *arguments),
                 cwd=folder,
@@ -55,7 +59,7 @@ async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: 
             tab.input = 0
             raise NotConfigured(f"{endpoint.name} cannot start: {fault}. Check that it runs by itself.") from None
         try:
-            await _read(process, recipe, reply, alive if recipe.streams else lambda: None)
+            await _read(process, recipe, reply, alive if recipe.STREAMS else lambda: None)
         finally:
             _kill(process)
             await process.wait()
@@ -74,7 +78,7 @@ def _environment(endpoint: Endpoint, folder: Path) -> dict[str, str]:
     return kept | urls | {"PWD": str(folder)}
 
 
-async def _read(process: asyncio.subprocess.Process, recipe: Recipe, reply: Reply, alive: Callable[[], None]) -> None:
+async def _read(process: asyncio.subprocess.Process, recipe: Headless, reply: Reply, alive: Callable[[], None]) -> None:
     assert process.stdout
     alive()
     async for line in process.stdout:

@@ -7,7 +7,7 @@ from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined
 
 from longthread.agents.discovery import Installation, find_installations
 from longthread.agents.install.installer import Installer
-from longthread.agents.table import AGENTS, RUNNABLE
+from longthread.agents.table import AGENTS, INSTALLABLE
 from longthread.cli.checks.findings import Finding, Patient
 from longthread.errors import UserError
 
@@ -16,7 +16,7 @@ _INSTALLED_URL = re.compile(r"(http://127\.0\.0\.1:\d+/\w+)/[\w.-]+/any\b")
 
 def check_agents(patient: Patient) -> Iterator[Finding]:
     absent, any_installed = [], False
-    for agent in AGENTS:
+    for agent in INSTALLABLE:
         found = find_installations(agent, patient.environment)
         try:
             installer = Installer(patient.home, agent, patient.environment)
@@ -30,10 +30,10 @@ def check_agents(patient: Patient) -> Iterator[Finding]:
         except UserError as fault:
             fix = f"Run `longthread install {agent}`, which names the cause."
             yield Finding("error", f"The wiring of {agent} cannot be read.", fix, str(fault))
-    run_only = [find_installations(agent, patient.environment) for agent in RUNNABLE if agent not in AGENTS]
+    run_only = [find_installations(agent, patient.environment) for agent in AGENTS if agent not in INSTALLABLE]
     yield from (_not_installed(found[0]) for found in run_only if found)
-    if len(absent) == len(AGENTS) and not any(run_only):
-        fix = f"Install one of {', '.join(RUNNABLE)}, or give another client the URL from `longthread url PROVIDER`."
+    if len(absent) == len(INSTALLABLE) and not any(run_only):
+        fix = f"Install one of {', '.join(AGENTS)}, or give another client the URL from `longthread url PROVIDER`."
         yield Finding("warning", "No agent was found.", fix)
     elif absent:
         yield Finding("ok", f"Not found: {', '.join(absent)}.")

@@ -10,7 +10,7 @@ from longthread.agents.claude import launch as claude
 from longthread.agents.codex import launch as codex
 from longthread.agents.launch import SCRIPTS, Invocation, Launch
 from longthread.agents.options import take_option
-from longthread.agents.table import RUNNABLE
+from longthread.agents.table import AGENTS
 from longthread.errors import UserError
 
 
@@ -32,8 +32,8 @@ def launch(tmp_path, write, monkeypatch):
     program = write("agent", '#!/bin/sh\necho "$LOGIN_STATUS" >&2\necho "$VERSION"\n')
     program.chmod(0o700)
 
-    def launch(agent, *arguments, **environment):
-        return RUNNABLE[agent].launch(
+    def launch(agent, *arguments, own_compaction=False, **environment):
+        return AGENTS[agent].launch(
             Invocation(
                 program=str(program),
                 arguments=arguments,
@@ -42,6 +42,7 @@ def launch(tmp_path, write, monkeypatch):
                 url_for=lambda upstream: f"proxy:{upstream}",
                 url_command=["ask", "for url"],
                 scratch=tmp_path / "scratch",
+                own_compaction=own_compaction,
             )
         )
 
@@ -196,6 +197,21 @@ def test_opencode_2_gets_a_server_of_its_own(launch, given, arguments):
     config = json.loads(launched.variables["OPENCODE_CONFIG_CONTENT"])
     assert list(launched.arguments) == arguments
     assert config == {"plugins": ["mine", (SCRIPTS / "opencode2").as_uri()], "compaction": {"buffer": 1, "auto": False}}
+
+
+@pytest.mark.parametrize(
+    ("agent", "environment", "switch"),
+    [
+        ("claude", {}, "DISABLE_AUTO_COMPACT"),
+        ("opencode", {}, "OPENCODE_DISABLE_PRUNE"),
+        ("opencode", VERSION_2, "compaction"),
+        ("omp", {}, "omp.yml"),
+        ("gemini", {}, "'LONGTHREAD_OWN_COMPACTION': ''"),
+    ],
+)
+def test_a_launch_can_leave_the_agents_own_compaction_alone(launch, agent, environment, switch):
+    assert switch in repr(launch(agent, **environment))
+    assert switch not in repr(launch(agent, own_compaction=True, **environment))
 
 
 def test_the_shared_service_of_opencode_2_inherits_nothing(launch):

@@ -1,0 +1,36 @@
+"""Claude Code as the background model: one request with no tools, answered in JSON events."""
+
+import json
+
+from longthread.agents.headless import SYSTEM_PROMPT, Reply, Start, options
+from longthread.jsontext import JsonObject, as_object, as_text
+
+STREAMS = True
+
+
+def prepare(start: Start) -> list[str]:
+    settings = start.config_text("CLAUDE_CONFIG_DIR", ".claude", "settings.json")
+    in_file = as_object(as_object(json.loads(settings or "{}")).get("env"))
+    variables = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(start.output_limit), "CLAUDE_CODE_MAX_RETRIES": "2"}
+    if url := as_text(in_file.get("ANTHROPIC_BASE_URL")):
+        variables["ANTHROPIC_BASE_URL"] = start.bypass(url)
+    effort = "low" if start.effort in ("none", "minimal") else start.effort
+    return [
+        *("--print", "--safe-mode", "--tools=", "--strict-mcp-config", "--no-session-persistence"),
+        *("--output-format=stream-json", "--verbose", "--include-partial-messages"),
+        *("--system-prompt", SYSTEM_PROMPT, "--settings", json.dumps({"env": variables})),
+        *options({"--model": start.model, "--effort": effort}),
+    ]
+
+
+def read(event: JsonObject, reply: Reply) -> None:
+    if event.get("type") != "result":
+        return
+    usage = as_object(event.get("usage"))
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+    fresh, cached, written, output = map(usage.get, names)
+    reply.count(fresh, cached, written, output, event.get("total_cost_usd"))
+    reply.text, reply.complete = as_text(event.get("result")), True
+    reply.cut_off = event.get("stop_reason") == "max_tokens"
+    if event.get("is_error"):
+        reply.error = reply.text or str(event.get("subtype"))
