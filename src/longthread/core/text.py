@@ -3,10 +3,11 @@
 import re
 
 from longthread.core.refs import ref_name
+from longthread.redaction import LOOKAHEAD, redact, without_private
 
 BYTES_PER_TOKEN = 3.3
 
-_OUR_MARKUP = re.compile(r"<(?=\s*/?\s*longthread)", re.IGNORECASE)
+_OUR_MARKUP = re.compile(r"<(?=\s*+/?\s*+longthread)", re.IGNORECASE)
 _GAP = re.compile(r"\n?\[longthread: (?P<length>\d[\d,]{0,15}) characters left out; original in (?P<ref>m\d+)\]\n?")
 
 
@@ -51,8 +52,13 @@ def shorten(text: str, tokens: int, ref: int) -> str:
 
 
 def one_line(text: str, length: int) -> str:
-    line = " ".join(text[: length * 4].split())
-    return line if len(line) <= length and len(text) <= length * 4 else line[:length].rstrip() + " […]"
+    """The start of a text, fit to leave its session: private parts and secrets go before the cut."""
+    text, read = without_private(text), 2 * (length + LOOKAHEAD)
+    line = " ".join(text[:read].split())
+    if len(text) > read and len(line) < length + LOOKAHEAD:  # so much was blank that a cut word could show
+        line = line.rpartition(" ")[0]
+    start = redact(line, length)
+    return start if len(line) <= length and len(text) <= read else start.rstrip() + " […]"
 
 
 def defuse(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from longthread.core.text import one_line
 from longthread.redaction import redact
 
 RANDOM = "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0hJ2kL4nP6r"
@@ -29,12 +30,41 @@ BEGIN, END = (f"-----{edge} RSA PRIVATE KEY-----" for edge in ("BEGIN", "END"))
         ('api_key: str = "{}"', RANDOM),
         ("  password: {}", "hunter22"),
         ("/cb?access_token={}&page=2", RANDOM),
+        ("mysql -u app -p{} shop", "swordfish"),
+        ("mysqldump -h db \\\n  -p'{}' shop", "two words"),
+        ("curl -s -u admin:{} https://example.com", "swordfish"),
+        ('curl --user "admin:{}" https://example.com', "two words"),
+        ("app --password {} --verbose", "swordfish"),
+        ("app --db-password={}", "swordfish"),
+        ("app --api-key {}", RANDOM),
+        ("sshpass -p {} ssh host", "swordfish"),
+        ("docker login -u me -p {} registry", "swordfish"),
+        ("redis-cli -h cache -a {} ping", "swordfish"),
+        ("openssl rsa -passin pass:{} -in key.pem", "swordfish"),
+        ("aws configure set aws_secret_access_key {}", RANDOM),
+        ("Cookie: theme=dark; sid={}; lang=en", RANDOM),
+        ("Set-Cookie: sid={}; Path=/", RANDOM),
+        ("curl -b 'sid={}' https://example.com", RANDOM),
+        ("Authorization: token {}", RANDOM),
+        ("DB_PWD={}", "swordfish"),
+        ("Server=db;Uid=app;Pwd={};", "hunter22"),
+        ("STRIPE_KEY={}", RANDOM),
+        ("API_TOKEN_PROD={}", RANDOM),
+        ("CREATE USER app IDENTIFIED BY '{}';", "swordfish"),
+        ("machine example.com login me password {}", "swordfish"),
+        ("<password>{}</password>", "swordfish"),
+        ("The password is {}.", "hunter22"),
+        ("git clone https://{}@example.com/a.git", RANDOM),
     ],
 )
 def test_a_secret_goes_and_the_rest_stays(around, secret):
     clean = around.format("[redacted]")
     assert redact(around.format(secret)) == clean
     assert redact(clean) == clean
+    line = " ".join(around.format(secret).split())
+    start = line.rindex(secret.split()[0])
+    for length in range(start + 1, start + len(secret)):
+        assert "[redacted]" in one_line(line, length)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +75,10 @@ def test_a_secret_goes_and_the_rest_stays(around, secret):
         "def login(password: str, token: Optional[str] = None): return token == other1234",
         'api_key = os.environ["API_KEY"]; key_env = "OPENAI_API_KEY"; token = "identifier"',
         "max_tokens=128000 MAX_TOKEN=12800000 API_KEY=${API_KEY} PASSWORD=$PASS TOKEN=<your token>",
+        "mkdir -p build/output; mysql -u app -p shop; ssh -p 2222 host; docker run -u 1000:1000 -p 80:80 app",
+        "psql --no-password postgresql://db/app; docker login --password-stdin; the --password flag",
+        "PWD=/home/me OLDPWD=/tmp pass: 12 tests, bypass=always2 key: user_profile_v2_settings",
+        "The password is stored as a hash. curl -u $USER:$TOKEN host; Cookie: theme=dark",
         "login(password=password, token=refreshToken)",
         "https://example.com:8080/a@b git@example.com:a/b.git redis://u:${PW}@host",
         "task-management-and-scheduling-v2 sk-learn-is-a-library-for-python3 Basic authentication",
@@ -53,3 +87,8 @@ def test_a_secret_goes_and_the_rest_stays(around, secret):
 )
 def test_ordinary_text_is_untouched(text):
     assert redact(text) == text
+
+
+def test_a_password_that_an_old_digest_cut_is_redacted():
+    assert redact("ran: psql postgresql://admin:swordf […]") == "ran: psql postgresql://admin:[redacted] […]"
+    assert redact("ran: open http://localhost:8080 […]") == "ran: open http://localhost:8080 […]"
