@@ -55,6 +55,16 @@ class System:
 
 
 @dataclass(frozen=True)
+class Billed:
+    """The input tokens that a real provider counted for one request."""
+
+    tokens: int  # cached or not
+    read: int = 0
+    written: int = 0
+    written_for_an_hour: int = 0
+
+
+@dataclass(frozen=True)
 class Reply:
     """What the model says. The provider signs `reasoning`; a client echoes it only with that `signature`."""
 
@@ -62,6 +72,7 @@ class Reply:
     calls: tuple[Call, ...] = ()
     reasoning: str = ""
     signature: str = ""
+    billed: Billed | None = field(default=None, compare=False)  # for its request, if a transcript records that
 
 
 @dataclass(frozen=True)

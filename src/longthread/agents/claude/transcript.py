@@ -7,8 +7,16 @@ from pathlib import Path
 import msgspec
 
 from longthread.agents.transcripts.jsonl import Line, current_branch, file_source, find_entry, read_lines
-from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, folder
-from longthread.core.turns import Call, Image, Reply, Result, User
+from longthread.agents.transcripts.transcript import (
+    Compaction,
+    Event,
+    Problem,
+    Source,
+    Transcript,
+    billed_apart,
+    folder,
+)
+from longthread.core.turns import Billed, Call, Image, Reply, Result, User
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text
 
 _SYNTHETIC = "<synthetic>"  # the model named in replies that Claude Code wrote itself
@@ -31,6 +39,7 @@ class _Message(msgspec.Struct):
     content: str | list[_Block]
     id: str = ""
     model: str = ""
+    usage: object = None
 
 
 class _Entry(msgspec.Struct, rename="camel"):
@@ -111,7 +120,7 @@ def _as_message(entry: JsonObject) -> JsonObject:
 def _add(transcript: Transcript, entry: _Entry, replies: dict[str, int]) -> None:
     time, blocks, events = entry.timestamp.timestamp(), _blocks(entry.message.content), transcript.events
     if entry.is_compact_summary:
-        transcript.summaries.append(_text(blocks))
+        transcript.compactions.append(Compaction(time, _text(blocks)))
     elif entry.type == "user":
         events += [Event(time, _result(block)) for block in blocks if block.type == "tool_result"]
         turns = [User(block.text, _images([block])) for block in blocks]
@@ -119,12 +128,21 @@ def _add(transcript: Transcript, entry: _Entry, replies: dict[str, int]) -> None
     elif not entry.is_api_error_message:
         place = replies.setdefault(entry.message.id, len(events)) if entry.message.id else len(events)
         if place == len(events):
-            events.append(Event(time, Reply()))
+            events.append(Event(time, Reply(billed=_billed(as_object(entry.message.usage)))))
         asked_at, so_far = events[place]
         assert isinstance(so_far, Reply)
         events[place] = Event(asked_at, _extended(so_far, blocks))
         if entry.message.model not in ("", _SYNTHETIC):
             transcript.model = entry.message.model
+
+
+def _billed(usage: JsonObject) -> Billed | None:
+    return billed_apart(
+        usage.get("input_tokens"),
+        usage.get("cache_read_input_tokens"),
+        usage.get("cache_creation_input_tokens"),
+        as_object(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"),
+    )
 
 
 def _extended(reply: Reply, blocks: list[_Block]) -> Reply:

@@ -7,7 +7,16 @@ from pathlib import Path
 import msgspec
 
 from longthread.agents.transcripts.jsonl import Line, file_source, find_entry, read_lines
-from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, folder, images_at
+from longthread.agents.transcripts.transcript import (
+    Compaction,
+    Event,
+    Problem,
+    Source,
+    Transcript,
+    billed_in_all,
+    folder,
+    images_at,
+)
 from longthread.core.dialects.content import read_arguments
 from longthread.core.turns import Call, Reply, Result, User
 from longthread.jsontext import JsonObject, as_count, as_object, as_text
@@ -94,8 +103,11 @@ class _Reader:
                 self._add_item(parsed.timestamp.timestamp(), parsed.payload)
             case "turn_context", _:
                 transcript.model = as_text(payload.get("model")) or transcript.model
-            case "compacted", _ if summary := as_text(payload.get("message")):  # empty if the provider encrypted it
-                transcript.summaries.append(summary)
+            case "compacted", _:
+                time = msgspec.convert(entry.get("timestamp"), datetime).timestamp()
+                transcript.compactions.append(Compaction(time, as_text(payload.get("message"))))
+            case "event_msg", "token_count":
+                self._add_usage(as_object(payload.get("info")))
             case "event_msg", "task_started":
                 self._turn_starts.append(len(transcript.events))
             case "event_msg", "thread_rolled_back" if (
@@ -103,6 +115,18 @@ class _Reader:
             ) and self._turn_starts:
                 del transcript.events[self._turn_starts[-turns:][0] :]
                 del self._turn_starts[-turns:]
+
+    def _add_usage(self, info: JsonObject) -> None:
+        """It follows its reply and that reply's results, and may be repeated."""
+        transcript, usage = self.transcript, as_object(info.get("last_token_usage"))
+        transcript.window = as_count(info.get("model_context_window")) or transcript.window
+        for at in reversed(range(len(transcript.events))):
+            time, turn = transcript.events[at]
+            if isinstance(turn, Reply):
+                billed = turn.billed or billed_in_all(usage.get("input_tokens"), usage.get("cached_input_tokens"))
+                transcript.events[at] = Event(time, replace(turn, billed=billed))
+            if not isinstance(turn, Result):
+                return
 
     def _add_item(self, time: float, item: _Item) -> None:
         events, content = self.transcript.events, item.output or item.content or []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from longthread.agents.gemini.transcript_log import Log, Message, ToolCall, parts_of
 from longthread.agents.transcripts.jsonl import file_source, find_entry, read_lines
-from longthread.agents.transcripts.transcript import Event, Source, Transcript, folder
+from longthread.agents.transcripts.transcript import Event, Source, Transcript, billed_in_all, folder
 from longthread.core.dialects.gemini.parts import CALL, RESULT, inline_data, text_key
 from longthread.core.turns import Call, Image, Reply, Result, Turn, User
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text, dumps
@@ -37,7 +37,7 @@ def sources(path: Path) -> list[Source]:
 def read(source: Source) -> Transcript:
     lines, problems = read_lines(source.path)
     log = Log(lines)
-    transcript = Transcript(dialect="gemini", summaries=log.summaries, problems=problems + log.problems)
+    transcript = Transcript(dialect="gemini", compactions=log.compactions, problems=problems + log.problems)
     messages = list(log.messages.values())
     for message, following in zip_longest(messages, messages[1:]):
         turns = _reply(message, following) if message.type == "gemini" else _said(message, following)
@@ -78,7 +78,9 @@ def _reply(message: Message, following: Message | None) -> Iterator[Turn]:
         f"{as_text(thought.get('subject'))} {as_text(thought.get('description'))}".strip()
         for thought in message.thoughts
     ]
-    yield Reply(message.text, tuple(Call(call.name, call.args, call.id) for call in calls), "\n".join(thoughts))
+    billed = billed_in_all(*map(as_object(message.tokens).get, ("input", "cached")))
+    made = tuple(Call(call.name, call.args, call.id) for call in calls)
+    yield Reply(message.text, made, "\n".join(thoughts), billed=billed)
     sent = parts_of(following.content) if following else []
     for call in calls:
         results = (as_object(part.get(RESULT)) for part in [*sent, *parts_of(call.result)])

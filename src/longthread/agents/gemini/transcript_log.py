@@ -11,7 +11,7 @@ from typing import Annotated
 import msgspec
 
 from longthread.agents.transcripts.jsonl import Line
-from longthread.agents.transcripts.transcript import Problem
+from longthread.agents.transcripts.transcript import Compaction, Problem
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text
 
 Content = str | JsonObject | list[str | JsonObject] | None
@@ -34,6 +34,7 @@ class Message(msgspec.Struct, rename="camel"):
     model: str = ""  # only on a reply that came from one
     thoughts: list[JsonObject] = []
     tool_calls: list[ToolCall] = []
+    tokens: object = None
 
     @property
     def text(self) -> str:
@@ -48,7 +49,7 @@ def parts_of(content: Content) -> list[JsonObject]:
 class Log:
     def __init__(self, lines: list[Line]) -> None:
         self.messages: dict[str, Message] = {}
-        self.summaries: list[str] = []
+        self.compactions: list[Compaction] = []
         self.problems: list[Problem] = []
         self._held: dict[str, Message] = {}  # the list as the CLI has it
         self._originals: dict[str, str] = {}  # for the id of each copy
@@ -105,7 +106,7 @@ class Log:
             self._originals[message.id] = ""
         start = next((at + 1 for at, message in enumerate(added) if message.text == _AFTER_SUMMARY), 0)
         if start > 1:
-            self.summaries.append(added[start - 2].text)
+            self.compactions.append(Compaction(added[start - 2].timestamp.timestamp(), added[start - 2].text))
         copies = [message.id for message in added[start:]]
         spoken = [message.id for message in self.messages.values() if message.type in ("user", "gemini")]
         self._originals.update(zip(reversed(copies), reversed(spoken), strict=False))

@@ -5,8 +5,8 @@ from collections import defaultdict
 
 import msgspec
 
-from longthread.agents.opencode.transcript_rows import Times, dialect_of, first_undone, rows_of
-from longthread.agents.transcripts.transcript import Event, Transcript, images_at
+from longthread.agents.opencode.transcript_rows import Times, billed_for, dialect_of, first_undone, rows_of
+from longthread.agents.transcripts.transcript import Compaction, Event, Transcript, images_at
 from longthread.core.turns import Call, Reply, Result, User
 from longthread.jsontext import JsonObject, as_text
 
@@ -49,6 +49,7 @@ class _Message(msgspec.Struct):
     provider_id: str = msgspec.field(name="providerID", default="")
     summary: bool | JsonObject = False  # true on the reply that a compaction produced
     error: JsonObject = {}
+    tokens: object = None
 
 
 def read(database: sqlite3.Connection, session: str) -> Transcript:
@@ -71,13 +72,13 @@ def _add(transcript: Transcript, message: _Message, parts: list[_Part]) -> None:
         if (images := images_at([part.url for part in parts])) or texts:
             events.append(Event(time, User("\n".join(texts), images)))
     elif message.summary is True:
-        transcript.summaries += ["\n".join(texts)] if texts else []
+        transcript.compactions += [Compaction(time, "\n".join(texts))] if texts else []
     elif as_text(message.error.get("name")) in ("", "MessageAbortedError"):  # OpenCode sends no other failure back
         tools = [part for part in parts if part.type == "tool"]
         calls = tuple(Call(part.tool, part.state.input, part.call_id) for part in tools)
         reasoning = "\n".join(part.text for part in parts if part.type == "reasoning")
         if texts or calls:
-            events.append(Event(time, Reply("\n".join(texts), calls, reasoning)))
+            events.append(Event(time, Reply("\n".join(texts), calls, reasoning, billed=billed_for(message.tokens))))
             transcript.model, transcript.dialect = message.model_id, dialect_of(message.provider_id)
         done = [part for part in tools if part.state.status in ("completed", "error")]
         events += [Event(max(time, message.time.completed / 1000), _result(part)) for part in done]

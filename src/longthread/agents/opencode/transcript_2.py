@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 import msgspec
 
-from longthread.agents.opencode.transcript_rows import Times, dialect_of, first_undone, rows_of
-from longthread.agents.transcripts.transcript import Event, Transcript, images_at
+from longthread.agents.opencode.transcript_rows import Times, billed_for, dialect_of, first_undone, rows_of
+from longthread.agents.transcripts.transcript import Compaction, Event, Transcript, images_at
 from longthread.core.turns import Call, Image, Reply, Result, User
 from longthread.jsontext import JsonObject, as_object, as_text
 
@@ -67,6 +67,7 @@ class _Message(msgspec.Struct):
     command: str = ""
     output: JsonObject = {}
     metadata: JsonObject = {}
+    tokens: object = None
 
 
 def read(database: sqlite3.Connection, session: str) -> Transcript:
@@ -82,7 +83,7 @@ def read(database: sqlite3.Connection, session: str) -> Transcript:
         if kinds.get(key) == "assistant":
             _add_reply(transcript, database, message, parts[key] or message.content)
         elif kinds.get(key) == "compaction" and message.status == "completed" and message.summary:
-            transcript.summaries.append(message.summary)
+            transcript.compactions.append(Compaction(message.time.created / 1000, message.summary))
         elif (said := _said(database, kinds.get(key), message)).text.strip() or said.images:
             transcript.events.append(Event(message.time.created / 1000, said))
     return transcript
@@ -123,7 +124,7 @@ def _add_reply(transcript: Transcript, database: sqlite3.Connection, message: _M
     calls = tuple(Call(part.name, as_object(part.state.input), part.id) for part in tools)
     if text or calls:
         reasoning = "\n".join(part.text for part in parts if part.type == "reasoning")
-        transcript.events.append(Event(time, Reply(text, calls, reasoning)))
+        transcript.events.append(Event(time, Reply(text, calls, reasoning, billed=billed_for(message.tokens))))
         transcript.model = as_text(message.model.get("id"))
         transcript.dialect = dialect_of(as_text(message.model.get("providerID")))
     done = [part for part in tools if part.state.status in ("completed", "error")]

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from longthread.agents.transcripts.transcript import Problem, Transcript
+from longthread.agents.transcripts.transcript import Problem, Transcript, billed_apart
+from longthread.core.turns import Billed
 from longthread.jsontext import as_object, loads
 
 _Row = TypeVar("_Row")
@@ -29,6 +30,11 @@ def rows_of(rows: sqlite3.Cursor, kind: type[_Row], table: str, transcript: Tran
 def first_undone(database: sqlite3.Connection, table: str, session: str) -> str | None:
     query = f"SELECT json_extract(revert, '$.messageID') FROM {table} WHERE id = ? AND json_valid(revert)"
     return next((message_id for (message_id,) in database.execute(query, [session])), None)
+
+
+def billed_for(tokens: object) -> Billed | None:
+    cache = as_object(as_object(tokens).get("cache"))
+    return billed_apart(as_object(tokens).get("input"), cache.get("read"), cache.get("write"))
 
 
 def dialect_of(provider: str) -> str:

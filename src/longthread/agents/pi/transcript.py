@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from longthread.agents.transcripts.jsonl import Line, current_branch, file_source, find_entry, read_lines
-from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript
+from longthread.agents.transcripts.transcript import Compaction, Event, Problem, Source, Transcript, billed_apart
 from longthread.core.turns import Call, Image, Reply, Result, Turn, User
 from longthread.jsontext import as_object, as_text
 
@@ -47,6 +47,7 @@ class _Message(msgspec.Struct, rename="camel"):
     model: str = ""
     api: str = ""
     stop_reason: str = ""
+    usage: object = None
     tool_call_id: str = ""
     is_error: bool = False
     command: str = ""
@@ -101,7 +102,7 @@ def read_entries(lines: list[Line], problems: list[Problem]) -> Transcript:
 
 def _add(transcript: Transcript, entry: _Entry) -> None:
     if entry.type == "compaction":
-        transcript.summaries.append(entry.summary)
+        transcript.compactions.append(Compaction(entry.timestamp.timestamp(), entry.summary))
         return
     if entry.type == "message" and entry.message is None:
         raise ValueError("a message entry without its message")
@@ -133,7 +134,10 @@ def _turn(message: _Message) -> Turn | None:
         case "assistant" if message.stop_reason not in ("aborted", "error"):  # Pi never sends those back
             calls = tuple(Call(b.name, b.arguments, _call_id(b.id)) for b in blocks if b.type == "toolCall")
             reasoning = "\n".join(block.thinking for block in blocks if block.thinking)
-            return Reply(text, calls, reasoning) if text.strip() or calls else None
+            billed = billed_apart(
+                *map(as_object(message.usage).get, ("input", "cacheRead", "cacheWrite", "cacheWrite1h"))
+            )
+            return Reply(text, calls, reasoning, billed=billed) if text.strip() or calls else None
         case "toolResult":
             return Result(_call_id(message.tool_call_id), text, images, message.is_error)
         case "bashExecution" if not message.exclude_from_context:

@@ -8,7 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from longthread.core.turns import Image, Reply, Result, Turn
+from longthread.core.turns import Billed, Image, Reply, Result, Turn
+from longthread.jsontext import as_count
 
 NO_RESULT = "The transcript holds no result for this call."
 LATEST_TIME = 2.0**34  # some time in the year 2514
@@ -38,6 +39,11 @@ class Event(NamedTuple):
     turn: Turn
 
 
+class Compaction(NamedTuple):
+    time: float
+    summary: str  # empty if the provider encrypted it
+
+
 class Problem(NamedTuple):
     """A line that was skipped, and why. In a database, the line is the row's id."""
 
@@ -51,8 +57,23 @@ class Transcript:
     dialect: str = "anthropic"  # in which the agent sent it
     joins_user_turns: bool = False  # whether it sent results and user turns that follow each other as one message
     events: list[Event] = field(default_factory=list)  # the whole conversation, as if it had never been compacted
-    summaries: list[str] = field(default_factory=list)  # what the agent wrote each time that it compacted
+    compactions: list[Compaction] = field(default_factory=list)
+    window: int = 0  # in tokens, if the agent noted it
     problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def summaries(self) -> list[str]:
+        return [summary for _, summary in self.compactions if summary]
+
+
+def billed_apart(uncached: object, read: object, written: object, for_an_hour: object = 0) -> Billed | None:
+    """From a record whose count of input leaves out what was read from the cache or written to it."""
+    tokens = as_count(uncached) + as_count(read) + as_count(written)
+    return Billed(tokens, as_count(read), as_count(written), as_count(for_an_hour)) if tokens else None
+
+
+def billed_in_all(tokens: object, read: object) -> Billed | None:
+    return Billed(as_count(tokens), as_count(read)) if as_count(tokens) else None
 
 
 def folder(variable: str, default: str | Path) -> Path:
