@@ -20,6 +20,7 @@ from longthread.daemon.dashboard.site import Site
 from longthread.engine.engine import Engine, Incoming
 from longthread.evaluation.simulator import Client, Reply, User
 from longthread.knowledge.history.branch import Branch
+from longthread.store.connect import open_database
 from longthread.store.database import Database
 from longthread.store.projects import register_checkout
 from longthread.store.requests import RequestRecord
@@ -42,7 +43,7 @@ def fill(database: Database, folder: Path) -> Session:
     return made
 
 
-with TemporaryDirectory() as name, Database(Home.at(Path(name)).database) as database:
+with TemporaryDirectory() as name, open_database(Home.at(Path(name)).database) as database:
     made, site = fill(database, Path(name)), Site(Home.at(Path(name)), database, list)
     top = list_blocks(Branch.used_last(database, made))[0]
     for action, arguments in [

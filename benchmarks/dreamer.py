@@ -20,6 +20,7 @@ from longthread.knowledge.memory.anchors import renewed
 from longthread.knowledge.memory.changes import USER, commit
 from longthread.knowledge.memory.draft import Draft
 from longthread.knowledge.memory.standing import active_memories
+from longthread.store.connect import open_database
 from longthread.store.database import Database
 from longthread.store.memories import Cause
 from longthread.store.projects import Checkout, register_checkout
@@ -106,7 +107,7 @@ def main() -> None:
         git(folder, "remote", "remove", "origin")
         git(folder, "checkout", "--quiet", "-B", "main", first)
         git(folder, "config", "init.defaultBranch", "main")  # whatever the user's own setting is
-        with Database(home.database) as database:
+        with open_database(home.database) as database:
             checkout = register_checkout(database, folder)
             learn(database, checkout)
             replay(home, database, checkout, commits)

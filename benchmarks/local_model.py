@@ -18,8 +18,8 @@ from longthread.evaluation.demo import script
 from longthread.evaluation.demo.installation import Installation
 from longthread.evaluation.demo.workspace import TOOLS, Workspace
 from longthread.evaluation.simulator import Client, Model, Provider, Server, User
+from longthread.store.connect import open_database
 from longthread.store.controls import list_summaries
-from longthread.store.database import Database
 from longthread.store.historian import list_failures
 
 AGENT_WINDOW = 32_000  # in which each of the demo's tasks is one span
@@ -65,7 +65,7 @@ def wait_for_historian(installation: Installation) -> list[dict[str, Any]]:
 
 
 def report(home: Home, session_id: str, runs: list[dict[str, Any]], provider: Provider) -> None:
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         accepted, refused = list_summaries(database, session_id), list_failures(database, session_id)
     for run in reversed(runs):
         line = "Run: {outcome}, {requests} requests, {input_tokens:,} tokens in, {output_tokens:,} out, {seconds:.0f} s"

@@ -28,6 +28,7 @@ from longthread.knowledge.search.hints import strong_matches
 from longthread.knowledge.search.opening import vectors_of, with_index
 from longthread.knowledge.search.sqlite.files import index_path
 from longthread.store import journal
+from longthread.store.connect import open_database
 from longthread.store.database import Database
 from longthread.store.projects import Checkout, register_checkout
 from longthread.store.sessions import Session, create_session, list_sessions
@@ -153,7 +154,7 @@ def main(messages: int, keep: Path | None, url: str | None) -> None:
         home = Home.at((keep or Path(scratch)).absolute())
         (project := home.data / "project").mkdir(exist_ok=True)
         subprocess.run(["git", "init", "-q"], cwd=project, check=True)
-        with Database(url or home.database, token=os.environ.get(TEAM_TOKEN, "")) as database:
+        with open_database(url or home.database, token=os.environ.get(TEAM_TOKEN, "")) as database:
             checkout = register_checkout(database, project)
             if not list_sessions(database, checkout.project_id):
                 fill(database, checkout, material, messages)

@@ -14,7 +14,7 @@ from support.rig import Rig
 from longthread.evaluation.simulator import Client, User
 from longthread.knowledge.search.sqlite.files import indexed_projects
 from longthread.store import migrations
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 from longthread.store.integrity import revision_of
 from longthread.store.migrations import known_revisions
 
@@ -133,7 +133,7 @@ def test_an_older_schema_is_migrated_and_its_file_left_alone(home, project):
 
 
 def test_a_store_that_is_open_elsewhere_is_not_replaced(home, saved):
-    with Database(home.database):
+    with open_database(home.database):
         assert "Another program has the store open" in cli("restore", saved, status=1)
     assert titles() == ["after", "before"]
 

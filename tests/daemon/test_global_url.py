@@ -11,7 +11,7 @@ from longthread.agents.base_urls import global_url
 from longthread.core.dialects import DIALECTS
 from longthread.core.dialects.request import split
 from longthread.engine.workdir import stated_directory
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 from longthread.store.projects import is_unknown_project
 from longthread.store.sessions import list_sessions
 
@@ -40,7 +40,7 @@ def test_two_repositories_and_an_unknown_folder_stay_apart(home, project, upstre
     for folder, title in (one, "First."), (two, "Second."):
         monkeypatch.chdir(folder)
         assert [session["title"] for session in json.loads(cli("sessions", "--json"))] == [title]
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         sessions = list_sessions(database, None)
         unknown = {session.hint: is_unknown_project(database, session.project_id) for session in sessions}
     assert unknown == {"a": False, "": False, "c": True}

@@ -13,7 +13,7 @@ from support.daemon import PATIENCE, cli, configure, exported
 from longthread.daemon import control
 from longthread.errors import UserError
 from longthread.evaluation.simulator import Client, User
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_a_foreground_daemon_is_not_replaced(home, daemon, monkeypatch):
 def test_a_server_that_cannot_start_says_why_and_is_not_tried_again(home):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         home.config_file.write_text(f"port = {probe.getsockname()[1]}")
-    with Database(home.database) as database, database.write() as connection:
+    with open_database(home.database) as database, database.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(UserError, match=r"did not start. The store .* a newer longthread"):
         control.ensure_running(home)

@@ -7,11 +7,11 @@ from sqlalchemy.exc import IntegrityError, OperationalError
 
 from longthread.daemon.watched_store import WatchedStore
 from longthread.errors import UserError
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 
 
 def watched(home):
-    return WatchedStore(lambda: Database(home.database), home.not_recording)
+    return WatchedStore(lambda: open_database(home.database), home.not_recording)
 
 
 def test_only_the_first_write_waits_for_a_lock(home):
@@ -37,7 +37,7 @@ def test_a_lost_race_is_no_outage(home):
 
 
 def test_a_store_of_a_newer_version_is_refused(home):
-    with Database(home.database) as database, database.write() as connection:
+    with open_database(home.database) as database, database.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(UserError, match="newer longthread"):
         watched(home)

@@ -51,9 +51,9 @@ def test_sessions_that_waited_for_the_store_keep_their_order(rig):
             raise OperationalError(statement, None, sqlite3.OperationalError("database or disk is full"))
 
     first, second = begin(rig, "First.", "Second.")
-    event.listen(rig.database._backend.engine, "before_cursor_execute", full)
+    event.listen(rig.database.engine, "before_cursor_execute", full)
     rig.play(second, MORE)
     rig.play(first, MORE)
-    event.remove(rig.database._backend.engine, "before_cursor_execute", full)
+    event.remove(rig.database.engine, "before_cursor_execute", full)
     rig.engine.catch_up()
     assert titles(rig) == ["First.", "Second."]

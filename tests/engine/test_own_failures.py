@@ -46,12 +46,12 @@ def test_messages_wait_while_the_disk_is_full(rig):
 
     client = rig.play(rig.client(), conversation(1, 40))
     view = rig.last.request.digests
-    event.listen(rig.database._backend.engine, "before_cursor_execute", full)
+    event.listen(rig.database.engine, "before_cursor_execute", full)
     rig.play(client, [User("Said in the dark."), Reply("Answered in the dark.")])
     assert rig.last.request.digests[: len(view)] == view
     assert "disk is full" in rig.engine.problems.unsaved[0].text
 
-    event.remove(rig.database._backend.engine, "before_cursor_execute", full)
+    event.remove(rig.database.engine, "before_cursor_execute", full)
     rig.play(client, [User("More."), Reply("Done.")])
     assert rig.expand(rig.ref_of("Said in the dark.")) == "Said in the dark."
     assert list_problems(rig.database, since=0)

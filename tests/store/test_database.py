@@ -11,7 +11,7 @@ from sqlalchemy import create_engine, insert, inspect, select
 from support.daemon import cli
 
 from longthread.store import schema
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 
 pytestmark = pytest.mark.sqlite
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.sqlite
 def test_the_migrations_give_exactly_the_schema(home):
     declared = create_engine("sqlite://")
     schema.metadata.create_all(declared)
-    with Database(home.database) as database, database.read() as connection:
+    with open_database(home.database) as database, database.read() as connection:
         context = MigrationContext.configure(connection, opts={"compare_server_default": True})
         assert compare_metadata(context, schema.metadata) == []
         for table in schema.metadata.tables:  # Alembic does not compare primary keys
@@ -31,17 +31,17 @@ def test_many_can_create_it_at_once_in_an_oddly_named_folder(tmp_path):
     (folder := tmp_path / "100% né? #1").mkdir()
 
     def add(number):
-        with Database(folder / "store.db") as database, database.write() as connection:
+        with open_database(folder / "store.db") as database, database.write() as connection:
             connection.execute(insert(schema.upstreams).values(name=str(number), url=""))
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(add, range(6)))
-    with Database(folder / "store.db") as database, database.read() as connection:
+    with open_database(folder / "store.db") as database, database.read() as connection:
         assert len(connection.execute(select(schema.upstreams)).all()) == 6
 
 
 def test_a_failed_transaction_leaves_nothing(home):
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         with pytest.raises(ZeroDivisionError), database.write() as connection:
             connection.execute(insert(schema.upstreams).values(name="half", url=""))
             raise ZeroDivisionError
@@ -50,7 +50,10 @@ def test_a_failed_transaction_leaves_nothing(home):
 
 
 def test_a_write_keeps_trying_for_the_lock_and_leaves_the_patience_as_it_was(home):
-    with Database(home.database) as database, closing(sqlite3.connect(home.database, isolation_level=None)) as other:
+    with (
+        open_database(home.database) as database,
+        closing(sqlite3.connect(home.database, isolation_level=None)) as other,
+    ):
         other.execute("BEGIN IMMEDIATE")
         tries = []
 
@@ -81,7 +84,7 @@ def from_the_future(path):
     ids=["newer", "overwritten", "cut"],
 )
 def test_a_store_that_cannot_be_used_is_explained_and_left_alone(home, project, change, words):
-    Database(home.database).close()
+    open_database(home.database).close()
     change(home.database)
     before = home.database.read_bytes()
 

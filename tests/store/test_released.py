@@ -18,8 +18,8 @@ from longthread.core.folding.head import render_block
 from longthread.engine.engine import Engine, Incoming
 from longthread.knowledge.history.branch import Branch
 from longthread.knowledge.history.originals import expand, export_lines
+from longthread.store.connect import open_database
 from longthread.store.controls import list_summaries
-from longthread.store.database import Database
 from longthread.store.folds import list_blocks, list_folds, load_fold
 from longthread.store.memories import list_memories
 from longthread.store.notes import list_open_notes
@@ -35,7 +35,7 @@ def test_a_session_is_whole_and_gets_the_view_that_it_had(archive, tmp_path):
     with ZipFile(archive) as files:
         files.extractall(tmp_path)
     request, dialect = (tmp_path / "request.json").read_bytes(), DIALECTS["anthropic"]
-    with Database(tmp_path / "longthread.db") as database:
+    with open_database(tmp_path / "longthread.db") as database:
         session = list_sessions(database, None)[0]
         lines = list(export_lines(database, session.id))
         stored = [
@@ -58,7 +58,7 @@ def test_forks_pins_summaries_memories_and_notes_are_all_there(tmp_path):
     with ZipFile(ARCHIVES[1]) as files:
         files.extractall(tmp_path)
     expected = json.loads((tmp_path / "contents.json").read_bytes())
-    with Database(tmp_path / "longthread.db") as database:
+    with open_database(tmp_path / "longthread.db") as database:
         sessions = {session.hint: session for session in list_sessions(database, None)}
         main, project_id = sessions["main"], sessions["main"].project_id
         assert sessions["fork"].forked_from == main.id

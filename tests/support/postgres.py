@@ -15,8 +15,7 @@ import pytest
 from longthread.config.home import TEAM_TOKEN, Home, write_private
 from longthread.store import schema
 from longthread.store import team as teams
-from longthread.store.connect import open_store
-from longthread.store.database import Database
+from longthread.store.connect import open_database, open_store
 from longthread.store.projects import register_checkout
 from longthread.store.schema.team import change_reasons
 
@@ -53,7 +52,7 @@ class Postgres:
         self.sql(f"CREATE ROLE {OWNER} LOGIN PASSWORD '{self.passwords[OWNER]}' IN ROLE {MEMBER}")
         self.sql(f"CREATE DATABASE migrated OWNER {OWNER}")
         self.sql("CREATE EXTENSION vector", "migrated")
-        Database(self.url("migrated")).close()
+        open_database(self.url("migrated")).close()
         return self
 
     def __exit__(self, *_):
@@ -194,4 +193,4 @@ def stored_bytes(home):
 def store_for(home):
     """As `open_store`, but a scratch home, which the environment does not reach, also follows `--on-postgres`."""
     url = os.environ.get(STORE_URL)
-    return Database(url, token=os.environ[TEAM_TOKEN]) if url else open_store(home)
+    return open_database(url, token=os.environ[TEAM_TOKEN]) if url else open_store(home)

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from longthread.admin import backup_checksum
 from longthread.config.home import Home
 from longthread.errors import UserError
 from longthread.knowledge.search.sqlite.files import discard, index_path, indexed_projects
-from longthread.store.connect import store_url
-from longthread.store.database import Database
+from longthread.store import backup_checksum
+from longthread.store.connect import open_database, store_url
+from longthread.store.copies import holding_copies
 from longthread.store.integrity import connect, files_of, find_damage, is_busy, is_newer, revision_of
 
 
@@ -55,9 +55,9 @@ def restore(home: Home, source: Path) -> tuple[Contents, Path | None]:
     if home.database.exists() and source.exists() and source.samefile(home.database):
         raise UserError(f"{source} is the store itself. Name a file that `longthread backup` wrote.")
     try:
-        with _no_daemon(home), _draft_in(home.data) as draft:
+        with _no_daemon(home), holding_copies(home.database), _draft_in(home.data) as draft:
             _copy_checked(source, draft)
-            Database(draft).close()
+            open_database(draft).close()
             contents = _contents(draft)
             with FileLock(f"{home.database}.lock", mode=0o600):  # or a command could make an empty store in between
                 kept = _set_aside(home.database)

@@ -103,14 +103,14 @@ def list_(as_json: bool) -> None:
 def join() -> None:
     """Check your token and keep it in a private file. It is asked for, or read from standard input."""
     from longthread.config.home import Home, write_private
-    from longthread.store.database import Database
+    from longthread.store.connect import open_database
     from longthread.store.team import own_user
 
     url = _team_url(home := Home.find())
     token = click.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else _piped()
     if not (token := token.strip()):
         raise UserError("No token was given. The team's administrator makes one with `longthread team add USER`.")
-    with Database(url, token=token) as database:
+    with open_database(url, token=token) as database:
         write_private(home.team_token_file, token)
         click.echo(f"Joined {database.name} as {own_user(database).name}.")
     if home.daemon_is_alive():
@@ -140,11 +140,11 @@ def _as_admin() -> Iterator["Database"]:
     from sqlalchemy.exc import DBAPIError
 
     from longthread.config.home import Home
-    from longthread.store.database import Database
+    from longthread.store.connect import open_database
     from longthread.store.errors import NeedsToken
 
     try:
-        database = Database(_team_url(Home.find()))
+        database = open_database(_team_url(Home.find()))
     except NeedsToken:
         raise UserError("That is for the team's administrator, whose [store] url names the database's owner.") from None
     with database:

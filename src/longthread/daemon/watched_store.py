@@ -4,17 +4,18 @@ import logging
 import sqlite3
 import threading
 import time
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, OperationalError, ProgrammingError
 
 from longthread.errors import UserError
 from longthread.store.database import Database
+from longthread.store.errors import StoreLost
 from longthread.store.problems import Problem, save_problem
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,59 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 5.0  # between tries to catch up
 _EVERYONE = 0  # in place of a member's id
 
 
-class WatchedStore(Database):
+class _Wrapper(Database):
+    """A store whose reads and writes each run inside `_watching`."""
+
+    @abstractmethod
+    def _opened(self) -> Database: ...
+
+    @abstractmethod
+    def _watching(self, use: str) -> AbstractContextManager[None]: ...
+
+    @property
+    def name(self) -> str:
+        return self._opened().name
+
+    @property
+    def path(self) -> Path | None:
+        return self._opened().path
+
+    @property
+    def is_admin(self) -> bool:
+        return self._opened().is_admin
+
+    @property
+    def sees_code(self) -> bool:
+        return self._opened().sees_code
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._watching("read"), self._opened().read() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *subject: object, sync: bool = True) -> Iterator[Connection]:
+        with self._watching("write"), self._opened().write(*subject, sync=sync) as connection:
+            yield connection
+
+    def sync(self) -> None:
+        with self._watching("write"):
+            self._opened().sync()
+
+    def exclusively(self, work: str) -> AbstractContextManager[object]:
+        return self._opened().exclusively(work)
+
+    def as_member(self, token: str) -> Database:
+        return self._opened().as_member(token)
+
+    def as_user(self, user_id: int) -> Database:
+        return self._opened().as_user(user_id)
+
+    def explain(self, fault: DBAPIError) -> str:
+        return self._opened().explain(fault)
+
+
+class WatchedStore(_Wrapper):
     """It stands in for the store that `open_store` gives, and knows when that is failing.
 
     Meanwhile the file `marker` exists: being empty, it fits on a full disk. What has failed slowly, such as a write
@@ -43,30 +96,22 @@ class WatchedStore(Database):
         try:
             self._store = open_store()
         except UserError as refusal:
+            cause = refusal if isinstance(refusal, StoreLost) else refusal.__context__
             # One of a newer version will not mend by itself.
-            if not isinstance(cause := refusal.__context__, DBAPIError | sqlite3.Error | OSError):
+            if not isinstance(cause, DBAPIError | sqlite3.Error | OSError | StoreLost):
                 raise
             self._failed(getattr(cause, "orig", cause), ("read", _EVERYONE), ("write", _EVERYONE))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._opened(), name)
 
     def close(self) -> None:
         if self._store:
             self._store.close()
 
-    def read(self) -> AbstractContextManager[Connection]:
-        return self._watched("read", lambda: self._opened().read())
-
-    def write(self, *subject: object) -> Any:
-        return self._watched("write", lambda: self._opened().write(*subject))
-
     @property
     def sees_code(self) -> bool:
         return not self._store or self._store.sees_code
 
-    def as_user(self, user_id: int) -> Any:
-        return _WatchedMember(self._opened().as_user(user_id), partial(self._watched, user_id=user_id))
+    def as_user(self, user_id: int) -> Database:
+        return _WatchedMember(self._opened().as_user(user_id), partial(self._watching, user_id=user_id))
 
     def problems(self) -> list[Problem]:
         if not (outage := self._outage):
@@ -93,16 +138,13 @@ class WatchedStore(Database):
         return self._store
 
     @contextmanager
-    def _watched(
-        self, use: str, connect: Callable[[], AbstractContextManager[Connection]], user_id: int = _EVERYONE
-    ) -> Iterator[Connection]:
+    def _watching(self, use: str, user_id: int = _EVERYONE) -> Iterator[None]:
         cause = self._stuck.get((use, _EVERYONE)) or self._stuck.get((use, user_id))
         if cause and threading.current_thread() is not self._catching_up:
             raise OperationalError(None, None, cause)
         began = time.monotonic()
         try:
-            with connect() as connection:
-                yield connection
+            yield
         except (DataError, IntegrityError, ProgrammingError):  # the statement's fault, not the store's
             raise
         except DBAPIError as fault:
@@ -114,20 +156,25 @@ class WatchedStore(Database):
             self._failures += 1
             self._stuck |= dict.fromkeys(stuck, cause)
             if not self._outage:
-                self._outage = Problem(None, time.time(), f"The store says: {cause}.")
+                self._outage = Problem(None, time.time(), f"The store says: {str(cause).rstrip('.')}.")
                 log.error("%s", self.problems()[0].text)
                 with suppress(OSError):
                     self._marker.touch(mode=0o600)
                 self._change.notify()
 
     def _recover(self, catch_up: Callable[[], None]) -> None:
-        pause = _FIRST_PAUSE
+        pause, complaint = _FIRST_PAUSE, ""
         while not self._closing.is_set():
             with self._change:
                 self._change.wait_for(lambda: self._outage or self._closing.is_set())
             self._closing.wait(pause)
-            with suppress(DBAPIError, UserError):
+            try:
                 self._try(catch_up)
+            except (DBAPIError, UserError):
+                pass  # the store is still failing
+            except Exception as fault:  # nothing else would end the outage, so this thread must live
+                if complaint != (complaint := type(fault).__name__):
+                    log.error("Catching up with the store failed with %s, and will be tried again.", complaint)
             pause = min(pause * 1.5, _LONGEST_PAUSE) if self._outage else _FIRST_PAUSE
 
     def _try(self, catch_up: Callable[[], None]) -> None:
@@ -149,17 +196,17 @@ class WatchedStore(Database):
                     self._marker.unlink()
 
 
-class _WatchedMember(Database):
+class _WatchedMember(_Wrapper):
     """What one member sees of a watched store. A lock that holds up one does not make the others fail."""
 
-    def __init__(self, store: Database, watched: Callable[..., AbstractContextManager[Connection]]) -> None:
-        self._store, self._watched = store, watched
+    def __init__(self, store: Database, watch: Callable[[str], AbstractContextManager[None]]) -> None:
+        self._store, self._watch = store, watch
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._store, name)
+    def close(self) -> None:
+        self._store.close()
 
-    def read(self) -> AbstractContextManager[Connection]:
-        return self._watched("read", self._store.read)
+    def _opened(self) -> Database:
+        return self._store
 
-    def write(self, *subject: object) -> Any:
-        return self._watched("write", lambda: self._store.write(*subject))
+    def _watching(self, use: str) -> AbstractContextManager[None]:
+        return self._watch(use)

@@ -2,18 +2,39 @@
 
 import os
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
 from longthread.config.config import load_config, read_text
 from longthread.config.environment import LAST_GOOD, variables_for
 from longthread.config.home import Home
 from longthread.errors import UserError
 from longthread.store.database import PATIENCE, Database
+from longthread.store.safeguards import before_changing_schema, note_store
+from longthread.store.sqlite import SQLite
 
 
 def open_store(home: Home, patience: float = PATIENCE) -> Database:
     """A team's store is opened as the member whose token the home has, or without one as the tables' owner."""
     url = store_url(home)
-    return Database(url, patience, token=home.team_token()) if url else Database(home.database, patience)
+    if url:
+        return open_database(url, patience, token=home.team_token())
+    database = SQLite(home.database, patience, partial(before_changing_schema, home))
+    note_store(home)
+    return database
+
+
+def open_database(place: Path | str, patience: float = PATIENCE, *, token: str = "") -> Database:
+    """Any file, or the URL of a team's store with a member's token. A home's own store is for `open_store`."""
+    if isinstance(place, Path):
+        return SQLite(place, patience)
+    try:
+        from longthread.store.postgres import Postgres
+    except ImportError:
+        raise UserError(
+            "[store] url needs the PostgreSQL driver. Install longthread with its extra, as `longthread[postgres]`."
+        ) from None
+    return Postgres(place, patience, token)
 
 
 def open_own_store(home: Home) -> Database:

@@ -50,7 +50,7 @@ def save_fold(
         {"session_id": session_id, "number": block.number, **block.span._asdict(), "body": pack_value(block)}
         for block in made
     ]
-    with database.write() as connection:
+    with database.write(sync=False) as connection:
         connection.execute(_ADD_FOLD, row)
         if block_rows:
             connection.execute(_ADD_BLOCKS, block_rows)

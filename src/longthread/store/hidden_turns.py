@@ -23,7 +23,7 @@ class HiddenTurns(Struct, frozen=True):
 
 def save_hidden_turns(database: Database, session_id: str, key: int, turns: HiddenTurns | None) -> None:
     """With none, it removes those of an earlier try that ended in the same words."""
-    with database.write() as connection:
+    with database.write(sync=False) as connection:
         if turns:
             put(connection, hidden_turns, {"session_id": session_id, "key": key}, {"body": pack_value(turns)})
         else:

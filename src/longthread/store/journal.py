@@ -69,7 +69,7 @@ def append(
             | {"body": pack_message(json), "rider": pack_value(annotation) if annotation else None}
             for node, dialect, time, json, annotation in batch
         ]
-        with database.write() as connection:
+        with database.write(sync=False) as connection:
             if batch:
                 touched = {"now": batch[-1].created_at, "tip": min(tip, batch[-1].node.ref)}
                 connection.execute(_TOUCH, {"session": session_id, **touched})

@@ -25,7 +25,7 @@ def save_miss(database: Database, session_id: str, cause: MissCause, difference:
     """Of the session's latest request."""
     latest = select(func.max(requests.c.id)).where(requests.c.session_id == session_id).scalar_subquery()
     values = {"miss": cause, "difference": pack_value(difference) if difference else None}
-    with database.write() as connection:
+    with database.write(sync=False) as connection:
         connection.execute(update(requests).where(requests.c.id == latest).values(values))
 
 

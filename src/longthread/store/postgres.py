@@ -14,10 +14,12 @@ from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from longthread.errors import UserError
 from longthread.store import migrations
+from longthread.store.database import Database, cause_of
 from longthread.store.errors import NeedsToken
 from longthread.store.sql import lift_timeouts, lock, lock_for_all
 
 MEMBER_ROLE = "longthread_member"
+_ADVICE = "Check the server, [store] url and your team token."
 _KEPT_CONNECTIONS = 16  # each is opened only when all the others are busy
 # A URL may set its own. A server that has gone silent is noticed within about ten seconds.
 _DEFAULTS = {
@@ -42,15 +44,13 @@ class _Actor(NamedTuple):
     user_id: str = ""
 
 
-class Postgres:
-    advice = "Check the server, [store] url and your team token."
-
+class Postgres(Database):
     def __init__(self, url: str, patience: float, token: str) -> None:
         given = _parse(url)
         options = f"{_OPTIONS} -c lock_timeout={max(round(patience * 1_000), 1)} {given.get('options', '')}"
         settings = _DEFAULTS | given | {"options": options, "client_encoding": "utf8"}
-        self.name = f"postgresql://{given.get('host', '')}:{given.get('port', 5432)}/{given.get('dbname', '')}"
-        self._actor = _Actor()
+        self._name = f"postgresql://{given.get('host', '')}:{given.get('port', 5432)}/{given.get('dbname', '')}"
+        self._actor, self._owns_pool = _Actor(), True
         # With autocommit, a read is one round trip.
         self.engine = create_engine(
             "postgresql+psycopg://",
@@ -68,22 +68,41 @@ class Postgres:
             self._open(token)
         except DBAPIError as fault:
             self.engine.dispose()
-            cause = str(fault.orig).partition("\n")[0].rstrip(".")
-            raise UserError(f"Cannot open the store {self.name}: {cause}. {self.advice}") from None
+            raise UserError(f"Cannot open the store {self.name}: {cause_of(fault)}. {_ADVICE}") from None
         except UserError:
             self.engine.dispose()
             raise
+
+    def close(self) -> None:
+        if self._owns_pool:
+            self.engine.dispose()
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def path(self) -> None:
+        return None
+
+    @property
+    def sees_code(self) -> bool:
+        return self._owns_pool and not self.is_admin
 
     @property
     def is_admin(self) -> bool:
         return self._actor == _Actor()
 
-    def acting_as(self, token: str, user_id: int) -> Self:
-        other = copy.copy(self)
-        other._actor = _Actor(MEMBER_ROLE, token, str(user_id or ""))
-        return other
+    def as_member(self, token: str) -> Self:
+        return self._acting_as(_Actor(MEMBER_ROLE, token))
 
-    def connect(self) -> Connection:
+    def as_user(self, user_id: int) -> Self:
+        return self._acting_as(_Actor(MEMBER_ROLE, user_id=str(user_id or "")))
+
+    def explain(self, fault: DBAPIError) -> str:
+        return f"The store {self.name} says: {cause_of(fault)}. {_ADVICE}"
+
+    def read(self) -> Connection:
         connection = self.engine.connect()
         if connection.info.get("actor", _Actor()) != self._actor:
             try:
@@ -96,21 +115,31 @@ class Postgres:
         return connection
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
-        with self.connect() as connection:
+    def write(self, *subject: object, sync: bool = True) -> Iterator[Connection]:
+        with self.read() as connection:
             connection.exec_driver_sql("BEGIN")
+            if subject:
+                lock(connection, *subject)
             yield connection
             connection.commit()
 
+    def sync(self) -> None:
+        """The server syncs every commit."""
+
     @contextmanager
     def exclusively(self, work: str) -> Iterator[None]:
-        with self.transaction() as connection:
+        with self.write() as connection:
             lift_timeouts(connection)
             lock(connection, work)
             yield
 
+    def _acting_as(self, actor: _Actor) -> Self:
+        other = copy.copy(self)
+        other._actor, other._owns_pool = actor, False
+        return other
+
     def _open(self, token: str) -> None:
-        with self.connect() as connection:
+        with self.read() as connection:
             is_owner = connection.scalar(_OWNS_DATABASE)
             is_behind = migrations.is_behind(connection, self.name)
         if is_behind and (token or not is_owner):
@@ -122,13 +151,13 @@ class Postgres:
             self._migrate()
         if token:
             self._actor = _Actor(MEMBER_ROLE, token)
-            with self.connect() as connection:
+            with self.read() as connection:
                 connection.execute(text("SELECT longthread_user()"))  # it raises unless the token is good
         elif not is_owner:
             raise NeedsToken(self.name)
 
     def _migrate(self) -> None:
-        with self.transaction() as connection:
+        with self.write() as connection:
             lift_timeouts(connection)
             lock_for_all(connection, "migrations")
             _require(connection, "CREATE EXTENSION vector", "pg_extension WHERE extname = 'vector'", "pgvector")

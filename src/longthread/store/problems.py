@@ -19,7 +19,7 @@ class Problem(NamedTuple):
 
 def save_problem(database: Database, problem: Problem) -> None:
     row = problem._replace(text=storable(problem.text))._asdict()
-    with database.write() as connection:
+    with database.write(sync=False) as connection:
         connection.execute(insert(problems).values(row))
         newest = select(problems.c.id).where(_own(database)).order_by(problems.c.id.desc()).limit(_KEPT)
         connection.execute(delete(problems).where(_own(database), problems.c.id.not_in(newest)))

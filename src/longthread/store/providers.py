@@ -21,7 +21,7 @@ def load_limits(database: Database) -> dict[tuple[str, str], Limit]:
 
 
 def save_limit(database: Database, provider: str, model: str, limit: Limit) -> None:
-    with database.write() as connection:
+    with database.write(sync=False) as connection:
         put(connection, limits, {"provider": provider, "model": model}, limit._asdict())
 
 
@@ -31,5 +31,5 @@ def load_upstreams(database: Database) -> dict[str, str]:
 
 
 def save_upstream(database: Database, name: str, url: str) -> None:
-    with database.write() as connection:
+    with database.write(sync=False) as connection:
         put(connection, upstreams, {"name": name}, {"url": url})

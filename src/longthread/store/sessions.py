@@ -48,7 +48,7 @@ def create_session(database: Database, session: Session, inheritance: Inheritanc
     key = {"project_id": session.project_id, "root": session.root, "hint": session.hint}
     parent = inheritance.session_id if inheritance else None
     session = replace(session, title=storable(session.title), forked_from=parent, recency=session.updated_at)
-    with database.write("session", *key.values()) as connection:
+    with database.write("session", *key.values(), sync=False) as connection:
         if first := connection.execute(select(sessions).filter_by(**key)).first():
             return Session(*first)
         connection.execute(insert(sessions).values(vars(session)))

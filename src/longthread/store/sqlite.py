@@ -1,9 +1,10 @@
 """The store as a file, which is the default."""
 
+import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import cast
@@ -11,48 +12,96 @@ from typing import cast
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from longthread.errors import UserError
 from longthread.store import migrations
+from longthread.store.database import Database, cause_of
+from longthread.store.durability import flush
+from longthread.store.integrity import size_of
 
 _BETWEEN_TRIES = 1  # milliseconds
+_ADVICE = "Check the file and its disk, and run `longthread doctor`."
+_NO_MEMBERS = "Only a team's store has members. Set [store] url in config.toml."
 
 
-class SQLite:
-    advice = "Check the file and its disk."
-
-    def __init__(self, path: Path, patience: float) -> None:
-        self.name = str(path)
+class SQLite(Database):
+    def __init__(self, path: Path, patience: float, before_changing_schema: Callable[[], None] = lambda: None) -> None:
+        self._path = path
         self._trying = threading.Lock()  # one thread tries for the store's lock, and the others queue here
-        url = URL.create("sqlite", database=str(path))
+        # With mode=rw, a connection never puts an empty file in place of one that has been deleted.
+        url = URL.create("sqlite", database=path.absolute().as_uri(), query={"mode": "rw", "uri": "true"})
         # Errors reach logs and `status`, so they must not quote what was being stored.
         self.engine = create_engine(url, connect_args={"timeout": patience}, hide_parameters=True, max_overflow=-1)
-        event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "connect", self._configure)
         try:
             # Two processes that both switch a new file to WAL would fail at once, with no waiting.
             with FileLock(f"{path}.lock", mode=0o600):
-                if not path.exists():
-                    path.touch(mode=0o600)
-                self._migrate()
+                self._migrate(before_changing_schema)
         except (DBAPIError, sqlite3.Error, OSError) as fault:
-            self.engine.dispose()
-            raise UserError(f"Cannot open the store {path}: {getattr(fault, 'orig', fault)}. {self.advice}") from None
+            self.close()
+            raise UserError(f"Cannot open the store {path}: {getattr(fault, 'orig', fault)}. {_ADVICE}") from None
         except UserError:
-            self.engine.dispose()
+            self.close()
             raise
 
-    def connect(self) -> Connection:
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @property
+    def name(self) -> str:
+        return str(self._path)
+
+    @property
+    def path(self) -> Path:
+        return self._path
+
+    @property
+    def is_admin(self) -> bool:
+        return False
+
+    @property
+    def sees_code(self) -> bool:
+        return True
+
+    def read(self) -> Connection:
         return self.engine.connect()
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def write(self, *subject: object, sync: bool = True) -> Iterator[Connection]:
         """It takes the lock at once, because SQLite does not wait to upgrade a reader."""
-        with self.engine.begin() as connection:
-            self._begin(connection)
-            yield connection
+        with self.engine.connect() as connection:
+            with connection.begin():
+                self._begin(connection)
+                yield connection
+            if sync:
+                self._sync(connection)
+
+    def sync(self) -> None:
+        with self.read() as connection:
+            self._sync(connection)
 
     def exclusively(self, work: str) -> AbstractContextManager[object]:
         return FileLock(f"{self.name}.{work}.lock", mode=0o600)
+
+    def as_member(self, token: str) -> Database:
+        raise UserError(_NO_MEMBERS)
+
+    def as_user(self, user_id: int) -> Database:
+        raise UserError(_NO_MEMBERS)
+
+    def explain(self, fault: DBAPIError) -> str:
+        return f"The store {self.name} says: {cause_of(fault)}. {_ADVICE}"
+
+    def _sync(self, connection: Connection) -> None:
+        """A commit is safe once the log is. `synchronous = FULL` would make other writers wait for the disk too."""
+        try:
+            # SQLite goes on writing to a file that has been deleted, and reports nothing.
+            if not os.path.samestat(connection.info["file"], self._path.stat()):
+                raise OSError("its file was replaced while it was open")
+            flush(Path(f"{self._path.resolve()}-wal"))
+        except OSError as fault:
+            raise OperationalError(None, None, fault) from None
 
     def _begin(self, connection: Connection) -> None:
         """SQLite itself would pause longer after each try, and so lose the lock to every newcomer, for seconds."""
@@ -66,12 +115,23 @@ class SQLite:
         finally:
             driver.execute(f"PRAGMA busy_timeout = {patience}")
 
-    def _migrate(self) -> None:
-        with self.connect() as connection:
-            is_behind = migrations.is_behind(connection, self.name)
-        if is_behind:
-            with self.transaction() as connection:
-                migrations.upgrade(connection)
+    def _migrate(self, before_changing_schema: Callable[[], None]) -> None:
+        if size_of(self._path):
+            with self.read() as connection:
+                if not migrations.is_behind(connection, self.name):
+                    return
+        before_changing_schema()
+        if not self._path.exists():
+            self._path.touch(mode=0o600)
+        with self.write() as connection:
+            migrations.upgrade(connection)
+
+    def _configure(self, connection: sqlite3.Connection, record: ConnectionPoolEntry) -> None:
+        connection.isolation_level = None  # `write` begins transactions itself
+        # With WAL, NORMAL survives a killed process. A power cut can lose the commits since the last sync.
+        for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        record.info["file"] = self._path.stat()
 
 
 def _try_until(deadline: float, connection: Connection) -> None:
@@ -83,10 +143,3 @@ def _try_until(deadline: float, connection: Connection) -> None:
             is_locked = cast(sqlite3.Error, fault.orig).sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
             if not is_locked or time.monotonic() >= deadline:
                 raise
-
-
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.isolation_level = None  # `transaction` begins them itself
-    # With WAL, NORMAL survives a killed process. A power cut can lose the last commits, but not the file.
-    for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")

@@ -17,7 +17,7 @@ class StoredView(NamedTuple):
 
 def save_view(database: Database, session_id: str, view: StoredView) -> None:
     values = {"dialect": view.dialect, "body": pack(view.json)}
-    with database.write() as connection:
+    with database.write(sync=False) as connection:
         put(connection, views, {"session_id": session_id}, values)
 
 

@@ -18,8 +18,7 @@ from longthread.cli import main
 from longthread.config.home import Home, write_private
 from longthread.evaluation.simulator import Reply, User, conversation
 from longthread.store import dreams, memories, migrations, runs, schema
-from longthread.store.connect import open_store
-from longthread.store.database import Database
+from longthread.store.connect import open_database, open_store
 from longthread.store.observations import add_observation, list_observations
 from longthread.store.projects import register_checkout, unknown_checkout
 from longthread.store.team import add_token
@@ -113,7 +112,7 @@ def test_a_running_session_gets_the_same_next_view(rig, join, project, tmp_path,
 
     with closing(sqlite3.connect(rig.home.database)) as ours, closing(sqlite3.connect(tmp_path / "twin.db")) as twin:
         ours.backup(twin)
-    with Database(tmp_path / "twin.db") as rig.database:
+    with open_database(tmp_path / "twin.db") as rig.database:
         expected = next_view()
     assert all(mark in expected for mark in (b"<longthread-block", b"Keep the quartz.", OURS.encode()))
     rig.database = before

@@ -9,7 +9,7 @@ from longthread.evaluation.simulator import Client, User
 from longthread.knowledge.memory.adding import add_memories
 from longthread.knowledge.memory.draft import Draft
 from longthread.store import jobs
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 from longthread.store.memories import Cause
 from longthread.store.projects import register_checkout
 
@@ -40,7 +40,7 @@ def test_a_worker_that_starts_after_a_broken_edit_has_the_last_good_config(home,
     handler = Handler(lambda home, *_: seen.append(load_config(home.config_file)), lease=60)
     home.config_file.write_text("port = 1")
     LiveConfig(home, Config()).refresh()
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         for text in "port = ", "port = 2", "prot = 3":
             home.config_file.write_text(text)
             jobs.enqueue(database, "look", "", 0)
@@ -49,7 +49,7 @@ def test_a_worker_that_starts_after_a_broken_edit_has_the_last_good_config(home,
 
 
 def test_a_repository_switches_its_opening_off_in_a_running_daemon(home, daemon, project, provider):
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         add_memories(database, register_checkout(database, project), [Draft("We ship on Tuesdays.")], Cause("user"))
     Client("chat", daemon.url).send(User("Hello."))
     (project / ".longthread.toml").write_text("memory.opening = false")

@@ -12,17 +12,18 @@ from slow.agents.harness import INSTALLED_AGENTS, Sandbox
 
 from longthread.background.llm import NotConfigured, ProviderError, Silent
 from longthread.config.home import Home
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 from longthread.store.runs import list_runs
 
 WORK = """if True:
     from longthread.background.llm import open_run
     from longthread.config.home import Home
     from longthread.store.database import Database
+    from longthread.store.connect import open_database
     def double(number: int) -> int:
         "Double a number."
         return number * 2
-    with open_run(Home.find(), Database(Home.find().database), "dreamer") as run:
+    with open_run(Home.find(), open_database(Home.find().database), "dreamer") as run:
         print(run.work("Use the tool.", "Double 617.", tools=[double]))
 """
 
@@ -40,7 +41,7 @@ def test_a_real_agent_serves_as_the_model(tmp_path, model, agent):
     sandbox.configure(f'[providers.sim]\nurl = "{direct}"\n[background]\nmodel = "{name}"\neffort = "low"')
     model.play('<call tool="double">{"number": 617}</call>', "Done.")
 
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         done = sandbox.execute(sys.executable, "-c", WORK)
         [run] = list_runs(database)
 

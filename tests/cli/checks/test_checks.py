@@ -13,7 +13,7 @@ from longthread.cli.checks import checkup
 from longthread.evaluation.simulator import User
 from longthread.knowledge.search.sqlite.files import index_path
 from longthread.store import jobs, runs
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 
 
 def doctor(check, *options, status=0):
@@ -70,7 +70,7 @@ def test_a_damaged_page_is_found_in_a_store_that_opens(home):
     data = home.database.read_bytes()
     page = data.index(body) // 4_096 * 4_096
     home.database.write_bytes(data[:page] + bytes(4_096) + data[page + 4_096 :])
-    Database(home.database).close()
+    open_database(home.database).close()
     assert "is damaged" in doctor("store", status=1)["error"]["summary"]
 
 
@@ -128,7 +128,7 @@ def test_a_model_is_checked_without_a_call(home, upstream, provider, monkeypatch
     assert "MY_KEY" in doctor("models")["warning"]["detail"]
     monkeypatch.setenv("MY_KEY", "made-up")
     assert list(doctor("models")) == ["ok"]
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         runs.end_run(
             database, runs.start_run(database, "historian", "summarise", None, None, 9), "timeout", "Slow.", ""
         )
@@ -137,7 +137,7 @@ def test_a_model_is_checked_without_a_call(home, upstream, provider, monkeypatch
 
 
 def test_failing_jobs_are_named(home):
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         jobs.enqueue(database, "index", "1", 0)
         jobs.postpone(database, jobs.list_jobs(database)[0], time.time() + 60, failed=True)
     assert doctor("backlog")["warning"]["summary"] == "1 index job failed at the last try."

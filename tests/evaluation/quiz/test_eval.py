@@ -11,7 +11,7 @@ from support.scripted_model import ScriptedModel, http_error
 
 from longthread.cli import main
 from longthread.evaluation.replay.historian import _filler
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 from longthread.store.runs import Spend, day_total, settle
 
 SECRET = "sk-ant-api03-" + "a1B2c3D4" * 6
@@ -68,7 +68,7 @@ def run(transcript):
 
 
 def spent_today(home):
-    with Database(home.database) as database:
+    with open_database(home.database) as database:
         return day_total(database, date.today().isoformat())
 
 
@@ -123,7 +123,7 @@ def test_nor_if_the_cap_would_not_last(home, model, run):
 
 def test_the_historian_stops_at_the_users_cap(home, model, run):
     def spend_it_elsewhere(request):
-        with Database(home.database) as database:
+        with open_database(home.database) as database:
             settle(database, 0, date.today().isoformat(), Spend(), Spend(5_000_000))
         return reader(request)
 

@@ -8,8 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from longthread.daemon.users import Members
 from longthread.daemon.watched_store import WatchedStore
-from longthread.store.connect import open_store
-from longthread.store.database import Database
+from longthread.store.connect import open_database, open_store
 
 pytestmark = pytest.mark.postgres
 
@@ -25,7 +24,7 @@ def test_the_others_write_and_catch_up(team):
         return SimpleNamespace(engine=SimpleNamespace(database=database, catch_up=write))
 
     homes = team.member("ann"), team.member("bob")
-    with WatchedStore(lambda: Database(team.admin_url, patience=0.3), team.admin.not_recording) as store:
+    with WatchedStore(lambda: open_database(team.admin_url, patience=0.3), team.admin.not_recording) as store:
         members = Members(store, open_gateway)
         ann, bob = (asyncio.run(members.admit(home.team_token())).engine for home in homes)
         with open_store(homes[0]) as anns_own, anns_own.write("a subject"), pytest.raises(DBAPIError, match="lock"):

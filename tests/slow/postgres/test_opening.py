@@ -15,7 +15,7 @@ from longthread.daemon.metrics import Metrics
 from longthread.errors import UserError
 from longthread.evaluation.simulator import Reply, User
 from longthread.store import schema
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 from longthread.store.problems import Problem, list_problems, save_problem
 from longthread.store.sessions import list_sessions
 
@@ -34,15 +34,15 @@ def test_the_migrations_give_the_declared_columns(team):
 def test_a_new_database_needs_pgvector_and_its_owner_of_whom_many_may_come_at_once(postgres):
     name = postgres.new_database("template0")
     with pytest.raises(UserError, match="Have a superuser run `CREATE EXTENSION vector`"):
-        Database(postgres.url(name))
+        open_database(postgres.url(name))
     postgres.sql("CREATE EXTENSION vector", name)
     with pytest.raises(UserError, match="Its administrator"):
-        Database(postgres.url(name, MEMBER), token="ltt_any")
+        open_database(postgres.url(name, MEMBER), token="ltt_any")
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: Database(postgres.url(name)).close(), range(4)))
+        list(pool.map(lambda _: open_database(postgres.url(name)).close(), range(4)))
     postgres.sql("UPDATE alembic_version SET version_num = '9999'", name)
     with pytest.raises(UserError, match="Upgrade longthread"):
-        Database(postgres.url(name))
+        open_database(postgres.url(name))
 
 
 @pytest.mark.parametrize("mode", ["fast", "immediate"])
@@ -123,7 +123,7 @@ def test_a_dump_restores_with_its_policies(team, ann, bob, tmp_path):
     subprocess.run([postgres.programs / "pg_dump", "-Fc", "-f", dump, team.admin_url], check=True)
     subprocess.run([postgres.programs / "pg_restore", "--no-comments", "-d", postgres.url(copy), dump], check=True)
     for member, sessions in ((ann, [session]), (bob, [])):
-        with Database(postgres.url(copy, MEMBER), token=member.home.team_token()) as database:
+        with open_database(postgres.url(copy, MEMBER), token=member.home.team_token()) as database:
             assert list_sessions(database, None) == sessions
 
 
@@ -131,7 +131,7 @@ def test_a_member_can_have_a_login_of_their_own(team, ann):
     session, role = ann.work("Hello."), f"ann_of_{team.name}"
     team.postgres.passwords[role] = "her-own"
     team.postgres.sql(f"CREATE ROLE {role} LOGIN PASSWORD 'her-own' IN ROLE {MEMBER}")
-    with Database(team.postgres.url(team.name, role), token=ann.home.team_token()) as database:
+    with open_database(team.postgres.url(team.name, role), token=ann.home.team_token()) as database:
         assert list_sessions(database, None) == [session]
 
 

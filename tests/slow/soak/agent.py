@@ -7,7 +7,7 @@ from support.random_agent import CLEARED, RandomAgent
 
 from longthread.core.agents.headers import Purpose
 from longthread.evaluation.simulator import Reply, Result, User
-from longthread.store.database import Database
+from longthread.store.connect import open_database
 
 
 class _NotOurSummary(Exception):
@@ -147,7 +147,7 @@ class Agent(RandomAgent):
     @contextmanager
     def _as_a_command(self, chat):
         self._speak_last(chat)
-        with closing(Database(self.rig.home.database)) as self.rig.database:
+        with closing(open_database(self.rig.home.database)) as self.rig.database:
             yield
 
 

@@ -16,7 +16,6 @@ from longthread.knowledge.search.model import is_on_disk
 from longthread.knowledge.search.sqlite.files import discard, index_path, indexed_projects
 from longthread.store import jobs
 from longthread.store.connect import open_store, store_url
-from longthread.store.database import Database
 from longthread.store.integrity import files_of, find_damage, is_newer, revision_of, size_of
 from longthread.store.sizes import store_bytes, used_bytes
 from longthread.store.team import is_exposed
@@ -66,7 +65,7 @@ def _check_file(patient: Patient) -> Iterator[Finding]:
         elif is_newer(revision_of(path)):
             yield Finding("error", f"{path} was written by a newer longthread.", "Upgrade longthread.")
         else:
-            patient.database = Database(path)
+            patient.database = open_store(patient.home)
             yield Finding("ok", f"{path} is sound: {mebibytes(size_of(*files_of(path)))}, schema {revision_of(path)}.")
     except (UserError, sqlite3.Error) as fault:
         fix = "Check its disk, and end any other program that holds it locked."

@@ -16,6 +16,7 @@ from longthread.evaluation.replay.client import AppendingClient
 from longthread.evaluation.replay.player import Player
 from longthread.evaluation.simulator import Tool
 from longthread.knowledge.history.additions import Additions, additions_in
+from longthread.store.connect import open_database
 from longthread.store.database import Database
 from longthread.store.folds import list_folds
 from longthread.store.problems import list_problems
@@ -28,7 +29,10 @@ Worker = Callable[[Database, str, float], None]  # gets the session and the time
 @contextmanager
 def proxied(player: Player, config: Config, worker: Worker | None = None) -> Iterator["Relay"]:
     """Give the player our tools, and send its requests through an engine whose store lasts as long as this block."""
-    with TemporaryDirectory(prefix="longthread-replay-") as folder, Database(Path(folder, "replay.db")) as database:
+    with (
+        TemporaryDirectory(prefix="longthread-replay-") as folder,
+        open_database(Path(folder, "replay.db")) as database,
+    ):
         engine = Engine(database, config)
         relay, client = Relay(engine, player, Path(folder), worker), player.client
         ours = (Tool(tool.name, tool.description, tool.input_schema()) for tool in TOOLS)

@@ -28,6 +28,13 @@ def is_broken(path: Path) -> bool:
         return header[_APPLICATION_ID:][:4] == _MARK and header[_USER_VERSION:][:4] != _checksum(file)
 
 
+def is_intact(path: Path) -> bool:
+    """Whether it has a checksum, and that matches."""
+    with path.open("rb") as file:
+        header = file.read(_HEADER_END)
+        return header[_APPLICATION_ID:][:4] == _MARK and header[_USER_VERSION:][:4] == _checksum(file)
+
+
 def _checksum(file: BinaryIO) -> bytes:
     file.seek(_HEADER_END)
     checksum = 0
