@@ -32,7 +32,7 @@ from longthread.evaluation.simulator.client import Client, Playback, Refused, Tr
 from longthread.evaluation.simulator.dialects import DIALECTS
 from longthread.evaluation.simulator.generate import PIXEL, conversation
 from longthread.evaluation.simulator.provider import Provider, Record, Response, Script
-from longthread.evaluation.simulator.request import Part, Request
+from longthread.evaluation.simulator.request import Native, Part, Request
 from longthread.evaluation.simulator.server import Server
 
 __all__ = [
@@ -42,6 +42,7 @@ __all__ = [
     "Client",
     "Image",
     "Model",
+    "Native",
     "Part",
     "Playback",
     "Provider",

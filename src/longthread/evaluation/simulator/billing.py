@@ -15,7 +15,7 @@ HOUR_WRITE = 2.0
 
 @dataclass(frozen=True)
 class Model:
-    """Limits and prices. Prices are dollars per million tokens; the cache's are multiples of the input price."""
+    """Limits, prices and quirks. Prices are dollars per million tokens; the cache's are multiples of the input's."""
 
     window: int = 200_000
     max_bytes: int = 32 * 2**20
@@ -28,13 +28,25 @@ class Model:
     cache_ttl: float = 300.0
     min_cached_tokens: int = 1_024
     binds_reasoning: bool = True
+    page_tokens: int = 2_000  # Anthropic's PDF guide: a page costs 1,500 to 3,000 tokens, whatever its bytes
+    price_tier: tuple[int, float] | None = None  # past so many tokens, so many times the price: Haiku 5.5 has (100K, 5)
+    # Models whose name holds one of these take no system message inside the history. Seen with Claude Code.
+    refuses_system_messages: tuple[str, ...] = ("claude-haiku-4-5",)
+    demands_reasoning: bool = False  # DeepSeek's and Kimi's thinking mode: each call comes back with its reasoning
+    max_images: int | None = None  # Anthropic's vision guide: past 20 images, each has to be smaller
+    cuts_silently: bool = False  # Ollama drops the oldest messages of a long prompt, and only its usage shows that
+    overflow_words: str = ""  # in place of the dialect's usual ones
+    passes: int = 1  # anthropic SDK, `BetaUsage.iterations`: a server tool reads the prompt again, and usage is the sum
+
+    def takes_system_messages(self, name: str) -> bool:
+        return not any(part in name for part in self.refuses_system_messages)
 
     def text_tokens(self, text: str) -> int:
         size = len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
         return math.ceil(size / self.bytes_per_token)
 
     def tokens(self, part: Part) -> int:
-        return self.text_tokens(part.text) + part.images * self.image_tokens
+        return self.text_tokens(part.text) + part.images * self.image_tokens + part.pages * self.page_tokens
 
 
 @dataclass(frozen=True)
@@ -70,11 +82,11 @@ class Till:
         if by_marks:
             read, written, write_cost = self._by_marks(request.parts, prefixes, totals)
         else:
-            read, written, write_cost = self._by_prefix(prefixes, totals)
+            read, written, write_cost = self._by_prefix(prefixes, totals, _life(request) or model.cache_ttl)
         weighted = read * model.cache_read + write_cost + totals[-1] - read - written
-        return Usage(
-            totals[-1], read, written, output, weighted * model.input_price / 1e6, output * model.output_price / 1e6
-        )
+        tier = model.price_tier[1] if model.price_tier and totals[-1] > model.price_tier[0] else 1.0
+        input_cost, output_cost = weighted * model.input_price / 1e6, output * model.output_price / 1e6
+        return Usage(totals[-1], read, written, output, input_cost * tier, output_cost * tier)
 
     def _by_marks(self, parts: list[Part], prefixes: list[bytes], totals: list[int]) -> tuple[int, int, float]:
         model, now = self._model, self._clock()
@@ -92,7 +104,7 @@ class Till:
             cached = max(cached, totals[mark])
         return read, cached - read, cost
 
-    def _by_prefix(self, prefixes: list[bytes], totals: list[int]) -> tuple[int, int, float]:
+    def _by_prefix(self, prefixes: list[bytes], totals: list[int], life: float) -> tuple[int, int, float]:
         model, now = self._model, self._clock()
         if totals[-1] < model.min_cached_tokens:
             return 0, 0, 0.0
@@ -100,9 +112,15 @@ class Till:
         for prefix, total in zip(prefixes, totals, strict=True):
             if total >= model.min_cached_tokens and self._expiry.get(prefix, -math.inf) > now:
                 read = total - total % PREFIX_STEP
-            self._expiry[prefix] = now + model.cache_ttl
+            self._expiry[prefix] = now + life
         written = totals[-1] - read
         return read, written, written * model.cache_write
 
     def _keep(self, prefix: bytes, until: float) -> None:
         self._expiry[prefix] = max(until, self._expiry.get(prefix, until))
+
+
+def _life(request: Request) -> float | None:
+    """openai SDK, `prompt_cache_options.ttl` and `prompt_cache_retention`."""
+    asked = (request.json.get("prompt_cache_options") or {}).get("ttl") or request.json.get("prompt_cache_retention")
+    return {"30m": HOUR / 2, "12h": 12 * HOUR, "24h": 24 * HOUR}.get(asked or "")

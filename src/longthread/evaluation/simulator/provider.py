@@ -13,9 +13,10 @@ import zstandard
 from longthread.core.turns import Reply
 from longthread.evaluation.simulator.billing import Model, Till, Usage
 from longthread.evaluation.simulator.codec import decode, encode
-from longthread.evaluation.simulator.dialects import DIALECTS
+from longthread.evaluation.simulator.dialects import DIALECTS, anthropic, responses
 from longthread.evaluation.simulator.request import Json, Refusal, Request
 from longthread.evaluation.simulator.routes import Route, find_route
+from longthread.evaluation.simulator.stored import Stored
 
 _DECODERS: dict[str, Callable[[bytes], bytes]] = {
     "identity": bytes,
@@ -51,6 +52,7 @@ class Record:
     refusal: str | None = None
     reply: Reply | None = None
     usage: Usage = field(default_factory=Usage)
+    cut_tokens: int = 0  # left out of `request` without a word
 
     @property
     def accepted(self) -> bool:
@@ -72,6 +74,7 @@ class Provider:
         self.model = model or Model()
         self.records: list[Record] = []
         self._till = Till(self.model, clock)
+        self._stored = Stored()
         self._serials = count(1)
         self._lock = threading.Lock()
 
@@ -103,8 +106,7 @@ class Provider:
             tokens = sum(map(self.model.tokens, request.parts))
             if route.count_field:
                 return Response(200, [encode({route.count_field: tokens})])
-            if tokens > self.model.window:
-                raise route.dialect.overflow(tokens, self.model.window)
+            self._check_size(route, request, tokens, record)
         except Refusal as refusal:
             record.refusal = refusal.message
             dialect = route.dialect if route else DIALECTS["anthropic"]
@@ -114,6 +116,25 @@ class Provider:
             return reply
         return self._answer(route, request, Reply(reply) if isinstance(reply, str) else reply, record)
 
+    def _check_size(self, route: Route, request: Request, tokens: int, record: Record) -> None:
+        model = self.model
+        if model.max_images is not None and sum(part.images for part in request.parts) > model.max_images:
+            raise route.dialect.too_many_images(model.max_images)
+        if tokens <= model.window:
+            return
+        if not model.cuts_silently:
+            raise (
+                Refusal(model.overflow_words) if model.overflow_words else route.dialect.overflow(tokens, model.window)
+            )
+        kept = []
+        for part in request.parts[:-1]:
+            if part.role != "system" and tokens - record.cut_tokens > model.window:
+                record.cut_tokens += model.tokens(part)
+            else:
+                kept.append(part)
+        request.parts = [*kept, request.parts[-1]]
+        vars(request).pop("digests", None)
+
     def _parse(self, route: Route, record: Record) -> Request:
         try:
             record.body = _DECODERS[record.headers.get("content-encoding", "identity")](record.body)
@@ -122,7 +143,7 @@ class Provider:
         if len(record.body) > self.model.max_bytes:
             raise Refusal("Request exceeds the maximum allowed number of bytes.", 413)
         try:
-            body = route.fields | decode(record.body)
+            body = self._stored.recall(route.fields | decode(record.body))
             if not body["model"]:
                 raise Refusal("model: Field required")
             request = route.dialect.parse(body, self.model)
@@ -137,6 +158,8 @@ class Provider:
 
     def _answer(self, route: Route, request: Request, reply: Reply, record: Record) -> Response:
         dialect = route.dialect
+        if self.model.demands_reasoning and reply.calls and not reply.reasoning:
+            reply = replace(reply, reasoning="I need a tool.")
         output = self.model.text_tokens(reply.reasoning + reply.text + "".join(call.json for call in reply.calls))
         with self._lock:
             serial = f"sim{next(self._serials):06}"
@@ -147,6 +170,11 @@ class Provider:
         )
         record.reply = replace(reply, calls=tuple(calls), signature=dialect.sign(request, reply))
         answer = dialect.answer(request, record.reply, record.usage, serial)
+        if route.compacts:
+            answer = responses.compacted(request, reply, answer)
+        if self.model.passes > 1 and dialect is DIALECTS["anthropic"]:
+            answer = anthropic.in_passes(answer, self.model.passes)
+        self._stored.keep(request.json, answer)
         if not request.stream:
             kind, chunks = "application/json", [encode(answer)]
         elif route.streams_an_array:

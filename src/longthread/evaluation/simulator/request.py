@@ -1,6 +1,8 @@
 """A request as the provider understands it: a flat run of parts, in the order in which the model reads them."""
 
+import base64
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,10 +10,11 @@ from typing import Any, Literal
 
 import xxhash
 
+from longthread.core.turns import User
 from longthread.evaluation.simulator.codec import encode
 
 Json = dict[str, Any]
-Kind = Literal["tools", "settings", "text", "image", "call", "result", "reasoning", "other"]
+Kind = Literal["tools", "settings", "text", "image", "document", "call", "result", "reasoning", "other"]
 
 
 class Refusal(Exception):
@@ -20,6 +23,14 @@ class Refusal(Exception):
     def __init__(self, message: str, status: int = 400, code: str | None = None) -> None:
         super().__init__(message)
         self.message, self.status, self.code = message, status, code
+
+
+@dataclass(frozen=True)
+class Native(User):
+    """Messages or items that only one dialect has. A client sends them as they are, or `text` in another dialect."""
+
+    dialect: str = ""
+    items: tuple[Json, ...] = ()
 
 
 @dataclass(slots=True)
@@ -34,6 +45,7 @@ class Part:
     name: str = ""
     images: int = 0
     mark: str | None = None  # the lifetime that an Anthropic cache mark on this part asks for
+    pages: int = 0
 
 
 @dataclass
@@ -46,6 +58,8 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)  # names in lower case
     needs_beta: str = ""  # which the `anthropic-beta` header must then name
     dropped_reasoning: int = 0  # invalid blocks that were taken out of `parts`, as the caller preferred to a refusal
+    unloaded: list[str] = field(default_factory=list)  # deferred tools that nothing in the history has loaded
+    effort: str | None = None  # in force at the end of the history
 
     @property
     def model(self) -> str:
@@ -104,6 +118,11 @@ def tool_names(tools: Iterable[Json]) -> list[str]:
         else:
             names.append(tool.get("function", tool).get("name") or tool["type"])
     return names
+
+
+def pdf_pages(data: str) -> int:
+    """`data` is base64, or a data URL."""
+    return len(re.findall(rb"/Type ?/Page\b", base64.b64decode(data.rpartition(",")[2]))) or 1
 
 
 def pieces(text: str) -> list[str]:

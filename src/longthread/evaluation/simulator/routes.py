@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 from longthread.evaluation.simulator.dialects import DIALECTS, Dialect
 from longthread.evaluation.simulator.request import Json
 
-_COUNT_TOKENS = "/count_tokens"
+_COUNTING = re.compile(r"/(?:count_tokens|input_tokens)$")
 _GEMINI = re.compile(r"/models/(?P<model>[^/:]+):(?P<method>generateContent|streamGenerateContent|countTokens)$")
 
 
@@ -17,6 +17,7 @@ class Route:
     count_field: str = ""  # if only a count of tokens is asked for: its name in the answer
     fields: Json = field(default_factory=dict)  # what the other dialects say in the body
     streams_an_array: bool = False
+    compacts: bool = False
 
 
 def find_route(path: str) -> Route | None:
@@ -28,9 +29,11 @@ def find_route(path: str) -> Route | None:
             {"model": found["model"], "stream": found["method"] == "streamGenerateContent"},
             parse_qs(url.query).get("alt") != ["sse"],
         )
+    if url.path.endswith("/responses/compact"):
+        return Route(DIALECTS["responses"], compacts=True)
     for dialect in DIALECTS.values():
-        if url.path.removesuffix(_COUNT_TOKENS).endswith(dialect.PATH.removeprefix("/v1")):
-            return Route(dialect, "input_tokens" if url.path.endswith(_COUNT_TOKENS) else "")
+        if _COUNTING.sub("", url.path).endswith(dialect.PATH.removeprefix("/v1")):
+            return Route(dialect, "input_tokens" if _COUNTING.search(url.path) else "")
     return None
 
 

@@ -3,19 +3,22 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from longthread.core.turns import Call, Image, Reply, Result, System, Tool, Turn, User
 from longthread.evaluation.simulator.billing import Model, Usage
 from longthread.evaluation.simulator.request import (
     Json,
+    Native,
     Part,
     Refusal,
     Request,
     as_text,
     chain,
     digest,
+    pdf_pages,
     pieces,
     tool_names,
 )
@@ -35,7 +38,10 @@ def parse(body: Json, model: Model) -> Request:
     if not body["messages"]:
         raise Refusal("messages: at least one message is required")
     tools = body.get("tools") or []
-    parts = [Part("tools", "system", as_text(_unmarked(tool)), _unmarked(tool), mark=_mark(tool)) for tool in tools]
+    # anthropic SDK, `BetaToolParam.defer_loading`: such a tool is no part of the prompt until a reference loads it.
+    deferred = [tool["name"] for tool in tools if tool.get("defer_loading")]
+    shown = [tool for tool in tools if not tool.get("defer_loading")]
+    parts = [Part("tools", "system", as_text(_unmarked(tool)), _unmarked(tool), mark=_mark(tool)) for tool in shown]
     system = _blocks(body.get("system") or [])
     if system and system[0]["text"].startswith(_BILLING_HEADER):
         system = system[1:]  # read by the provider's gateway, never by the model
@@ -45,15 +51,23 @@ def parse(body: Json, model: Model) -> Request:
     )
     messages = [_message(message, index) for index, message in enumerate(body["messages"])]
     _check_pairs([message for message in messages if message])
-    parts += [part for message in messages for part in message]
+    history = [part for message in messages for part in message]
+    _check_server_tools(history)
+    _check_quirks(body, messages, model)
+    loaded = [name for part in history for name in _loaded_by(part.source[1])]
+    if missing := [name for name in loaded if name not in tool_names(tools)]:
+        raise Refusal(f"Tool reference '{missing[0]}' not found in available tools")
+    # Anthropic's compaction guide: what comes before the last compaction block is ignored.
+    summaries = [at for at, part in enumerate(history) if _is_summary(part.source[1])]
+    parts += history[summaries[-1] if summaries else 0 :]
 
     marks = sum(part.mark is not None for part in parts) + (_mark(body) is not None)
     if marks > MAX_MARKS:
         raise Refusal(f"A maximum of {MAX_MARKS} blocks with cache_control may be provided. Found {marks}.")
     parts[-1].mark = parts[-1].mark or _mark(body)
-    request = Request("anthropic", body, parts, tool_names(tools))
+    request = Request("anthropic", body, parts, tool_names(tools), unloaded=sorted(set(deferred) - set(loaded)))
     binding = (body.get("thinking") or {}).get("block_binding") or {}
-    if model.binds_reasoning and (invalid := _first_invalid(request)):
+    if model.binds_reasoning and not model.demands_reasoning and (invalid := _first_invalid(request)):
         if binding.get("prefix_mismatch_behavior") != "drop_block":
             raise Refusal(
                 f"messages.{invalid.source[0]}: Invalid `signature` in `thinking` block. "
@@ -96,18 +110,23 @@ def _part(block: Json, role: str, index: int) -> Part:
             return Part("text", role, block["text"], source, mark=mark)
         case "image":
             return Part("image", role, "", source, images=1, mark=mark)
+        case "document" if block["source"]["type"] == "base64":
+            return Part("document", role, "", source, mark=mark, pages=pdf_pages(block["source"]["data"]))
         case "tool_use":
             if not _CALL_ID.fullmatch(block["id"]):
                 raise Refusal(f"messages.{index}.tool_use.id: String should match pattern '^{_CALL_ID.pattern}$'")
             return Part("call", role, as_text(block["input"]), source, block["id"], block["name"], mark=mark)
         case "tool_result":
             inner = [_part(item, role, index) for item in _blocks(block["content"])] if _has_content(block) else []
-            source = (index, block | {"content": [part.source for part in inner]})
+            kinds = {part.source[1]["type"] for part in inner}
+            # Anthropic's guides to search results and tool search: either kind of block stands alone in a result.
+            if len(kinds) > 1 and (alone := kinds & {"search_result", "tool_reference"}):
+                raise Refusal(f"messages.{index}: `{alone.pop()}` blocks cannot be mixed with other blocks in a result")
+            source = (index, block | {"content": [part.source[1] for part in inner]})
             text = "\n".join(part.text for part in inner if part.text)
             mark = mark or next((part.mark for part in inner if part.mark), None)
-            return Part(
-                "result", role, text, source, block["tool_use_id"], "", sum(part.images for part in inner), mark
-            )
+            images, pages = sum(part.images for part in inner), sum(part.pages for part in inner)
+            return Part("result", role, text, source, block["tool_use_id"], "", images, mark, pages)
         case "thinking" | "redacted_thinking":
             if mark:
                 raise Refusal(f"messages.{index}.thinking.cache_control: Extra inputs are not permitted")
@@ -123,24 +142,71 @@ def _has_content(result: Json) -> bool:
 def _check_pairs(messages: list[list[Part]]) -> None:
     seen: set[str] = set()
     waiting: list[str] = []
+    running: set[str] = set()  # anthropic SDK, `BetaToolResultBlockParam.status`: later messages may send more results
     # The provider reads neighbouring messages of one role as one turn.
     turns = [
         [part for message in group for part in message] for _, group in groupby(messages, lambda parts: parts[0].role)
     ]
     for index, parts in enumerate([*turns, []]):
-        opening = {part.call_id for part in parts[: len(waiting)] if (part.kind, part.role) == ("result", "user")}
+        first = takewhile(lambda part: (part.kind, part.role) == ("result", "user"), parts)
+        opening = {part.call_id for part in first}
         if missing := [call_id for call_id in waiting if call_id not in opening]:
             raise Refusal(
                 f"messages.{index - 1}: `tool_use` ids were found without `tool_result` blocks immediately after: "
                 + ", ".join(missing)
             )
-        if stray := [part.call_id for part in parts[len(waiting) :] if part.kind == "result"]:
-            raise Refusal(f"messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: {stray[0]}")
+        running.update(waiting)
+        for result in (part for part in parts if part.kind == "result"):
+            if result.call_id not in running:
+                raise Refusal(
+                    f"messages.{index}: unexpected `tool_use_id` found in `tool_result` blocks: {result.call_id}"
+                )
+            if result.source[1].get("status") != "running":
+                running.remove(result.call_id)
         waiting = [part.call_id for part in parts if part.kind == "call"]
         for call_id in waiting:
             if call_id in seen:
                 raise Refusal(f"messages.{index}: `tool_use` ids must be unique")
             seen.add(call_id)
+
+
+def _check_server_tools(history: list[Part]) -> None:
+    """A server tool's result may come in a later message, and its code may call our tools (anthropic SDK, `Caller`)."""
+    used: set[str] = set()
+    for index, block in (part.source for part in history):
+        if block["type"] in ("server_tool_use", "mcp_tool_use"):
+            used.add(block["id"])
+        needed = block["tool_use_id"] if block["type"].endswith("_tool_result") else None
+        if (needed := needed or (block.get("caller") or {}).get("tool_id")) and needed not in used:
+            raise Refusal(f"messages.{index}: `{block['type']}` has no `server_tool_use` block before it: {needed}")
+    # Anthropic's guide to programmatic tool calling: while code waits, the user's message holds only results.
+    last = [part for part in history if part.source[0] == history[-1].source[0]]
+    by_code = {part.call_id for part in history if (part.source[1].get("caller") or {}).get("tool_id")}
+    if any(part.kind == "result" and part.call_id in by_code for part in last) and last[-1].kind != "result":
+        raise Refusal("When responding to programmatic tool calls, only `tool_result` blocks are allowed.")
+
+
+def _check_quirks(body: Json, messages: list[list[Part]], model: Model) -> None:
+    if not model.takes_system_messages(body["model"]) and any(each["role"] == "system" for each in body["messages"]):
+        raise Refusal("role 'system' is not supported on this model")
+    kinds = ({part.kind for part in parts} for parts in messages)
+    if model.demands_reasoning and any("call" in each and "reasoning" not in each for each in kinds):
+        raise Refusal("The `content[].thinking` in the thinking mode must be passed back to the API.")
+    # anthropic SDK, the `compaction` parameter: the signed block that it gives is sent first in `messages`.
+    history = [part.source[1] for parts in messages for part in parts]
+    if any(_is_summary(block) and block.get("signature") for block in history[1:]):
+        raise Refusal("A signed `compaction` block must be the first block of `messages`.")
+
+
+def _is_summary(block: Json) -> bool:
+    return block["type"] == "compaction" and bool(block.get("content"))
+
+
+def _loaded_by(block: Json) -> list[str]:
+    if block["type"] == "tool_search_tool_result":
+        return [reference["tool_name"] for reference in block["content"].get("tool_references", [])]
+    inner = block["content"] if block["type"] == "tool_result" else []
+    return [reference["tool_name"] for reference in inner if reference["type"] == "tool_reference"]
 
 
 def _seal(prefix: bytes, reasoning: str) -> str:
@@ -196,9 +262,17 @@ def overflow(tokens: int, window: int) -> Refusal:
     return Refusal(f"prompt is too long: {tokens} tokens > {window} maximum")
 
 
+def too_many_images(most: int) -> Refusal:
+    return Refusal(
+        "messages.1.content.1.image.source.base64.data: At least one of the image dimensions exceed max allowed size "
+        "for many-image requests: 2000 pixels"
+    )
+
+
 def error(refusal: Refusal) -> Json:
     kind = _ERROR_TYPES.get(refusal.status, "invalid_request_error")
-    return {"type": "error", "error": {"type": kind, "message": refusal.message}}
+    details = {"details": {"error_code": refusal.code}} if refusal.code else {}
+    return {"type": "error", "error": {"type": kind, "message": refusal.message, **details}}
 
 
 def answer(request: Request, reply: Reply, usage: Usage, serial: str) -> Json:
@@ -217,6 +291,15 @@ def answer(request: Request, reply: Reply, usage: Usage, serial: str) -> Json:
             "output_tokens": usage.output,
         },
     }
+
+
+def in_passes(answer: Json, passes: int) -> Json:
+    """Each later pass reads the whole prompt from the cache. The totals are the sum of all passes."""
+    first = answer["usage"]
+    prompt = sum(first.values()) - first["output_tokens"]
+    each = [first, *[dict.fromkeys(first, 0) | {"cache_read_input_tokens": prompt}] * (passes - 1)]
+    totals = {key: sum(usage[key] for usage in each) for key in first}
+    return answer | {"usage": totals | {"iterations": [{"type": "message", **usage} for usage in each]}}
 
 
 def events(request: Request, answer: Json) -> Iterator[Json | str]:
@@ -251,7 +334,7 @@ def write(system: str, tools: Sequence[Tool], turns: Sequence[Turn], stream: boo
     mark = {"cache_control": {"type": "ephemeral"}}
     messages: list[Json] = []
     for are_results, group in groupby(turns, lambda turn: isinstance(turn, Result)):
-        written = [message for message in map(_write_turn, group) if message["content"]]
+        written = [message for turn in group for message in _write_messages(turn) if message["content"]]
         if are_results:
             written = [{"role": "user", "content": [message["content"][0] for message in written]}]
         messages += written
@@ -269,6 +352,12 @@ def write(system: str, tools: Sequence[Tool], turns: Sequence[Turn], stream: boo
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema} for tool in tools
         ]
     return body | {"messages": messages}
+
+
+def _write_messages(turn: Turn) -> list[Json]:
+    if isinstance(turn, Native) and turn.dialect == "anthropic":
+        return deepcopy(list(turn.items))  # a cache mark is about to be put on one
+    return [_write_turn(turn)]
 
 
 def _write_turn(turn: Turn) -> Json:

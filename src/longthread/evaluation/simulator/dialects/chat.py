@@ -2,11 +2,21 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import dropwhile, groupby
 
 from longthread.core.turns import Call, Reply, Result, System, Tool, Turn, User
 from longthread.evaluation.simulator.billing import Model, Usage
-from longthread.evaluation.simulator.request import Json, Part, Refusal, Request, as_text, pieces, tool_names
+from longthread.evaluation.simulator.request import (
+    Json,
+    Native,
+    Part,
+    Refusal,
+    Request,
+    as_text,
+    pdf_pages,
+    pieces,
+    tool_names,
+)
 
 PATH = "/v1/chat/completions"
 CALL_PREFIX = "call_"
@@ -23,6 +33,13 @@ def parse(body: Json, model: Model) -> Request:
     for index, message in enumerate(body["messages"]):
         parts += _parts(message, index)
     _check_pairs(body["messages"])
+    history = list(dropwhile(lambda message: message["role"] == "system", body["messages"]))
+    if not model.takes_system_messages(body["model"]) and any(message["role"] == "system" for message in history):
+        raise Refusal("System message must be at the beginning.")  # the words of Qwen's chat template
+    if model.demands_reasoning and any(
+        each.get("tool_calls") and not each.get("reasoning_content") for each in history
+    ):
+        raise Refusal("The `reasoning_content` in the thinking mode must be passed back to the API.")
     return Request("chat", body, parts, tool_names(tools))
 
 
@@ -32,7 +49,7 @@ def _parts(message: Json, index: int) -> Iterator[Part]:
         raise Refusal(f"Invalid value for 'messages[{index}].role': '{role}'.", code="invalid_value")
     if calls == [] or content == [] or (content is None and not calls):
         raise Refusal(f"Invalid 'messages[{index}]': expected content or tool calls, but got nothing.")
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+    blocks: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
     text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
     images = [block["image_url"] for block in blocks if block["type"] == "image_url"]
     if images and role != "user":
@@ -41,6 +58,11 @@ def _parts(message: Json, index: int) -> Iterator[Part]:
         yield Part("reasoning", role, reasoning, reasoning)
     call_id = message["tool_call_id"] if role == "tool" else ""
     yield Part("result" if call_id else "text", role, text, (call_id, text, images), call_id, images=len(images))
+    for block in blocks:
+        if block["type"] == "file":
+            yield Part("document", role, "", block, pages=pdf_pages(block["file"].get("file_data", "")))
+        elif block["type"] not in ("text", "image_url"):
+            yield Part("other", role, as_text(block), block)
     for call in calls or []:
         yield Part("call", role, call["function"]["arguments"], call, call["id"], call["function"]["name"])
 
@@ -71,6 +93,10 @@ def overflow(tokens: int, window: int) -> Refusal:
         "Please reduce the length of the messages.",
         code="context_length_exceeded",
     )
+
+
+def too_many_images(most: int) -> Refusal:
+    return Refusal(f"Exceeded maximum number of images ({most}) allowed in the request.")
 
 
 def error(refusal: Refusal) -> Json:
@@ -124,7 +150,8 @@ def write(system: str, tools: Sequence[Tool], turns: Sequence[Turn], stream: boo
     messages = [_write_turn(System(system))] if system else []
     for _, group in groupby(turns, type):
         run = list(group)
-        messages += map(_write_turn, run)
+        for turn in run:
+            messages += turn.items if isinstance(turn, Native) and turn.dialect == "chat" else [_write_turn(turn)]
         # A tool message cannot hold an image, so agents send those in a user message after the results.
         if images := tuple(image for turn in run if isinstance(turn, Result) for image in turn.images):
             messages.append(_write_turn(User("Images from the tool results:", images)))

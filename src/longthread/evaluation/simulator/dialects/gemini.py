@@ -8,7 +8,17 @@ from typing import Any
 
 from longthread.core.turns import Call, Image, Reply, Result, System, Tool, Turn, User
 from longthread.evaluation.simulator.billing import Model, Usage
-from longthread.evaluation.simulator.request import Json, Part, Refusal, Request, as_text, digest, pieces
+from longthread.evaluation.simulator.request import (
+    Json,
+    Native,
+    Part,
+    Refusal,
+    Request,
+    as_text,
+    digest,
+    pdf_pages,
+    pieces,
+)
 
 PATH = "/v1beta/models/simulated:generateContent"
 CALL_PREFIX = "fc_"
@@ -91,6 +101,8 @@ def _part(part: Json, role: str) -> Part:
         _check_fields(result, {"id", "name", "response", "parts", "willContinue", "scheduling"})
         text = "\n".join(each if isinstance(each, str) else as_text(each) for each in result["response"].values())
         return Part("result", role, text, part, result.get("id", ""), result["name"], len(result.get("parts", [])))
+    if part.get("inlineData", {}).get("mimeType") == "application/pdf":
+        return Part("document", role, "", part, pages=pdf_pages(part["inlineData"]["data"]))
     if "inlineData" in part or "fileData" in part:
         return Part("image", role, "", part, images=1)
     if kinds and "text" not in part:
@@ -166,6 +178,10 @@ def overflow(tokens: int, window: int) -> Refusal:
     return Refusal(f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window}).")
 
 
+def too_many_images(most: int) -> Refusal:
+    return Refusal(f"Unable to submit request because it has more than {most} images, which is not supported.")
+
+
 def error(refusal: Refusal) -> Json:
     status = _STATUSES.get(refusal.status, "INVALID_ARGUMENT")
     return {"error": {"code": refusal.status, "message": refusal.message, "status": status}}
@@ -224,6 +240,8 @@ def write(system: str, tools: Sequence[Tool], turns: Sequence[Turn], stream: boo
 
 def _write_turn(turn: Turn, names: dict[str, str]) -> list[Json]:
     match turn:
+        case Native(dialect="gemini"):
+            return [part for item in turn.items for part in item["parts"]]
         case User():
             return [{"text": turn.text}, *map(_write_image, turn.images)]
         case System():

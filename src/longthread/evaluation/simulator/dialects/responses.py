@@ -8,7 +8,18 @@ from itertools import pairwise
 from longthread.core.turns import Call, Image, Reply, Result, System, Tool, Turn, User
 from longthread.evaluation.simulator.billing import Model, Usage
 from longthread.evaluation.simulator.dialects import chat
-from longthread.evaluation.simulator.request import Json, Part, Refusal, Request, as_text, digest, pieces, tool_names
+from longthread.evaluation.simulator.request import (
+    Json,
+    Native,
+    Part,
+    Refusal,
+    Request,
+    as_text,
+    digest,
+    pdf_pages,
+    pieces,
+    tool_names,
+)
 
 PATH = "/v1/responses"
 CALL_PREFIX = "call_"
@@ -19,27 +30,41 @@ _CALLS = {
     "function_call": ("arguments", "response.function_call_arguments"),
     "custom_tool_call": ("input", "response.custom_tool_call_input"),
 }
+_LOADING = ("additional_tools", "tool_search_output")
 _SEAL = "sealed:"  # stands for the encryption of a compaction item, which only the provider can make
 
-error = chat.error
+error, too_many_images = chat.error, chat.too_many_images
 
 
 def parse(body: Json, model: Model) -> Request:
-    items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+    given = body["input"]
+    items: list[Json] = [{"role": "user", "content": given}] if isinstance(given, str) else given
     if not items:
         raise Refusal("Invalid 'input': empty array.", code="empty_array")
     tools = list(body.get("tools") or [])
-    parts = [Part("tools", "system", as_text(tool), tool) for tool in tools]
+    parts = [Part("tools", "system", as_text(tool), tool) for tool in tools if not tool.get("defer_loading")]
     if instructions := body.get("instructions"):
         parts.append(Part("text", "system", instructions, instructions))
     history = [_part(item) for item in items]
     if repeated := [name for name, count in Counter(item.get("id") for item in items).items() if name and count > 1]:
         raise Refusal(f"Duplicate item found with id {repeated[0]}. Ids must be unique.")
     if not body.get("previous_response_id"):  # otherwise the calls are in a history that only the provider holds
-        _check_pairs(history)
+        _check_pairs(items)
     _check_reasoning(history, stored=body.get("store") is not False)
-    tools += [tool for item in items if item.get("type") == "additional_tools" for tool in item["tools"]]
-    return Request("responses", body, parts + history, tool_names(tools))
+    # openai SDK, `ResponseToolSearchOutputItemParam`: a deferred tool is loaded by the item that holds its definition.
+    added = [tool for item in items if item.get("type") in _LOADING for tool in item["tools"]]
+    deferred = tool_names(tool for tool in tools if tool.get("defer_loading"))
+    # openai SDK, `ResponseConfigurationUpdateItemParam`: each setting stays until a later update changes it.
+    settings = [body, *(item for item in items if item.get("type") == "configuration_update")]
+    efforts = [effort for each in settings if (effort := (each.get("reasoning") or {}).get("effort"))]
+    return Request(
+        "responses",
+        body,
+        parts + history,
+        tool_names(tools + added),
+        unloaded=[name for name in deferred if name not in tool_names(added)],
+        effort=efforts[-1] if efforts else None,
+    )
 
 
 def _part(item: Json) -> Part:
@@ -48,7 +73,9 @@ def _part(item: Json) -> Part:
         if item["role"] not in ("system", "developer", "user", "assistant"):
             raise Refusal(f"Invalid value for 'role': '{item['role']}'.", code="invalid_value")
         text, images = _read_content(item["content"], "output_text" if item["role"] == "assistant" else "input_text")
-        return Part("text", item["role"], text, (text, images), images=len(images))
+        blocks = [] if isinstance(item["content"], str) else item["content"]
+        pages = sum(pdf_pages(block.get("file_data", "")) for block in blocks if block["type"] == "input_file")
+        return Part("text", item["role"], text, (text, images, pages), images=len(images), pages=pages)
     if kind in _CALLS:
         text = item[_CALLS[kind][0]]
         return Part("call", "assistant", text, (item["call_id"], item["name"], text), item["call_id"], item["name"])
@@ -63,7 +90,7 @@ def _part(item: Json) -> Part:
         return Part("text", "user", item["encrypted_content"].removeprefix(_SEAL), item["encrypted_content"])
     if kind == "additional_tools":
         return Part("tools", "system", as_text(item["tools"]), item["tools"])
-    return Part("other", "assistant" if kind.endswith("_call") else "tool", as_text(item), item)
+    return Part("other", "assistant" if kind.endswith(("_call", "program")) else "tool", as_text(item), item)
 
 
 def _read_content(content: str | list[Json], text_type: str) -> tuple[str, list[Json]]:
@@ -75,19 +102,25 @@ def _read_content(content: str | list[Json], text_type: str) -> tuple[str, list[
     return "\n".join(block["text"] for block in texts), [block for block in content if block["type"] == "input_image"]
 
 
-def _check_pairs(history: list[Part]) -> None:
-    answered: dict[str, bool] = {}
-    for part in history:
-        if part.kind == "call":
-            if part.call_id in answered:
-                raise Refusal(f"Duplicate call_id {part.call_id}. Ids must be unique.")
-            answered[part.call_id] = False
-        elif part.kind == "result":
-            if answered.get(part.call_id, True):
-                raise Refusal(f"No tool call found for function call output with call_id {part.call_id}.")
-            answered[part.call_id] = True
-    if missing := [call_id for call_id, done in answered.items() if not done]:
-        raise Refusal(f"No tool output found for function call {missing[0]}.")
+def _check_pairs(items: list[Json]) -> None:
+    """An `async` call (openai SDK) may wait for its outputs. A custom one may have several, as Codex's `exec` has."""
+    calls: dict[str, Json] = {}
+    answered: set[str] = set()
+    for item in (item for item in items if item.get("call_id")):
+        call_id, call = item["call_id"], calls.get(item["call_id"])
+        if (program := (item.get("caller") or {}).get("caller_id")) and program not in calls:
+            raise Refusal(f"No program found with call_id {program}.")
+        if not item["type"].endswith("_output"):
+            if call:
+                raise Refusal(f"Duplicate call_id {call_id}. Ids must be unique.")
+            calls[call_id] = item
+        elif call and (call_id not in answered or call.get("async") or call["type"] == "custom_tool_call"):
+            answered.add(call_id)
+        else:
+            raise Refusal(f"No tool call found for function call output with call_id {call_id}.")
+    for call_id, call in calls.items():
+        if call_id not in answered and call["type"] in _CALLS and not call.get("async"):
+            raise Refusal(f"No tool output found for function call {call_id}.")
 
 
 def _check_reasoning(history: list[Part], stored: bool) -> None:
@@ -145,6 +178,18 @@ def answer(request: Request, reply: Reply, usage: Usage, serial: str) -> Json:
     }
 
 
+def compacted(request: Request, reply: Reply, answer: Json) -> Json:
+    """openai SDK, `CompactedResponse`: the user's messages, then one item that stands for the rest."""
+    said = [part.text for part in request.parts if (part.kind, part.role) == ("text", "user")]
+    kept = [{"type": "message", "role": "user", "content": _content(text)} for text in said]
+    items: list[Json] = [*kept, {"type": "compaction", "encrypted_content": _SEAL + reply.text}]
+    output = [item | {"id": f"cmp_{answer['id']}_{index}"} for index, item in enumerate(items)]
+    return {key: answer[key] for key in ("id", "created_at", "usage")} | {
+        "object": "response.compaction",
+        "output": output,
+    }
+
+
 def events(request: Request, answer: Json) -> Iterator[Json | str]:
     opening: Json = answer | {"status": "in_progress", "output": [], "usage": None}
     stream: list[Json] = [{"type": kind, "response": opening} for kind in ("response.created", "response.in_progress")]
@@ -188,6 +233,8 @@ def write(system: str, tools: Sequence[Tool], turns: Sequence[Turn], stream: boo
     custom: set[str] = set()
     for turn in turns:
         match turn:
+            case Native(dialect="responses"):
+                items += turn.items
             case User():
                 items.append({"type": "message", "role": "user", "content": _content(turn.text, turn.images)})
             case System():
