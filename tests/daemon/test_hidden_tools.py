@@ -14,7 +14,7 @@ from support.rig import DIALECT_NAMES
 
 from longthread.core.dialects.answers import stream_events
 from longthread.core.dialects.request import MAX_DEPTH
-from longthread.engine.tool_loop.exchange import MOST_ROUNDS
+from longthread.engine.tool_loop.loop import MOST_ROUNDS
 from longthread.evaluation.simulator import Call, Client, Model, Provider, Reply, Response, Result, Tool, User
 
 LOOK_UP = Reply("Let me look.", (Call("ctx_expand", {"ref": "m2"}),), "It may be in the past.")

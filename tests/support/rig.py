@@ -10,10 +10,8 @@ from longthread.config.config import Config, ModelSettings
 from longthread.config.home import Home
 from longthread.core.agents.headers import Caller
 from longthread.core.dialects import DIALECTS
-from longthread.core.dialects.answers import read_answer
-from longthread.core.dialects.refusals import read_refusal
 from longthread.engine.engine import Engine, Incoming
-from longthread.evaluation.simulator import DIALECTS as SIMULATED
+from longthread.engine.exchange import Exchange
 from longthread.evaluation.simulator import Client, Model, Playback, Provider
 from longthread.knowledge.history.originals import expand, export_lines
 from longthread.knowledge.history.status import session_status
@@ -65,18 +63,8 @@ class Rig:
 
     def post(self, dialect, body, caller=Caller()):  # noqa: B008
         self.now += 1
-        turn = self.engine.prepare(Incoming(DIALECTS[dialect], body, self.checkout, "simulator", caller), self.now)
-        if turn.own_answer:
-            return 200, turn.own_answer.body
-        while True:
-            response = self.provider.handle(SIMULATED[dialect].PATH, turn.body)
-            status, answer = response.status, response.body
-            if status == 200:
-                self.engine.record(turn, read_answer(DIALECTS[dialect], answer), self.now)
-                return status, answer
-            refusal = read_refusal(status, answer)
-            if not (refusal and (turn := self.engine.retry(turn, refusal, self.now))):
-                return status, answer
+        incoming = Incoming(DIALECTS[dialect], body, self.checkout, "simulator", caller)
+        return Exchange.prepare(self.engine, incoming, lambda: self.now).run(self.provider.transport(dialect))
 
     def play(self, client, turns):
         for _ in client.play(turns, self.playback):

@@ -11,7 +11,8 @@ from longthread.config.home import Home
 from longthread.core.dialects.dialect import Answer
 from longthread.core.dialects.refusals import Refusal
 from longthread.core.dialects.request import BadRequest
-from longthread.engine.engine import Engine, Incoming, Turn
+from longthread.engine.attempt import Attempt
+from longthread.engine.engine import Engine, Incoming
 from longthread.engine.session_cache import SessionCache
 from longthread.store.database import Database
 
@@ -41,20 +42,22 @@ class RetiringEngine(Engine):
             self._change.wait_for(lambda: not self._writers)
             self._retired = True
 
-    def prepare(self, incoming: Incoming, now: float) -> Turn:
+    def prepare(self, incoming: Incoming, now: float) -> Attempt:
         with self._writing() as allowed:
             if not allowed:
                 raise BadRequest("The daemon is being replaced. Send the request again.", 503)
             return super().prepare(incoming, now)
 
-    def retry(self, turn: Turn, refusal: Refusal, now: float) -> Turn | None:
+    def retry(self, attempt: Attempt, refusal: Refusal, now: float) -> Attempt | None:
         with self._writing() as allowed:
-            return super().retry(turn, refusal, now) if allowed else None
+            return super().retry(attempt, refusal, now) if allowed else None
 
-    def record(self, turn: Turn, answer: Answer, now: float, on_saved: Callable[[], object] = lambda: None) -> None:
+    def record(
+        self, attempt: Attempt, answer: Answer, now: float, on_saved: Callable[[], object] = lambda: None
+    ) -> None:
         with self._writing() as allowed:
             if allowed:
-                super().record(turn, answer, now, on_saved)
+                super().record(attempt, answer, now, on_saved)
 
     def catch_up(self) -> None:
         with self._writing() as allowed:

@@ -1,4 +1,4 @@
-"""One HTTP exchange with a client, and as many with the provider as the model's hidden calls take."""
+"""One request of a client's, and as many exchanges with the provider as the model's hidden calls take."""
 
 import asyncio
 
@@ -8,12 +8,12 @@ from yarl import URL
 
 from longthread.core.dialects.request import BadRequest
 from longthread.core.dialects.rounds_table import ROUNDS
-from longthread.daemon.relay import Relay, own_response
+from longthread.daemon.relay import Relay, finish, forward, own_response
 from longthread.daemon.tool_loop_output import Gathered, Outlet, Streamed
 from longthread.daemon.upstream import end_to_end
 from longthread.engine.engine import Engine, Incoming
-from longthread.engine.tool_loop.exchange import Exchange
 from longthread.engine.tool_loop.history import HIDDEN_TOOLS, Histories
+from longthread.engine.tool_loop.loop import ToolLoop
 from longthread.jsontext import dumps
 
 
@@ -29,7 +29,7 @@ class HiddenLoop:
         kind = Streamed if history.request.field("stream") is True else Gathered
         outlet = kind(request, ROUNDS[incoming.dialect.name](HIDDEN_TOOLS))
         try:
-            return await self._go_round(request, url, Exchange(self._engine, history), outlet)
+            return await self._go_round(request, url, ToolLoop(self._engine, history), outlet)
         except BadRequest as fault:  # as from a daemon that is being replaced
             if not outlet.begun:
                 raise
@@ -39,25 +39,25 @@ class HiddenLoop:
                 raise
             return await outlet.break_off()
 
-    async def _go_round(self, request: web.Request, url: URL, exchange: Exchange, outlet: Outlet) -> web.StreamResponse:
+    async def _go_round(self, request: web.Request, url: URL, loop: ToolLoop, outlet: Outlet) -> web.StreamResponse:
         headers = end_to_end(request.headers)
         headers.popall("Content-Encoding", None)
         headers["Accept-Encoding"] = "identity"
         while True:
-            turn = await asyncio.to_thread(exchange.next_turn)
-            if turn.own_answer:
-                return own_response(turn.own_answer)
-            async with self._relay.send(headers, url, turn, turn.incoming.body) as sent:
-                if not sent.turn or sent.answer.headers.get("Content-Encoding", "identity") != "identity":
-                    error = b"".join(sent.chunks)
-                    return await (outlet.break_off(error) if outlet.begun else self._relay.forward(request, sent))
+            exchange = await asyncio.to_thread(loop.next_exchange)
+            if exchange.own_answer:
+                return own_response(exchange.own_answer)
+            async with self._relay.send(headers, url, exchange, exchange.attempt.incoming.body) as answer:
+                if exchange.is_refused or answer.headers.get("Content-Encoding", "identity") != "identity":
+                    error = exchange.received
+                    return await (outlet.break_off(error) if outlet.begun else forward(request, answer, exchange))
                 try:
-                    is_whole = await outlet.take(sent)
+                    is_whole = await outlet.take(answer, exchange)
                 finally:  # a round that is cut short is billed too
-                    await self._relay.record(sent.turn, sent.answer, sent.chunks)
+                    await finish(exchange)
             if not is_whole:
                 return await outlet.close()
-            if not await asyncio.to_thread(exchange.take_answer, sent.turn, b"".join(sent.chunks)):
-                await asyncio.to_thread(exchange.remember, outlet.conclude())
+            if not await asyncio.to_thread(loop.take_answer, exchange):
+                await asyncio.to_thread(loop.remember, outlet.conclude())
                 return await outlet.close()
             await outlet.go_on()

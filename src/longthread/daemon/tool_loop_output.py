@@ -9,8 +9,9 @@ from multidict import CIMultiDict
 
 from longthread.core.dialects.answers import frame, parsed, stream_events
 from longthread.core.dialects.rounds_table import Rounds
-from longthread.daemon.relay import Sent, cut_off
+from longthread.daemon.relay import cut_off
 from longthread.daemon.upstream import end_to_end
+from longthread.engine.exchange import Exchange
 from longthread.jsontext import JsonObject, as_object, as_objects, dumps
 
 _EVENT_END = re.compile(rb"\r?\n\r?\n")
@@ -22,8 +23,8 @@ class Outlet(ABC):
         self.begun: web.StreamResponse | None = None  # once the client has a status, it cannot get another
 
     @abstractmethod
-    async def take(self, sent: Sent) -> bool:
-        """Read a round into `sent.chunks`. False if it is no whole answer, and so the last."""
+    async def take(self, answer: aiohttp.ClientResponse, exchange: Exchange) -> bool:
+        """Read a round into the exchange. False if it is no whole answer, and so the last."""
 
     @abstractmethod
     async def go_on(self) -> None:
@@ -51,13 +52,13 @@ class Streamed(Outlet):
         self._written: list[bytes] = []
         self._closing = b""
 
-    async def take(self, sent: Sent) -> bool:
+    async def take(self, answer: aiohttp.ClientResponse, exchange: Exchange) -> bool:
         if not self.begun:
-            self.begun = web.StreamResponse(status=sent.answer.status, headers=_headers(sent.answer))
+            self.begun = web.StreamResponse(status=answer.status, headers=_headers(answer))
             await self.begun.prepare(self._request)
-        unframed = await self._pass_on(b"".join(sent.chunks))
-        while chunk := await sent.answer.content.readany():
-            sent.chunks.append(chunk)
+        unframed = await self._pass_on(exchange.received)
+        while chunk := await answer.content.readany():
+            exchange.receive(chunk)
             unframed = await self._pass_on(unframed + chunk)
         await self._pass_on(unframed and unframed + b"\n\n")
         return self._rounds.has_ended
@@ -101,14 +102,14 @@ class Gathered(Outlet):
         self._answers: list[JsonObject] = []
         self._events: list[JsonObject | str] = []  # where the body is a stream in one JSON array
 
-    async def take(self, sent: Sent) -> bool:
-        sent.chunks.append(await sent.answer.content.read())
-        self._response = web.Response(status=sent.answer.status, headers=_headers(sent.answer))
-        self._body = b"".join(sent.chunks)
-        if isinstance(answer := parsed(self._body), list):
-            self._events += [shown for event in as_objects(answer) for shown in self._rounds.event(event)]
+    async def take(self, answer: aiohttp.ClientResponse, exchange: Exchange) -> bool:
+        exchange.receive(await answer.content.read())
+        self._response = web.Response(status=answer.status, headers=_headers(answer))
+        self._body = exchange.received
+        if isinstance(whole := parsed(self._body), list):
+            self._events += [shown for event in as_objects(whole) for shown in self._rounds.event(event)]
             return self._rounds.has_ended
-        self._answers.append(as_object(answer))
+        self._answers.append(as_object(whole))
         return bool(self._answers[-1]) and not self._answers[-1].get("error")
 
     async def go_on(self) -> None:

@@ -1,4 +1,4 @@
-"""Text of ours that rides on a new message. It is stored with the message, and so is the same in every view."""
+"""Text that we add to a new message: its ref, pins, memories, hints. It is stored, and so is the same in every view."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,7 +22,6 @@ from longthread.knowledge.search.hints import strong_matches
 
 MOST_HINT_TOKENS = 2_000  # in one view; a fold makes room for more
 
-_MESSAGES_BETWEEN_NUDGES = 150
 _WORTH_A_SUMMARY = 30  # messages
 _WINDOW_SHARE = 20  # the opening context takes at most this part of the window
 
@@ -106,8 +105,7 @@ class Annotator:
         return hint(live.database, live.checkout, text, past, in_view)
 
     def _nudge(self, ref: int, tail: list[int]) -> str:
-        if ref - self.live.last_nudge < _MESSAGES_BETWEEN_NUDGES or len(tail) < _WORTH_A_SUMMARY or self.live.is_paused:
+        if len(tail) < _WORTH_A_SUMMARY or not self.live.take_nudge(ref):
             return ""
-        self.live.last_nudge = ref
         span = Span(tail[0], tail[-1])
         return f"[longthread: if work in {span} is finished, ctx_compress can keep your own summary of it. Optional.]"

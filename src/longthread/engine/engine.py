@@ -1,13 +1,13 @@
-"""The request path without its sockets: a request in, a view out, and the answer into the journal."""
+"""The steps of an exchange that use the session: make a view, make another, record the reply. See `exchange`."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from longthread.config.config import Config
 from longthread.config.home import Home
 from longthread.core.agents.headers import Purpose
-from longthread.core.dialects.answers import OwnAnswer, write_answer
+from longthread.core.dialects.answers import write_answer
 from longthread.core.dialects.dialect import Answer
 from longthread.core.dialects.refusals import BrokenReasoning, Refusal
 from longthread.core.dialects.request import split
@@ -17,8 +17,10 @@ from longthread.core.text import count_tokens
 from longthread.engine.accounting import account
 from longthread.engine.annotations import Annotator
 from longthread.engine.arrival import Arrival, Incoming, arrive
+from longthread.engine.attempt import Attempt, Managed
 from longthread.engine.compaction import write_summary
 from longthread.engine.folding import Folder
+from longthread.engine.lessons import Lessons
 from longthread.engine.limits import Limits, limits_for
 from longthread.engine.misses import note_miss
 from longthread.engine.placement import Placement
@@ -27,33 +29,13 @@ from longthread.engine.registry import Registry
 from longthread.engine.session import LiveSession
 from longthread.engine.session_cache import SessionCache
 from longthread.engine.view import View, render, without_any_reasoning
-from longthread.store import providers, views
+from longthread.store import views
 from longthread.store.database import Database
 
-__all__ = ["Engine", "Incoming", "Turn"]
+__all__ = ["Engine", "Incoming"]
 
 _MOST_RETRIES = 5
 _MOST_RACES = 5  # times that another writer may come first
-
-
-@dataclass(frozen=True)
-class Managed:
-    placement: Placement
-    limits: Limits
-    view: View
-    is_saved: bool = True  # then its refs hold for every other writer too
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One request on its way to the provider. Unless it is managed, it goes as it came."""
-
-    incoming: Incoming
-    body: bytes
-    started_at: float
-    managed: Managed | None = None
-    own_answer: OwnAnswer | None = None  # then nothing goes to the provider
-    retries: int = 0
 
 
 class Engine:
@@ -67,54 +49,64 @@ class Engine:
         self.problems = Problems(database)
         self.held = held or SessionCache()
         self._registry = Registry(database, self.held)
-        self._learned: dict[tuple[str, str], providers.Limit] = {}
+        self.lessons = Lessons(database)
         with self.problems.survived("The windows that providers have taught us could not be read."):
-            self._learned = providers.load_limits(database)
+            self.lessons.load()
 
-    def prepare(self, incoming: Incoming, now: float) -> Turn:
-        turn = as_it_came = Turn(incoming, incoming.body, now)
+    def prepare(self, incoming: Incoming, now: float) -> Attempt:
+        attempt = as_it_came = Attempt(incoming, incoming.body, now)
         for _ in range(_MOST_RACES):
             arrival = None
             with self.problems.survived("A request was sent as it came, and not recorded."):
                 if arrival := self._arrive(incoming, now):
                     with arrival.live.lock:
-                        turn = self._manage(as_it_came, arrival)
+                        attempt = self._manage(as_it_came, arrival)
                     self.held.touch(arrival.live)
             if not (arrival and arrival.live.is_outdated):
                 break
-        return turn
+        return attempt
 
-    def retry(self, turn: Turn, refusal: Refusal, now: float) -> Turn | None:
+    def retry(self, attempt: Attempt, refusal: Refusal, now: float) -> Attempt | None:
         """Another view after the provider has refused this one, if there is one worth sending."""
-        if turn.retries >= _MOST_RETRIES:
+        if attempt.retries >= _MOST_RETRIES:
             return None
-        managed, body, no_view = turn.managed, turn.body, "The provider refused a view, and no other could be made."
+        managed, body, no_view = (
+            attempt.managed,
+            attempt.body,
+            "The provider refused a view, and no other could be made.",
+        )
         with self.problems.survived(no_view):
             managed = managed and self._refold(managed, refusal, now)
             body = managed.view.body if managed else body
-        if body is turn.body and isinstance(refusal, BrokenReasoning):  # this cure needs no store
+        if body is attempt.body and isinstance(refusal, BrokenReasoning):  # this cure needs no store
             with self.problems.survived(no_view):
-                request, _ = split(turn.incoming.dialect, body)
+                request, _ = split(attempt.incoming.dialect, body)
                 body = without_any_reasoning(request) if request else body
-        return replace(turn, body=body, managed=managed, retries=turn.retries + 1) if body != turn.body else None
+        return (
+            replace(attempt, body=body, managed=managed, retries=attempt.retries + 1) if body != attempt.body else None
+        )
 
-    def record(self, turn: Turn, answer: Answer, now: float, on_saved: Callable[[], object] = lambda: None) -> None:
+    def record(
+        self, attempt: Attempt, answer: Answer, now: float, on_saved: Callable[[], object] = lambda: None
+    ) -> None:
         """Take in the answer to an accepted request, whole or cut short.
 
         `on_saved` is called if the reply reaches the store. What follows then is nothing that an agent need wait for.
         """
-        is_a_step = turn.incoming.caller.purpose is Purpose.TURN
-        if not (turn.managed and is_a_step) or answer.error or not (answer.items or answer.usage):
+        if attempt.managed and answer.items:
+            self.lessons.accepted(attempt, attempt.managed)
+        is_a_step = attempt.incoming.caller.purpose is Purpose.TURN
+        if not (attempt.managed and is_a_step) or answer.error or not (answer.items or answer.usage):
             return
-        live: LiveSession | None = turn.managed.placement.live
-        with self.problems.survived("A reply is not recorded yet.", turn.managed.placement.live.id):
+        live: LiveSession | None = attempt.managed.live
+        with self.problems.survived("A reply is not recorded yet.", attempt.session_id):
             for _ in range(_MOST_RACES):
                 if live and live.is_outdated:  # if the reply has no place now, the agent's next request brings it
-                    live = self._registry.reload(live) if turn.managed.is_saved else None
+                    live = self._registry.reload(live) if attempt.managed.is_saved else None
                 if not live:
                     return
                 with suppress(Outdated), live.lock:
-                    self._take_in(turn, turn.managed, live, answer, now, on_saved)
+                    self._take_in(attempt, attempt.managed, live, answer, now, on_saved)
                     return
 
     def catch_up(self) -> None:
@@ -124,12 +116,12 @@ class Engine:
             with suppress(Outdated), live.lock:
                 live.save()
             self.on_reply(live.id)
-        self._learned = providers.load_limits(self.database) | self._learned
+        self.lessons.load()
         self.problems.save()
 
     def _take_in(
         self,
-        turn: Turn,
+        attempt: Attempt,
         managed: Managed,
         live: LiveSession,
         answer: Answer,
@@ -140,11 +132,9 @@ class Engine:
         request = placement.request
         placement.add_reply(answer.items, now)
         last = live.last_request(placement.path.head)
-        if turn.retries:  # a limit is kept once it has proved itself
-            self._learned[turn.incoming.provider, request.model] = limits.learned
-        live.save_answered(account(placement, limits, view, last, answer.usage, turn.started_at))
-        if turn.retries:
-            providers.save_limit(self.database, turn.incoming.provider, request.model, limits.learned)
+        live.save_answered(account(placement, limits, view, last, answer.usage, attempt.started_at))
+        if attempt.retries:  # a limit is kept once it has proved itself
+            self.lessons.learn(attempt.incoming.provider, request.model, limits.learned)
         on_saved()
         with self.problems.survived("The last view, or the cause of a cache miss, is not recorded.", live.id):
             seen = request.as_seen(view.messages or [request.raw(0, len(request))])
@@ -168,33 +158,37 @@ class Engine:
             return live.refresh()
         return True
 
-    def _manage(self, turn: Turn, arrival: Arrival) -> Turn:
-        live, request, now, purpose = arrival.live, arrival.request, turn.started_at, turn.incoming.caller.purpose
-        limits = limits_for(request, live, self.config, self._learned.get((turn.incoming.provider, request.model)), now)
+    def _manage(self, attempt: Attempt, arrival: Arrival) -> Attempt:
+        live, request, now, purpose = arrival.live, arrival.request, attempt.started_at, attempt.incoming.caller.purpose
+        limits = limits_for(
+            request, live, self.config, self.lessons.limit(attempt.incoming.provider, request.model), now
+        )
         # A paused session lets the provider write the summary: that is the way to leave the proxy for good.
         answers_itself = purpose is Purpose.COMPACTION and not live.is_paused
         if not (arrival.bookmark or arrival.traces):  # the agent has put its history into one text
             placement = Placement(live, request, Path(base=live.tip), arrival.preamble)
             if purpose is Purpose.COMPACTION and not answers_itself:  # no view can shrink that text
-                answers_itself = not limits.holds(View(turn.body, count_tokens(turn.body.decode(errors="replace")), 0))
-            return self._summarise(turn, placement, limits) if answers_itself and live.tip else turn
+                answers_itself = not limits.holds(
+                    View(attempt.body, count_tokens(attempt.body.decode(errors="replace")), 0)
+                )
+            return self._summarise(attempt, placement, limits) if answers_itself and live.tip else attempt
         newest = live.tree.newest
         placement = arrival.place(self._annotator(live, limits, now), now)
         if answers_itself:
             with self.problems.survived("The provider was left to write the agent's summary.", live.id):
-                return self._summarise(turn, placement, limits)
+                return self._summarise(attempt, placement, limits)
         view = render(placement, live.fold_for(placement.path.head))
         with self.problems.survived("Messages are not being recorded or folded; the last view goes on.", live.id):
             live.save()
             is_new = purpose is Purpose.TURN and placement.path.head > newest
             view = self._folder(placement, limits, view, now).fold_if_due(is_new=is_new)
-        return replace(turn, body=view.body, managed=Managed(placement, limits, view, is_saved=not live.unsaved))
+        return replace(attempt, body=view.body, managed=Managed(placement, limits, view, is_saved=not live.unsaved))
 
-    def _summarise(self, turn: Turn, placement: Placement, limits: Limits) -> Turn:
+    def _summarise(self, attempt: Attempt, placement: Placement, limits: Limits) -> Attempt:
         placement.live.save()
-        text = self._folder(placement, limits, View(b"", 0, 0), turn.started_at).summary()
+        text = self._folder(placement, limits, View(b"", 0, 0), attempt.started_at).summary()
         summary = write_summary(Marker(placement.live.id, placement.path.head), text, placement.request)
-        return replace(turn, own_answer=write_answer(placement.request, summary, turn.started_at))
+        return replace(attempt, own_answer=write_answer(placement.request, summary, attempt.started_at))
 
     def _refold(self, managed: Managed, refusal: Refusal, now: float) -> Managed:
         placement, limits, view = managed.placement, managed.limits, managed.view

@@ -7,10 +7,8 @@ from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from longthread.core.folding.controls import Control
 from longthread.core.messages import Entry, Media
 from longthread.engine.session import LiveSession
-from longthread.store.controls import add_control
 
 _CANDIDATES = 8  # branches
 
@@ -44,8 +42,7 @@ def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> Non
     for pin in live.on_branch(old.end, missing):
         if not 0 < old.differs_at <= pin.at:
             at = max([*first, *(new for ref, new in old.same.items() if ref <= pin.at)])
-            number = add_control(live.database, live.id, "pin", at, first=pin.first, last=pin.last, text=pin.text)
-            live.controls.append(Control(number, "pin", at, pin.first, pin.last, pin.text))
+            live.copy_control(pin, at)
 
 
 def _compare(live: LiveSession, end: int, head: int, added: Sequence[Entry]) -> _Likeness:

@@ -17,7 +17,6 @@ from longthread.store.journal import NewMessage
 
 _GO_ON = "<system-reminder>The agent has compacted its history. Go on from here.</system-reminder>"
 _UNSETTLED = 3  # the last messages of a request change before the next one, as cache marks move on
-_BOOKMARKS = 4  # for each session; one for each branch that is in use
 
 
 @dataclass
@@ -67,13 +66,13 @@ class Placement:
             carry_pins_over(self.live, self.path.head, list(steps.values()))
         unanswered = [entry for index, entry in steps.items() if index > answered and entry.message.role == "user"]
         self._add(aligner.added, annotator.write(unanswered, has_tools=self.has_tools), now)
-        self.live.tip = self.path.head
+        self.live.move_tip(self.path.head)
 
     def add_reply(self, items: list[JsonObject], now: float) -> None:
         dialect, path = self.request.dialect, self.path.start(len(self.path))
         aligner = Aligner(self.live.tree, path)
         aligner.extend([Trace.of(dialect.read(item)) for item in items], may_be_rewritten=False)
-        self.live.tip = path.head
+        self.live.move_tip(path.head)
         for index, node in aligner.added:
             self.live.add(NewMessage(node, dialect.name, now, dumps(items[index - len(self.path)])))
 
@@ -85,9 +84,7 @@ class Placement:
         # A request that shares only a contested start may belong on the other branch.
         if length > max(len(used.path) if used else 0, self.preamble.length, self.contested):
             prefix, dialect = self.request.prefix(length), self.request.dialect.name
-            others = [bookmark for bookmark in self.live.bookmarks if bookmark is not used]
-            newest = Bookmark(prefix, self.live, dialect, self.path.start(length), self.preamble)
-            self.live.bookmarks = (newest, *others[: _BOOKMARKS - 1])
+            self.live.add_bookmark(Bookmark(prefix, self.live, dialect, self.path.start(length), self.preamble), used)
 
     def _add(self, added: list[tuple[int, Node]], annotations: dict[int, str], now: float) -> None:
         for index, node in added:

@@ -1,4 +1,17 @@
-"""A session as the daemon holds it between requests. All of it can be read again from the store."""
+"""A session as the daemon holds it between requests. All of it can be read again from the store.
+
+`LiveSession` owns that state: other modules read it, and change it only through its methods. The exception is the
+journal's `tree`, to which an `Aligner` adds a request's nodes; each is then passed to `add`.
+
+Hold `LiveSession.lock` for every read and change, except to read `bookmarks` (a tuple, replaced whole), `session`,
+`unsaved` or `is_outdated`. Locks are taken in this order, never in reverse:
+
+1. `Registry`'s lock for one conversation, while its session is found or created.
+2. `LiveSession.lock`, for one session at a time.
+3. The store's write lock, inside a transaction.
+
+`SessionCache` has two more, for loading a session and for its tables. It takes no session's lock while it holds either.
+"""
 
 import threading
 from collections import deque
@@ -30,6 +43,8 @@ from longthread.store.projects import checkout_of, within_sight
 from longthread.store.sessions import Session
 
 _RECENT_REQUESTS = 64
+_BOOKMARKS = 4  # one for each branch that is in use
+_MESSAGES_BETWEEN_NUDGES = 150
 _STEPS_TO_LAST_REQUEST = 400
 _BYTES_PER_NODE, _BYTES_PER_TOKEN_HELD = 30, 30
 _Placed = TypeVar("_Placed", Control, Summary)
@@ -74,7 +89,7 @@ class LiveSession:
         self.tip = session.tip
         self.revision = 0
         self.controls: list[Control] = []
-        self.last_nudge = self.tree.newest
+        self._last_nudge = self.tree.newest
         self.bookmarks: tuple[Bookmark, ...] = ()
         self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
         self.folds = FoldIndex(folds.list_folds(database, session.id))
@@ -150,7 +165,7 @@ class LiveSession:
 
     @property
     def has_broken_reasoning(self) -> bool:
-        """Then its model binds reasoning, whatever its name suggests."""
+        """True once the provider has rejected a reasoning signature in this session."""
         return Cause.BROKEN_REASONING in self.folds.causes
 
     def on_branch(self, head: int, items: Sequence[_Placed]) -> list[_Placed]:
@@ -161,6 +176,26 @@ class LiveSession:
         self.unsaved.append(message)
         if message.annotation and self._active.annotations is not None:
             self._active.annotations[message.node.ref] = message.annotation
+
+    def move_tip(self, head: int) -> None:
+        """Make this branch the session's latest."""
+        self.tip = head
+
+    def add_bookmark(self, newest: Bookmark, replacing: Bookmark | None) -> None:
+        others = [bookmark for bookmark in self.bookmarks if bookmark is not replacing]
+        self.bookmarks = (newest, *others[: _BOOKMARKS - 1])
+
+    def copy_control(self, control: Control, at: int) -> None:
+        """Store the same control again, at a step of another branch."""
+        kind, first, last, text = control.kind, control.first, control.last, control.text
+        number = controls.add_control(self.database, self.id, kind, at, first=first, last=last, text=text)
+        self.controls.append(Control(number, kind, at, first, last, text))
+
+    def take_nudge(self, ref: int) -> bool:
+        """True if this message may remind the model of `ctx_compress`. If so, the next reminder has to wait."""
+        if is_due := ref - self._last_nudge >= _MESSAGES_BETWEEN_NUDGES and not self.is_paused:
+            self._last_nudge = ref
+        return is_due
 
     def annotations(self, active: ActiveFold) -> dict[int, str]:
         """Of the messages that this fold has left in view."""

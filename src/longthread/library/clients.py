@@ -13,31 +13,32 @@ import httpx2
 
 from longthread.core.dialects import dialect_for
 from longthread.core.dialects.dialect import Dialect
-from longthread.library.exchange import Exchange
+from longthread.engine.exchange import Exchange
+from longthread.library.sdk_call import SdkCall
 
-NewExchange = Callable[[Dialect, httpx2.Request], Exchange]
+NewCall = Callable[[Dialect, httpx2.Request], SdkCall]
 
 # As the SDKs set up their own clients. The five seconds of httpx2 would cut off most answers.
 _DEFAULTS: dict[str, Any] = {"timeout": httpx2.Timeout(600, connect=5), "follow_redirects": True}
 
 
 class Client(httpx2.Client):
-    def __init__(self, new_exchange: NewExchange, options: dict[str, Any]) -> None:
+    def __init__(self, new_call: NewCall, options: dict[str, Any]) -> None:
         super().__init__(**_DEFAULTS | options)
-        self._new_exchange = new_exchange
+        self._new_call = new_call
 
     def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
         if not (dialect := _dialect_of(request)):
             return super().send(request, stream=stream, **options)
         request.read()
-        exchange = self._new_exchange(dialect, request)
-        if own := exchange.begin():
+        call = self._new_call(dialect, request)
+        if own := call.begin():
             return own
         while True:
-            response = super().send(exchange.request(), stream=True, **options)
+            response = super().send(call.request(), stream=True, **options)
             if response.is_closed:  # a transport or a hook has read it already
                 response = _unread(response)
-            response.stream = body = _Body(response, exchange)
+            response.stream = body = _Body(response, call.exchange)
             try:
                 if body.is_accepted():
                     if not stream:
@@ -50,22 +51,22 @@ class Client(httpx2.Client):
 
 
 class AsyncClient(httpx2.AsyncClient):
-    def __init__(self, new_exchange: NewExchange, options: dict[str, Any]) -> None:
+    def __init__(self, new_call: NewCall, options: dict[str, Any]) -> None:
         super().__init__(**_DEFAULTS | options)
-        self._new_exchange = new_exchange
+        self._new_call = new_call
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
         if not (dialect := _dialect_of(request)):
             return await super().send(request, stream=stream, **options)
         await request.aread()
-        exchange = self._new_exchange(dialect, request)
-        if own := await asyncio.to_thread(exchange.begin):
+        call = self._new_call(dialect, request)
+        if own := await asyncio.to_thread(call.begin):
             return own
         while True:
-            response = await super().send(exchange.request(), stream=True, **options)
+            response = await super().send(call.request(), stream=True, **options)
             if response.is_closed:
                 response = _unread(response)
-            response.stream = body = _AsyncBody(response, exchange)
+            response.stream = body = _AsyncBody(response, call.exchange)
             try:
                 if await body.is_accepted():
                     if not stream:
@@ -81,9 +82,10 @@ class _Tap:
     """Passes the provider's bytes on, and keeps a copy. A response closes it once, at its end or before."""
 
     def __init__(self, response: httpx2.Response, exchange: Exchange) -> None:
-        self._response, self._exchange = response, exchange
+        self._exchange = exchange
         self._source: Any = response.stream  # of the client's kind, sync or async
-        self._received, self._is_accepted = bytearray(), False
+        self._is_accepted = False
+        exchange.start_answer(response.status_code, response.headers.get("Content-Encoding", ""))
 
     @property
     def elapsed(self) -> timedelta | None:
@@ -99,22 +101,22 @@ class _Body(_Tap, httpx2.SyncByteStream):
 
     def is_accepted(self) -> bool:
         """Read as much as it takes to know. False if the exchange has another view to send."""
-        while self._exchange.may_yet_be_refused(self._response, bytes(self._received)):
+        while self._exchange.is_undecided:
             if (chunk := next(self._chunks, None)) is None:
                 break
-            self._received += chunk
-        self._is_accepted = not self._exchange.is_retried(self._response, bytes(self._received))
+            self._exchange.receive(chunk)
+        self._is_accepted = not self._exchange.retry()
         return self._is_accepted
 
     def __iter__(self) -> Iterator[bytes]:
-        yield bytes(self._received)
+        yield self._exchange.received
         for chunk in self._chunks:
-            self._received += chunk
+            self._exchange.receive(chunk)
             yield chunk
 
     def close(self) -> None:
         if self._is_accepted:
-            self._exchange.finish(self._response, bytes(self._received))
+            self._exchange.finish()
         self._source.close()
 
 
@@ -125,24 +127,24 @@ class _AsyncBody(_Tap, httpx2.AsyncByteStream):
         return chunks
 
     async def is_accepted(self) -> bool:
-        while self._exchange.may_yet_be_refused(self._response, bytes(self._received)):
+        while self._exchange.is_undecided:
             if (chunk := await anext(self._chunks, None)) is None:
                 break
-            self._received += chunk
-        is_retried = await asyncio.to_thread(self._exchange.is_retried, self._response, bytes(self._received))
+            self._exchange.receive(chunk)
+        is_retried = self._exchange.is_refused and await asyncio.to_thread(self._exchange.retry)
         self._is_accepted = not is_retried
         return self._is_accepted
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        yield bytes(self._received)
+        yield self._exchange.received
         async for chunk in self._chunks:
-            self._received += chunk
+            self._exchange.receive(chunk)
             yield chunk
 
     async def aclose(self) -> None:
         try:
             if self._is_accepted:  # shielded, so that a cancelled task still records what it was billed for
-                await asyncio.shield(asyncio.to_thread(self._exchange.finish, self._response, bytes(self._received)))
+                await asyncio.shield(asyncio.to_thread(self._exchange.finish))
         finally:
             await self._source.aclose()
 

@@ -13,7 +13,8 @@ from sqlalchemy.exc import DBAPIError
 from longthread.config.config import load_config
 from longthread.config.home import Home
 from longthread.config.live import LiveConfig
-from longthread.engine.engine import Engine, Incoming, Turn
+from longthread.engine.engine import Engine, Incoming
+from longthread.engine.exchange import Exchange
 from longthread.errors import UserError
 from longthread.store import jobs
 from longthread.store.connect import open_own_store, store_url
@@ -31,10 +32,10 @@ class Runtime:
         self.engine = Engine(self.database, self._config.config, home)
         self.engine.on_reply = partial(_queue_work, self.database)
 
-    def prepare(self, incoming: Incoming) -> Turn:
+    def prepare(self, incoming: Incoming) -> Exchange:
         if self._config.refresh():
             self.engine.config = self._config.config
-        return self.engine.prepare(incoming, time.time())
+        return Exchange.prepare(self.engine, incoming)
 
     @contextmanager
     def faults_explained(self) -> Iterator[None]:

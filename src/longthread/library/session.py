@@ -23,10 +23,10 @@ from longthread.knowledge.memory.changes import USER
 from longthread.knowledge.memory.draft import Draft
 from longthread.knowledge.memory.standing import active_memories, standings
 from longthread.knowledge.search.filters import Filters
-from longthread.library.clients import AsyncClient, Client, NewExchange
-from longthread.library.exchange import Exchange
+from longthread.library.clients import AsyncClient, Client, NewCall
 from longthread.library.results import Hit, Kind, Memory, ToolResult
 from longthread.library.runtime import shared_runtime
+from longthread.library.sdk_call import SdkCall
 from longthread.library.view import View, prepare_view
 from longthread.store.memories import Cause
 from longthread.store.memories import Memory as StoredMemory
@@ -59,11 +59,11 @@ class Session:
 
     def http_client(self, **options: Any) -> httpx2.Client:
         """A client for an SDK, which folds, retries and records each request. The options are `httpx2.Client`'s."""
-        return Client(self._exchanges(), options)
+        return Client(self._calls(), options)
 
     def async_http_client(self, **options: Any) -> httpx2.AsyncClient:
         """The same for asyncio. It keeps longthread's work off the event loop."""
-        return AsyncClient(self._exchanges(), options)
+        return AsyncClient(self._calls(), options)
 
     def prepare(self, dialect: DialectName, /, **arguments: Any) -> View:
         """Store the new messages among the keyword arguments of an SDK call, and give those to send instead."""
@@ -130,8 +130,8 @@ class Session:
         with turn, self._runtime.faults_explained():
             work_until_idle(home, self._database, HANDLERS, idle_seconds=0)
 
-    def _exchanges(self) -> NewExchange:
-        return partial(Exchange, self._runtime, self._checkout, self._name)
+    def _calls(self) -> NewCall:
+        return partial(SdkCall, self._runtime, self._checkout, self._name)
 
     def _as_they_stand(self, stored: Iterable[StoredMemory]) -> list[Memory]:
         return [

@@ -58,12 +58,12 @@ def test_no_conversation_text_and_no_secret_get_in(home, user, project):
         run = runs.start_run(rig.database, "historian", "summarise", None, None, 60)
         runs.end_run(rig.database, run, "malformed", f"It said {PRIVATE}.", PRIVATE)
     frame = '  File "/x/longthread/{}.py", line 7, in {}\n'
-    places = ("proxy/engine", "prepare"), ("proxy/engine", PRIVATE), (PRIVATE, "prepare")
+    places = ("engine/engine", "prepare"), ("engine/engine", PRIVATE), (PRIVATE, "prepare")
     home.log.write_text(f"ERROR {PRIVATE} {home.token()}\n" + "".join(frame.format(*place) for place in places))
 
     assert PRIVATE in cli("doctor")
     report = cli("doctor", "--issue")
-    assert all(text in report for text in ("malformed", "1 failure", "~/.claude", "proxy/engine.py:7 in prepare"))
+    assert all(text in report for text in ("malformed", "1 failure", "~/.claude", "engine/engine.py:7 in prepare"))
     assert not [text for text in (PRIVATE, home.token(), str(user), str(project)) if text in report]
 
     home.config_file.write_text(f'[background]\nmodel = "{PRIVATE}"')

@@ -99,7 +99,9 @@ def test_search_skips_its_own_echoes_and_hides_secrets(rig, tool):
     script = "text(await tools.mcp__longthread__ctx_search({query: 'needle'}))"
     echoes = [*ran("needle a", "a", "ctx_search", {"query": "needle"}), *ran("needle b", "b", "exec", script)]
     rig.play(rig.client("responses", "main"), [User("needle DB_PASSWORD=hunter22"), *echoes, Reply("So.")])
-    assert tool("ctx_search", query="needle").split("\n")[1:] == ["m00001 user: needle DB_PASSWORD=[redacted]"]
+    assert re.findall(r"(?m)^m\d+ .*", tool("ctx_search", query="needle")) == [
+        "m00001 user: needle DB_PASSWORD=[redacted]"
+    ]
 
 
 def test_a_summary_waits_for_a_fold_and_spares_the_tail(rig, tool, dialect):

@@ -1,6 +1,5 @@
 """The rounds behind one request of a client's, without their sockets."""
 
-import time
 from dataclasses import replace
 
 from longthread.core.agents.headers import Purpose
@@ -8,11 +7,12 @@ from longthread.core.dialects.answers import read_answer
 from longthread.core.dialects.request import split
 from longthread.core.dialects.rounds_table import ROUNDS, Outcome
 from longthread.core.messages import Call
-from longthread.engine.engine import Engine, Turn
+from longthread.engine.attempt import Attempt
+from longthread.engine.engine import Engine
+from longthread.engine.exchange import Exchange
 from longthread.engine.tool_loop.history import HIDDEN_TOOLS, History
 from longthread.engine.tools.table import run_tool
 from longthread.jsontext import JsonObject, dumps
-from longthread.knowledge.history.branch import Branch
 from longthread.store.hidden_turns import HiddenTurns, save_hidden_turns
 
 MOST_ROUNDS = 5  # of calls that are run. The next is told to stop, and the one after that ends the answer.
@@ -20,7 +20,7 @@ _ENOUGH = "Not run: this answer has used all of its ctx_* calls. Go on with what
 _UNAVAILABLE = "Not run: longthread cannot read this session now. Go on without it."
 
 
-class Exchange:
+class ToolLoop:
     def __init__(self, engine: Engine, history: History) -> None:
         self._engine, self._history = engine, history
         self._dialect = history.request.dialect
@@ -29,23 +29,24 @@ class Exchange:
         self._outcomes: list[Outcome] = []
         self._rounds = 0
         self._session_id = ""
-        self._on_the_side: Turn | None = None  # the first round of a request that is no step of the conversation
+        self._on_the_side: Attempt | None = None  # the first round of a request that is no step of the conversation
 
-    def next_turn(self) -> Turn:
+    def next_exchange(self) -> Exchange:
         """Later rounds on the side go on from the first view. The engine would journal the question as a step."""
         if (first := self._on_the_side) and (view := split(self._dialect, first.body)[0]):
-            return replace(first, body=view.with_messages([view.raw(0, len(view)), *map(dumps, self._earlier)]))
-        return self._engine.prepare(self._history.with_tools(self._earlier), time.time())
+            body = view.with_messages([view.raw(0, len(view)), *map(dumps, self._earlier)])
+            return Exchange(self._engine, replace(first, body=body))
+        return Exchange.prepare(self._engine, self._history.with_tools(self._earlier))
 
-    def take_answer(self, turn: Turn, body: bytes) -> bool:
+    def take_answer(self, exchange: Exchange) -> bool:
         """Run its hidden calls. True if the model is to go on, and False if it is the client's turn."""
-        reply = read_answer(self._dialect, body).items
+        attempt, reply = exchange.attempt, read_answer(self._dialect, exchange.received).items
         calls = [call for item in reply for call in self._dialect.read(item).calls]
         self._rounds += 1
-        if turn.incoming.caller.purpose is not Purpose.TURN:
-            self._on_the_side = self._on_the_side or turn
-        self._session_id = turn.managed.placement.live.id if turn.managed else self._session_id
-        self._reply, self._outcomes = reply, [self._run(turn, call) for call in calls if call.name in HIDDEN_TOOLS]
+        if attempt.incoming.caller.purpose is not Purpose.TURN:
+            self._on_the_side = self._on_the_side or attempt
+        self._session_id = attempt.session_id or self._session_id
+        self._reply, self._outcomes = reply, [self._run(attempt, call) for call in calls if call.name in HIDDEN_TOOLS]
         if not calls or len(self._outcomes) < len(calls) or self._rounds > MOST_ROUNDS + 1:
             return False
         self._earlier += [*reply, *ROUNDS[self._dialect.name].results(reply, self._outcomes, [])]
@@ -60,13 +61,11 @@ class Exchange:
             with self._engine.problems.survived("Hidden turns will be missing from later views.", self._session_id):
                 save_hidden_turns(self._engine.database, self._session_id, key, turns)
 
-    def _run(self, turn: Turn, call: Call) -> Outcome:
+    def _run(self, attempt: Attempt, call: Call) -> Outcome:
         if self._rounds > MOST_ROUNDS:
             return Outcome(call, _ENOUGH, True)
-        if turn.managed:
-            placement = turn.managed.placement
-            with self._engine.problems.survived(f"A hidden call of {call.name} failed.", placement.live.id):
-                branch = Branch(self._engine.database, placement.live.session, placement.path.head)
+        with self._engine.problems.survived(f"A hidden call of {call.name} failed.", attempt.session_id):
+            if branch := attempt.branch():
                 output = run_tool(branch, call.name, call.args)
                 return Outcome(call, output.text, output.is_error)
         return Outcome(call, _UNAVAILABLE, True)
