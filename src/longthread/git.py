@@ -31,6 +31,18 @@ def find_root(directory: Path) -> Path | None:
     return next((folder for folder in (directory, *directory.parents) if _is_root(folder)), None)
 
 
+def is_stray_link(directory: Path, path: Path, timeout: float = 60) -> bool:
+    """Whether a path in the checkout around `directory` leads, through a link, to anything but a tracked file of it.
+
+    A clone can hold such a link, aimed at `.env` or at a file elsewhere. Git is asked only if there is a link.
+    """
+    root = find_root(directory := directory.resolve()) or directory
+    named = Path(os.path.normpath(directory / path))
+    if not named.is_relative_to(root) or (target := Path(os.path.realpath(named))) == named:
+        return False
+    return not (target.is_relative_to(root) and git(root, "ls-files", "--", str(target), timeout=timeout))
+
+
 def _is_root(folder: Path) -> bool:
     # Unlike Path's methods, these take a folder that may not be read for one without git.
     return os.path.isfile(folder / ".git") or os.path.isfile(folder / ".git" / "HEAD")  # noqa: PTH113

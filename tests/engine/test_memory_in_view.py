@@ -133,3 +133,10 @@ def test_a_long_gap_is_mentioned(rig, gap, on, said):
     rig.now += gap
     rig.play(client, [User("Back."), Reply("Hi.")])
     assert f"{said} have passed" in rig.last.text if said else "have passed" not in rig.last.text
+
+
+@pytest.mark.parametrize(("target", "is_sent"), [(".env", False), (".git/description", False), ("net.py", True)])
+def test_a_link_is_followed_only_to_a_tracked_file(rig, folder, target, is_sent):
+    (folder / target).write_text("REGION is north")
+    (folder / "ARCHITECTURE.md").symlink_to(target)
+    assert ("REGION" in first_view(rig, "a")) == is_sent

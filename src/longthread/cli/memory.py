@@ -222,16 +222,25 @@ def export(file: Path | None, everything: bool, as_json: bool) -> None:
 
 @memory.command("import")
 @click.argument("file", type=click.File("rb"))
-def import_(file: BinaryIO) -> None:
-    """Read an export, or any Markdown list. FILE may be - for standard input."""
+@click.option("--trust", is_flag=True, help="The file is your own: let it pin, and change private and user memories.")
+def import_(file: BinaryIO, trust: bool) -> None:
+    """Read an export, or any Markdown list, into this project. FILE may be - for standard input."""
     from longthread.cli.workspace import open_workspace
-    from longthread.knowledge.memory.adding import add_memories
+    from longthread.git import is_stray_link
     from longthread.knowledge.memory.changes import IMPORT
-    from longthread.knowledge.memory.exchange import read_export
+    from longthread.knowledge.memory.importing import import_memories
 
-    drafts, cause = read_export(file.read()), _by_user(IMPORT, run="import")
+    if not trust and is_stray_link(Path.cwd(), Path(str(getattr(file, "name", "-")))):
+        raise UserError(f"{file.name} is a link to a file that git does not track here. Name that file itself.")
+    cause = _by_user(IMPORT, run="import")
     with open_workspace() as workspace:
-        click.echo(_summary(add_memories(workspace.database, workspace.checkout, drafts, cause), cause))
+        results, confined = import_memories(workspace.database, workspace.checkout, file.read(), cause, trusted=trust)
+    click.echo(_summary(results, cause))
+    if confined:
+        click.echo(
+            f"{confined:,} asked to be pinned or to hold in every project, which was not granted. "
+            "If the file is your own, import it again with --trust."
+        )
 
 
 @contextmanager

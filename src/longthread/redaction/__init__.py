@@ -17,9 +17,9 @@ REDACTED = "[redacted]"
 LOOKAHEAD = 300  # characters past a cut that are enough to recognise a secret which begins before it
 
 
-def shareable(text: str) -> str:
-    """The text without its private parts, and with its secrets redacted."""
-    return redact(without_private(text))
+def shareable(text: str, *, pairs_only: bool = False) -> str:
+    """The text without its private parts, and with its secrets redacted. Give `pairs_only` for a tool's output."""
+    return redact(without_private(text, pairs_only=pairs_only))
 
 
 def redact(text: str, length: int | None = None) -> str:

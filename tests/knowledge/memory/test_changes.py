@@ -196,3 +196,14 @@ def test_a_run_is_undone_except_where_the_user_has_been_since(memory, dream):
 def test_bad_input_is_named_and_adds_nothing(project, memory, arguments, stdin, error):
     assert error in memory(*arguments, stdin=stdin, status=1)
     assert memory.all() == []
+
+
+@pytest.mark.parametrize("archived", [False, True])
+def test_adding_a_known_text_changes_none_of_its_settings(repo, memory, archived):
+    memory("add", "I prefer small commits.", "--scope", "user", "--private", "--importance", 5)
+    (before,) = memory.all()
+    if archived:
+        memory("archive", 1)
+    memory("add", "I prefer small commits.", "--scope", "project", "--shareable", "--importance", 3)
+    (after,) = memory.all()
+    assert after | ({"updated_at": before["updated_at"]} if archived else {}) == before

@@ -44,7 +44,7 @@ class Briefing:
 def brief(home: Home, database: Database, scope: Scope, task: str, seconds: float = float("inf")) -> Briefing:
     """The model is given up on after `seconds`, the search included, or at the sidekick's own timeout."""
     deadline = time.monotonic() + seconds
-    if not (task := one_line(redact(task.strip()), _LONGEST_TASK)):
+    if not (task := one_line(task, _LONGEST_TASK)):
         raise UserError("The task is empty. Say in a sentence what you are about to do.")
     hits, notices = find_sources(home, database, scope, task)
     if not hits:

@@ -10,7 +10,7 @@ from longthread.errors import UserError
 from longthread.knowledge.history.originals import expand
 from longthread.knowledge.search.filters import Filters
 from longthread.knowledge.search.searcher import Hit, search
-from longthread.redaction import redact
+from longthread.redaction import shareable
 from longthread.store.database import Database
 from longthread.store.projects import Checkout
 
@@ -51,6 +51,6 @@ def as_source(database: Database, hit: Hit) -> str:
     if hit.kind == "message" and hit.session:
         with suppress(UserError):  # it was forgotten a moment ago
             if len(whole := "".join(expand(database, hit.session, hit.ref))) <= _WHOLE_MESSAGE:
-                text = " ".join(redact(whole).split())
+                text = " ".join(shareable(whole).split())
     facts = [hit.label, str(date.fromtimestamp(hit.time)), *[DOUBT] * hit.doubtful]
     return f"{name_of(hit)} ({', '.join(facts)}): {text}"

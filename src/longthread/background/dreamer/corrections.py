@@ -10,6 +10,7 @@ from longthread.core.messages import Context, Message, arguments_text
 from longthread.core.text import one_line
 from longthread.git import digest
 from longthread.knowledge.memory.wording import without_injected
+from longthread.redaction import shareable
 from longthread.store import journal
 from longthread.store.database import Database
 from longthread.store.memories import Source
@@ -54,7 +55,7 @@ def corrections_in(database: Database, session_id: str, tree: Tree, after: int) 
 
 
 def _own_words(message: Message) -> str:
-    words = _PASTED.sub("", without_injected(message.text)).strip() if message.role == "user" else ""
+    words = _PASTED.sub("", without_injected(shareable(message.text))).strip() if message.role == "user" else ""
     return words if len(words) <= _LONGEST else ""
 
 

@@ -16,7 +16,7 @@ from longthread.core.refs import Span, ref_name
 from longthread.core.text import count_tokens, defuse, shorten
 from longthread.knowledge.history.branch import Branch
 from longthread.knowledge.memory.wording import without_injected
-from longthread.redaction import redact
+from longthread.redaction import shareable
 
 Voice = Literal["user", "agent", "call", "tool-output", "tool-error"]
 
@@ -60,7 +60,7 @@ def read_source(branch: Branch, task: Task, tokens: int) -> Source:
             break
     else:
         notes = best_notes(digest(list(steps_of(entries))), tokens)
-        text = redact(without_injected("\n".join(note.render() for note in notes)))
+        text = shareable(without_injected("\n".join(note.render() for note in notes)))
     shown = sorted({passage.ref for passage in passages}) or list(task.span)
     third = (len(shown) - 1) // 3
     ends = Span(task.span.first, shown[third]), Span(shown[-1 - third], task.span.last)
@@ -70,7 +70,7 @@ def read_source(branch: Branch, task: Task, tokens: int) -> Source:
 
 def _from_blocks(branch: Branch, span: Span, children: Sequence[Block], tokens: int) -> Source:
     share = tokens // len(children)
-    text = "\n".join(shorten(redact(render_block(child)), share, child.first) for child in children)
+    text = "\n".join(shorten(shareable(render_block(child), pairs_only=True), share, child.first) for child in children)
     refs = frozenset(branch.within(Span(1, span.last)))  # a child may cite the request that came before it
     return Source(span, text, refs, (children[0].span, children[-1].span), count_tokens(text))
 
@@ -91,7 +91,7 @@ def _passages(entries: Sequence[Entry]) -> Iterator[Passage]:
                     voice, text = "tool-error" if part.failed else "tool-output", part.text
                 case _:
                     continue
-            if text := redact(without_injected(text)).strip():
+            if text := without_injected(shareable(text, pairs_only=not isinstance(part, Text))).strip():
                 yield Passage(ref, voice, text)
 
 
@@ -100,4 +100,4 @@ def _request_before(branch: Branch, ref: int) -> list[Passage]:
     if asked := list(_passages([entry for entry in recent if opens_task(entry.message)])):
         return asked[-1:]
     kept = [quote for quote in branch.fold.ledger.words if quote.ref < ref]
-    return [Passage(quote.ref, "user", redact(quote.text)) for quote in kept[-1:]]
+    return [Passage(quote.ref, "user", shareable(quote.text)) for quote in kept[-1:]]

@@ -14,7 +14,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.tools import ToolDefinition
 
 from longthread.core.text import count_tokens
-from longthread.redaction import redact
+from longthread.redaction import shareable
 from longthread.store.packing import storable
 
 
@@ -43,7 +43,7 @@ class Conversation:
             self.tokens += written_tokens(response)
 
     def _admit(self, text: str) -> str:
-        text = redact(storable(text))
+        text = shareable(storable(text), pairs_only=True)
         self.tokens += count_tokens(text)
         return text
 

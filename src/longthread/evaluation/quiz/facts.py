@@ -12,7 +12,7 @@ from msgspec import Struct
 from longthread.background.llm import Malformed
 from longthread.evaluation.quiz.examiner import Examiner, read_lines
 from longthread.evaluation.simulator import Reply, Result, Turn, User
-from longthread.redaction import redact
+from longthread.redaction import shareable
 
 SPEAKERS = {User: "user", Reply: "agent", Result: "tool"}
 MOST_WORDS = 8
@@ -62,7 +62,7 @@ def draw_passages(turns: Sequence[Turn], count: int) -> list[Passage]:
         stretch = usable[index * len(usable) // count : (index + 1) * len(usable) // count]
         speaker = min((each.speaker for each in stretch), key=[each.speaker for each in drawn].count)
         passage = chance.choice([each for each in stretch if each.speaker == speaker])
-        text = redact(passage.text)  # before the cut, which could leave half a secret
+        text = shareable(passage.text)  # before the cut, which could leave half a secret
         start = chance.randint(0, max(len(text) - _LONGEST, 0))
         drawn.append(passage._replace(text=text[start : start + _LONGEST]))
     return drawn

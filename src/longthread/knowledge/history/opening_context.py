@@ -6,7 +6,7 @@ from pathlib import Path
 
 from longthread.config.config import MemorySettings
 from longthread.core.text import count_tokens, defuse, one_line
-from longthread.git import find_root
+from longthread.git import find_root, is_stray_link
 from longthread.knowledge.memory.notes import open_notes
 from longthread.knowledge.memory.overview import overview_of
 from longthread.knowledge.memory.report import note_line
@@ -26,7 +26,7 @@ _PREFACE = (
     "Where it disagrees with the code or with the user, they are right."
 )
 _ARCHITECTURE_FILES = ("ARCHITECTURE.md", "docs/architecture.md", "docs/ARCHITECTURE.md", "STRUCTURE.md")
-_OUR_SECTION = re.compile(r"<!-- longthread:begin.*?<!-- longthread:end -->", re.DOTALL)
+_OUR_SECTION = re.compile(r"<!-- longthread:begin(?:(?!<!-- longthread:).)*+<!-- longthread:end -->", re.DOTALL)
 _MOST_MEMORIES, _MOST_FILES = 80, 10
 _LONGEST_NOTES = 64_000  # bytes read of an architecture file
 
@@ -90,8 +90,7 @@ def _most_read(database: Database, checkout: Checkout, root: Path | None) -> lis
 def _architecture(root: Path) -> tuple[str, list[str]]:
     for name in _ARCHITECTURE_FILES:
         path = root / name
-        # A cloned repository must not be able to send us to a file outside it.
-        if path.is_file() and path.resolve().is_relative_to(root.resolve()):
+        if path.is_file() and not is_stray_link(root, Path(name), GIT_PATIENCE):
             with path.open("rb") as file:
                 text = file.read(_LONGEST_NOTES).decode("utf-8-sig", errors="replace")
             text = _OUR_SECTION.sub("", text)  # the overview says the same

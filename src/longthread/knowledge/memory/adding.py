@@ -1,4 +1,4 @@
-"""Learning memories. One that is known already is merged; one that was put away stays away."""
+"""Learning memories. One that is known already stays as it is; one that was put away stays away."""
 
 import os
 import time
@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from longthread.errors import UserError
 from longthread.knowledge.code.working_tree import WorkingTree
-from longthread.knowledge.memory.anchors import NO_CODE, AnchorFinder, joined, renewed
+from longthread.knowledge.memory.anchors import NO_CODE, AnchorFinder, renewed
 from longthread.knowledge.memory.changes import IMPORT, USER, commit
 from longthread.knowledge.memory.draft import Draft, project_of
 from longthread.knowledge.memory.source_turn import files_of_turn
@@ -34,8 +34,13 @@ class Added(NamedTuple):
     memory: Memory
 
 
-def add_memories(database: Database, checkout: Checkout, drafts: Sequence[Draft], cause: Cause) -> list[Added]:
-    """One result for each draft. Every text and file is checked before anything is stored."""
+def add_memories(
+    database: Database, checkout: Checkout, drafts: Sequence[Draft], cause: Cause, *, trusted: bool = False
+) -> list[Added]:
+    """One result for each draft. Every text and file is checked before anything is stored.
+
+    An import may change private, pinned and user memories only if it is `trusted`.
+    """
     drafts = [replace(draft, text=clean(draft.text)) for draft in drafts]
     texts = (draft.text for draft in drafts)
     finder = AnchorFinder(WorkingTree(Path(checkout.path)), texts) if database.sees_code else None
@@ -44,7 +49,7 @@ def add_memories(database: Database, checkout: Checkout, drafts: Sequence[Draft]
     for batch in batches(proposals):
         with database.write() as connection:
             memories.hold(connection, checkout.project_id)
-            learner = _Learner(connection, checkout, cause)
+            learner = _Learner(connection, checkout, cause, trusted=trusted)
             results += [learner.learn(draft, memory) for draft, memory in batch]
     return results
 
@@ -86,8 +91,8 @@ def _adopt(tree: WorkingTree, anchor: Anchor) -> Anchor | None:
 
 
 class _Learner:
-    def __init__(self, connection: Connection, checkout: Checkout, cause: Cause) -> None:
-        self._connection, self._checkout, self._cause = connection, checkout, cause
+    def __init__(self, connection: Connection, checkout: Checkout, cause: Cause, *, trusted: bool) -> None:
+        self._connection, self._checkout, self._cause, self._trusted = connection, checkout, cause, trusted
         # An old export must not bring back what anyone has since put right, nor a model what the user has.
         authors = {USER: (), IMPORT: None}.get(cause.author, (USER, IMPORT))
         self._corrected = memories.former_wordings(connection, checkout.project_id, authors)
@@ -96,13 +101,15 @@ class _Learner:
         if known := self._find(new.fingerprint):
             if known.status == "active":
                 return self._merge(known, draft, new)
+            if self._cause.author == USER and known.text:
+                return Added("restored", self._restore(known, new))
             if self._cause.author == USER or self._undone_import(known):
                 return Added("restored", self._rewrite(known, draft, new))
             return Added(known.status, known)
         if corrected := memories.find_memory(self._connection, self._corrected.get(new.fingerprint, 0)):
             return Added("corrected", corrected)
         edited = self._find(draft.key) if draft.key else None
-        if edited and edited.status == "active" and edited.project_id == new.project_id:
+        if edited and edited.status == "active" and edited.project_id == new.project_id and self._may_edit(edited):
             return Added("updated", self._rewrite(edited, draft, new))
         return Added("added", commit(self._connection, new, self._cause))
 
@@ -111,21 +118,35 @@ class _Learner:
         return min(twins, key=lambda twin: _PREFERENCE.index(twin.status), default=None)
 
     def _undone_import(self, known: Memory) -> bool:
-        if self._cause.author != IMPORT:
+        if self._cause.author != IMPORT or not self._may_edit(known):
             return False
         changes = memories.list_changes(self._connection, memory_id=known.id)
         return bool(changes) and changes[-1].cause.undoes == changes[0].id
 
+    def _may_edit(self, known: Memory) -> bool:
+        """A file from a clone speaks only for the memories that could have been exported to it."""
+        return self._trusted or (known.scope == "project" and known.shareable and not known.pinned)
+
     def _merge(self, known: Memory, draft: Draft, new: Memory) -> Added:
-        """Saying it again is no proof that it is still true, so the old anchors stay as they are."""
+        """Saying it again is no proof that it is still true, and no wish to change it. It only gains a source."""
+        if self._cause.author == USER or (self._cause.author == IMPORT and not self._may_edit(known)):
+            return Added("merged", known)
         wanted = replace(known, sources=tuple(dict.fromkeys(known.sources + new.sources))[:_MOST_SOURCES])
-        if draft.files or not (known.anchors or known.independent):
-            wanted = replace(wanted, anchors=joined(known.anchors, new.anchors))
-        if self._cause.author in (USER, IMPORT):
+        if not (known.anchors or known.independent):
+            wanted = replace(wanted, anchors=new.anchors)
+        if self._trusted:
             wanted = replace(wanted, **draft.settings(self._checkout))
+        elif self._cause.author == IMPORT:  # the heading above a bullet is there for a reviewer to see
+            wanted = replace(wanted, category=draft.category or known.category)
         cause = replace(self._cause, reason=self._cause.reason or "said again")
         return Added("merged", commit(self._connection, wanted, cause))
 
+    def _restore(self, known: Memory, new: Memory) -> Memory:
+        """It comes back as it was. It may become private, but never the other way round."""
+        wanted = replace(known, text=new.text, anchors=new.anchors, status="active")
+        return commit(self._connection, replace(wanted, shareable=known.shareable and new.shareable), self._cause)
+
     def _rewrite(self, known: Memory, draft: Draft, new: Memory) -> Memory:
-        wanted = replace(known, text=new.text, anchors=new.anchors, status=new.status, project_id=new.project_id)
+        status = new.status if self._trusted or known.status != "active" else known.status
+        wanted = replace(known, text=new.text, anchors=new.anchors, status=status, project_id=new.project_id)
         return commit(self._connection, replace(wanted, **draft.settings(self._checkout)), self._cause)

@@ -15,6 +15,7 @@ from longthread.errors import UserError
 from longthread.knowledge.memory.changes import check_labels
 from longthread.knowledge.memory.draft import Draft
 from longthread.knowledge.memory.wording import clean, without_injected
+from longthread.redaction import redact
 from longthread.store.database import Database
 from longthread.store.memories import Memory, list_memories
 from longthread.store.projects import Checkout
@@ -36,8 +37,8 @@ _OPENING = f"""\
 
 Each bullet is one memory. Edit, move or add bullets, then run `longthread memory import` on this file.
 """
-_BULLET = re.compile(r"\s*(?:[-*+\u2022]|\d+[.)])(?:\s+|$)(.*)")
-_HEADING = re.compile(r"\s*#+\s+(.*?)[\s#:]*")
+_BULLET = re.compile(r"\s*+(?:[-*+\u2022]|\d++[.)])(?:\s++|$)(.*)")
+_HEADING = re.compile(r"\s*+#++\s(.*)")
 _DETAILS = re.compile(r"\s*<!--\s*longthread\b(.*)")
 _FENCE = re.compile(r"\s*(```|~~~)")
 _RULER = re.compile(r"\s*(?:[-*_]{3,}|(?:[-*_] ){2,}[-*_])\s*")
@@ -51,6 +52,8 @@ def exportable(database: Database, checkout: Checkout, *, everything: bool) -> l
 
 def write_export(file: Path, text: str) -> None:
     """It replaces an earlier export, but no other file."""
+    if file.is_symlink():  # a clone could aim it at the instructions of your agent
+        raise UserError(f"{file} is a link, and an export is not written through one. Name the file that it leads to.")
     try:
         old = file.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip() if file.is_file() else b""
         if old and not old.startswith((_TITLE.encode(), b'{"text": ')):
@@ -62,7 +65,7 @@ def write_export(file: Path, text: str) -> None:
 
 def as_json_lines(memories: Sequence[Memory]) -> str:
     records = (
-        {"text": memory.text, "category": memory.category}
+        {"text": redact(memory.text), "category": memory.category}
         | _details(memory)
         | {"sources": msgspec.to_builtins(memory.sources), "created_at": memory.created_at}
         for memory in sorted(memories, key=lambda memory: memory.id)
@@ -78,7 +81,7 @@ def as_markdown(memories: Sequence[Memory]) -> str:
             lines.append(f"## {heading}\n")
             for memory in section:
                 details = json.dumps(_details(memory)).replace(">", "\\u003e")
-                lines.append(f"- {memory.text}\n  <!-- longthread {details} -->")
+                lines.append(f"- {redact(memory.text)}\n  <!-- longthread {details} -->")
             lines.append("")
     return "\n".join(lines)
 
@@ -134,7 +137,7 @@ def _read_markdown(lines: list[str]) -> Iterator[Draft]:
     category = None
     for number, first, rest in _paragraphs(lines):
         if heading := _HEADING.fullmatch(first):
-            category = _CATEGORIES.get(heading[1].lower())
+            category = _CATEGORIES.get(heading[1].rstrip(" \t#:").strip().lower())
         elif (bullet := _BULLET.fullmatch(first)) and bullet[1]:
             text = " ".join([bullet[1], *(line.strip() for line in rest if not _DETAILS.match(line))])
             details = next((found[1] for found in map(_DETAILS.match, rest) if found), "{}")

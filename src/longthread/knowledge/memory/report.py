@@ -11,7 +11,7 @@ from longthread.store.notes import Note
 
 _OUTCOMES = {
     "added": "Added memory {id}",
-    "merged": "Memory {id} says that already",
+    "merged": "Memory {id} says that already, and stays as it is. Edit it to change it",
     "updated": "Updated memory {id}",
     "restored": "Restored memory {id}",
     "archived": "Not added: memory {id} said that, and was archived. Restore it if it holds again",

@@ -5,7 +5,7 @@ import unicodedata
 
 from longthread.errors import UserError
 from longthread.git import digest
-from longthread.redaction import redact
+from longthread.redaction import PRIVATE, shareable
 from longthread.store.packing import storable
 
 LONGEST = 2_000  # characters
@@ -28,7 +28,9 @@ def without_injected(text: str) -> str:
 def clean(text: str) -> str:
     """One redacted line, fit to be kept."""
     own = without_injected(storable(text).replace("\ufeff", ""))
-    line = " ".join(filter(None, map(str.strip, redact(own).splitlines())))
+    line = " ".join(filter(None, map(str.strip, shareable(own).splitlines())))
+    if line == PRIVATE:
+        raise UserError("All of the text is inside <private>, and that is never kept. Take the tags away to keep it.")
     if not line:
         injected = "That text came from longthread itself, and is not learned again. Say it in your own words."
         raise UserError(injected if text.strip("\ufeff \t\r\n") else "The text is empty. Say what is to be kept.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from longthread.redaction import redact
+from longthread.redaction import shareable
 from longthread.store.packing import storable
 
 Kind = Literal["message", "block", "memory", "note", "commit"]
@@ -34,7 +34,7 @@ class Item(NamedTuple):
 
 def cut(text: str, *, prose: bool) -> list[Passage]:
     """Redacted first, so that no secret is split beyond recognition, or stored at all."""
-    text = storable(redact(text))
+    text = storable(shareable(text, pairs_only=True))
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]}\n[…]\n{text[-_LONGEST_TEXT // 2 :]}"
     pieces = filter(None, map(str.strip, _pieces(text)))

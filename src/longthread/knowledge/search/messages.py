@@ -9,6 +9,7 @@ from longthread.core.refs import ref_name
 from longthread.jsontext import as_text
 from longthread.knowledge.search.index import Called, Index
 from longthread.knowledge.search.items import Item, Passage, cut
+from longthread.redaction import without_private
 from longthread.store.journal import StoredMessage
 from longthread.store.packing import storable
 
@@ -30,7 +31,8 @@ class MessageReader:
         files: list[str] = []
         for part in message.parts:
             if isinstance(part, Text | Context):
-                passages += cut(part.text, prose=isinstance(part, Text) and message.role != "system")
+                is_speech = isinstance(part, Text) and message.role != "system"
+                passages += cut(without_private(part.text) if is_speech else part.text, prose=is_speech)
             elif isinstance(part, Call | Result) and not (called := self._called(part)).ours:
                 text = f"{part.name} {arguments_text(part)}" if isinstance(part, Call) else part.text
                 passages += cut(text, prose=False)

@@ -13,7 +13,7 @@ from filelock import FileLock
 from longthread.config.home import Home
 from longthread.errors import UserError
 
-FORMAT = 2
+FORMAT = 3
 
 _Result = TypeVar("_Result")
 
