@@ -6,8 +6,6 @@ import sys
 import threading
 from pathlib import Path
 
-from longthread.background.cpu_slice import LONGEST_TURN, ask_for_turns
-
 _IDLE_SECONDS = 120
 _NICENESS, _SWITCH_SECONDS = 5, 0.0002
 
@@ -22,7 +20,6 @@ def _step_back() -> None:
     """But not far: requests wait while a job holds the store's lock, so it must get on even on a busy machine."""
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    ask_for_turns(LONGEST_TURN)
     sys.setswitchinterval(_SWITCH_SECONDS)
 
 

@@ -22,7 +22,6 @@ from longthread.core.dialects.request import BadRequest
 from longthread.daemon.relay import Relay
 from longthread.daemon.upstream import Upstream
 from longthread.engine.engine import Engine, Incoming
-from longthread.engine.throttle import prioritised
 from longthread.engine.workdir import Locator
 from longthread.store.projects import NOWHERE, Checkout, find_checkout
 
@@ -41,10 +40,6 @@ class Gateway:
         self.uploads = 0  # requests whose body is still arriving
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        with prioritised():
-            return await self._handle(request)
-
-    async def _handle(self, request: web.Request) -> web.StreamResponse:
         if self.engine.config is not self._config.config:
             self.engine.config, self._upstreams = self._config.config, {}
         named = request.match_info["provider"]

@@ -5,8 +5,6 @@ import gc
 import platform
 import sys
 
-from longthread.background.cpu_slice import SHORTEST_TURN, ask_for_turns
-
 _SWITCH_SECONDS = 0.0002
 _GC_THRESHOLDS = 2_000, 10, 1_000
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
@@ -22,7 +20,6 @@ def keep_pauses_short() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()
     gc.set_threshold(*_GC_THRESHOLDS)
-    ask_for_turns(SHORTEST_TURN)  # or a chunk would wait for a busy process to finish its turn
 
 
 def reuse_memory() -> None:

@@ -15,7 +15,6 @@ from longthread.engine.placement import Placement
 from longthread.engine.preamble import Preamble
 from longthread.engine.registry import Registry
 from longthread.engine.session import Bookmark, LiveSession
-from longthread.engine.throttle import throttled
 from longthread.jsontext import as_objects, dumps
 from longthread.store.projects import Checkout
 
@@ -65,10 +64,10 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
     if request is None:
         return None
     unread = range(len(bookmark.path) if bookmark else 0, len(request))
-    messages = [dialect.read(request.item(at)) for at in throttled(unread)]
+    messages = [dialect.read(request.item(at)) for at in unread]
     if caller.purpose is not Purpose.TURN:
         request, messages = _without_question(request, messages, caller.purpose)
-    traces = list(map(Trace.of, throttled(messages)))
+    traces = list(map(Trace.of, messages))
     if bookmark:
         named = bookmark.preamble.names_our_tools or Preamble.mention_tools(messages)
         opening = replace(bookmark.preamble, names_our_tools=named)
@@ -102,7 +101,7 @@ def _after_summary(
     messages = list(messages)
     if shared:
         messages[skipped] = request.dialect.read(without_summary(request.item(skipped)))
-    traces = list(map(Trace.of, throttled(messages)))
+    traces = list(map(Trace.of, messages))
     live = registry.summarised_in(marker, incoming.checkout, incoming.caller, messages[skipped:], now)
     if not live:
         return None

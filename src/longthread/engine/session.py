@@ -33,7 +33,6 @@ from longthread.core.messages import Entry
 from longthread.engine.preamble import Preamble
 from longthread.engine.problems import Outdated
 from longthread.engine.read_ahead import ReadAhead
-from longthread.engine.throttle import throttled
 from longthread.knowledge.history.fold_index import FoldIndex
 from longthread.store import controls, folds, journal, requests
 from longthread.store.database import Database
@@ -207,7 +206,7 @@ class LiveSession:
         return active.annotations
 
     def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
-        return map(entry_of, throttled(journal.read(self.database, self.id, refs)))
+        return map(entry_of, journal.read(self.database, self.id, refs))
 
     def fold_for(self, head: int) -> ActiveFold:
         number = next(self.folds.reaching(self.tree, head), 0)
