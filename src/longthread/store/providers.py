@@ -12,7 +12,8 @@ from longthread.store.sql import put
 class Limit(NamedTuple):
     tokens: int | None = None
     bytes: int | None = None
-    learned_at: float = 0.0
+    learned_at: float = 0.0  # of the two sizes, which expire
+    demands_reasoning: bool = False  # it refuses a tool call that has lost its reasoning
 
 
 def load_limits(database: Database) -> dict[tuple[str, str], Limit]:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from longthread.store.schema.base import WIDE_ID, metadata, project_column, required, session_column
@@ -173,6 +174,7 @@ limits = Table(
     Column("tokens", Integer),
     Column("bytes", Integer),
     required("learned_at", Double),
+    Column("demands_reasoning", Boolean, nullable=False, server_default=false()),
 )
 
 upstreams = Table(
