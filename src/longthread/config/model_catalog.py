@@ -1,4 +1,4 @@
-"""A model's window and prices: the user's config first, then the genai-prices catalog, then defaults."""
+"""A model's window and prices: from the user's config, our own tables, the genai-prices catalog or defaults."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -12,6 +12,14 @@ _HOUR = 3_600.0
 # The catalog lacks the window of some of these, and of all that are newer than it.
 _GEMINI_TEXT_MODEL = re.compile(r"gemini-(?!.*(?:image|tts|audio|live|embedding|computer))(?:[2-9]|pro-latest|flash)")
 _GEMINI_WINDOW = 1_048_576
+# Bedrock and Vertex AI wrap Claude's names: `us.anthropic.claude-haiku-4-5-20251001-v1:0`, `claude-haiku-4-5@20251001`.
+_CLOUD_NAME = re.compile(r"(?:[a-z-]+\.)?(?:anthropic\.)?(claude-[\w-]+?)(?:-v\d+(?::\d+)?|@\w+)?(?:\[1m\])?")
+# The windows that Codex uses (`codex debug models --bundled`). The API takes more, but at twice the price.
+_CODEX_WINDOWS = {
+    **dict.fromkeys(("gpt-6.3-astra", "gpt-6.2-astra", "gpt-6-astra", "gpt-6-sol", "gpt-6-luna"), 272_000),
+    **dict.fromkeys(("gpt-5.6-sol", "gpt-5.6-terra", "gpt-5.6-luna", "gpt-5.5"), 272_000),
+    **dict.fromkeys(("gpt-6.2-sol", "gpt-6.1-sol", "gpt-6.1-terra"), 500_000),
+}
 
 
 @dataclass(frozen=True)
@@ -22,8 +30,16 @@ class ModelFacts:
     dollars_per_token: float | None = None
 
 
+# Newer than the catalog. A test compares these with what Claude Code itself reports.
+_NEWER_MODELS = {
+    "claude-fable-5-2": ModelFacts(1_000_000, Prices(read=0.025), dollars_per_token=8e-6),
+    "claude-opus-5-6": ModelFacts(1_000_000, Prices(read=0.05), dollars_per_token=4e-6),
+    "claude-sonnet-5-6": ModelFacts(1_000_000, Prices(read=0.05), dollars_per_token=2e-6),
+}
+
+
 def model_facts(config: Config, model: str, *, hour_long_cache: bool = False) -> ModelFacts:
-    facts = _from_catalog(model)
+    facts = _known_facts(model)
     if hour_long_cache:
         facts = replace(facts, prices=replace(facts.prices, write=2.0), cache_ttl=_HOUR)
     if not (given := config.models.get(model)):
@@ -38,10 +54,17 @@ def model_facts(config: Config, model: str, *, hour_long_cache: bool = False) ->
 
 
 @lru_cache(maxsize=256)
-def _from_catalog(model: str) -> ModelFacts:
+def _known_facts(model: str) -> ModelFacts:
+    name = model.rpartition("/")[2]
+    if wrapped := _CLOUD_NAME.fullmatch(name):
+        name = wrapped[1]
+    facts = _NEWER_MODELS.get(name) or _from_catalog(name)
+    return replace(facts, window=_CODEX_WINDOWS.get(name, facts.window))
+
+
+def _from_catalog(name: str) -> ModelFacts:
     from genai_prices.data_snapshot import get_snapshot  # slow to import, and most commands never need it
 
-    name = model.rpartition("/")[2]
     unknown = ModelFacts(_GEMINI_WINDOW) if _GEMINI_TEXT_MODEL.match(name) else ModelFacts()
     try:
         provider, info = get_snapshot().find_provider_model(name, None, None, None)
