@@ -21,7 +21,7 @@ from longthread.core.actions import (
 )
 from longthread.core.tool_calls.outcome import Outcome, cause
 from longthread.core.tool_calls.shell_changes import PATCHERS, changes_of
-from longthread.core.tool_calls.shell_reads import reads_of
+from longthread.core.tool_calls.shell_reads import reads_of, share_out
 from longthread.core.tool_calls.shell_syntax import Command, Script
 from longthread.jsontext import JsonObject, as_text
 
@@ -55,18 +55,21 @@ def run(args: JsonObject, outcome: Outcome, *, keeps_directory: bool = False) ->
     clean = script.straight and outcome.finished and not _COMPLAINT.search(outcome.text)
     directory = as_text(args.get("workdir") or args.get("working_directory"))
     printing = [pipeline for pipeline in pipelines if not _is_silent(pipeline)]
+    shares = share_out(printing, outcome.text) if outcome.verbatim else []
+    printed = dict(zip(map(id, printing), shares, strict=False))
     learnt: list[FileAction] = []
     sure = worked = True  # that this pipeline runs, and that the one before it succeeded
     for pipeline in pipelines:
         first = pipeline[0]
         sure = clean and (first.joint == ";" or (first.joint == "&&" and sure and worked))
         worked = _is_silent(pipeline) or (first.name in PATCHERS and outcome.text.startswith("Success"))
+        worked |= bool(printed.get(id(pipeline))) and len(printed) > 1
         followed = sure and (worked or not (outcome.failed or first.name in PATCHERS))
         actions = [change for each in pipeline for change in changes_of(each)]
         if not followed:
             actions = [unfollowed(action, outcome.failed) for action in actions]
-        elif len(printing) == 1 and pipeline is printing[0] and outcome.verbatim:
-            actions += reads_of(pipeline, outcome.text)
+        elif id(pipeline) in printed:
+            actions += reads_of(pipeline, printed[id(pipeline)])
         learnt += [_inside(directory, action) for action in actions]
         if first.name in ("cd", "pushd", "popd"):
             directory = _entered(directory, first, sure)
@@ -78,7 +81,7 @@ def run(args: JsonObject, outcome: Outcome, *, keeps_directory: bool = False) ->
     # A command that only read or wrote files is told by its actions.
     told = (
         clean
-        and len(printing) <= 1
+        and len(printing) <= max(len(printed), 1)
         and any(not isinstance(each, Change | Substitution | Copy | Doubt | Enter) for each in learnt)
     )
     others = any(pipeline[0].name not in ("cat", "sed", "head", "tail", "nl", *PATCHERS) for pipeline in printing)

@@ -27,23 +27,53 @@ class Window(NamedTuple):
 
 
 def reads_of(pipeline: list[Command], output: str) -> list[Read]:
-    source, *filters = pipeline
-    if not output.strip() or len(source.words) < 2 or not all(map(_is_plain, pipeline)):
+    path, stages = _stages(pipeline)
+    if not (stages and output.strip()):
         return []
-    *options, path = source.arguments
-    if path.startswith(("-", "/dev/", "/proc/")):
-        return []
-    stages = [" ".join([source.name, *options]).removesuffix(" --")]
-    stages += [" ".join([each.name, *each.arguments]) for each in filters]
     lines = output.removesuffix("\n").split("\n")
     if stages[0] in _NUMBERING:
         return _numbered(path, lines, stages[1:])
+    window = _overall(stages)
+    return _bare(path, lines, window, trimmed=not output.endswith("\n")) if window else []
+
+
+def share_out(pipelines: list[list[Command]], output: str) -> list[str]:
+    """What each pipeline printed, or nothing if that cannot be told.
+
+    Several ranges can be told apart only if the output has every line that they ask for.
+    """
+    if len(pipelines) == 1:
+        return [output]
+    lines, shares, at = output.removesuffix("\n").split("\n"), [], 0
+    for pipeline in pipelines:
+        _, stages = _stages(pipeline)
+        window = _overall(stages[1:] if stages[0] in _NUMBERING else stages) if stages else None
+        if not window:
+            return []
+        start, at = at, at + max(window.last - window.first + 1, 0)
+        shares.append("".join(f"{line}\n" for line in lines[start:at]))
+    return shares if at == len(lines) else []
+
+
+def _stages(pipeline: list[Command]) -> tuple[str, list[str]]:
+    """The file that a pipeline reads, and its commands without that file."""
+    source, *filters = pipeline
+    if len(source.words) < 2 or not all(map(_is_plain, pipeline)):
+        return "", []
+    *options, path = source.arguments
+    if path.startswith(("-", "/dev/", "/proc/")):
+        return "", []
+    first = " ".join([source.name, *options]).removesuffix(" --")
+    return path, [first, *(" ".join([each.name, *each.arguments]) for each in filters)]
+
+
+def _overall(stages: list[str]) -> Window | None:
     window = Window()
     for stage in stages:
         if not (inner := _window(stage)):
-            return []
+            return None
         window = window.then(inner)
-    return _bare(path, lines, window, trimmed=not output.endswith("\n"))
+    return window
 
 
 def _is_plain(command: Command) -> bool:
