@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from longthread.core.actions import Change, Failure, FileAction, Plan, Read, Splice
+from longthread.core.actions import Change, Doubt, Failure, FileAction, Plan, Read, Splice
 from longthread.core.folding.known_file import KnownFile
 from longthread.core.messages import Call, Result
 from longthread.core.tool_calls import understand
@@ -34,7 +34,7 @@ def learnt(tool, args, output):
         ("a", "Read file a, lines 1-1\n1: x\n[Output truncated. Continue reading with offset: 2]", [Read("a", ["x"])]),
         ("a", "Read file a, lines 1-2\n1: w... (line truncated to 2000 chars)\n2: y", [Read("a", ["y"], 2)]),
         ("a", "Read directory a, entries 1-2\nx\ny", []),
-        ("a", '{"error":{"type":"tool.execution","message":"File not found: a"},"content":[]}', []),
+        ("a", '{"error":{"type":"tool.execution","message":"File not found: a"},"content":[]}', [Doubt("a")]),
     ],
 )
 def test_reads(path, output, reads):

@@ -33,7 +33,10 @@ def learn(known, actions):
         ("cd d && nl -ba a | sed -n 7p", "     7\tx\n", [Read("d/a", ["x"], 7)]),
         ("cat > a <<'EOF'\n$x\nEOF", "", [Write("a", "$x\n")]),
         ("cat > a <<EOF\n$x\nEOF", "", [Change("a")]),
-        ("cat a", "cat: a: No such file or directory\n", []),
+        ("cat a", "cat: a: No such file or directory\n", [Doubt("a")]),
+        ("cat a", "Skipped due to queued user message.", []),
+        ("sed -n 1,2p a && nl -ba b | sed -n 7p", "x\ny\n  7\tz\n", [Read("a", ["x", "y"]), Read("b", ["z"], 7)]),
+        ("sed -n 1,2p a; sed -n 1,2p b", "x\ny\nz\n", []),
         ("cat a", "...output truncated...\n\nb\n", []),
         ("cat a; cat b", "a\nb\n", []),
         ("cat $a", "a\n", []),
@@ -139,6 +142,7 @@ def test_every_excerpt_stands_in_the_file_that_a_real_shell_left(seed, tmp_path)
         lines = f"sed -n '{first},{first + rng.randint(0, 9)}p'"
         reads = [f"cat {name}", f"cat -n {name}", f"head -n {first} {name}", f"{lines} {name}", f"cat {name} {other}"]
         reads += [f"nl -ba {name} | {lines}", f"cat {name} | sort", f"false && cat {name}; echo x"]
+        reads += [f"{lines} {name} && {lines} {other}", f"head -n 3 {other}; nl -ba {name} | {lines}"]
         writes = [f"cat > {name} <<'E'\n{text()}E", f"sed -i s/line/row/ {name}", f"echo x >> {name}"]
         writes += ["sed -i 's|rowx* 0\\.[1-5]|it|g' *.py", f"mv {name} c.py && cp {other} {name}"]
         writes += [f"sed -i 's/e 0.[1-4]/(/g' {name}", f"sed -i 's/}}/f(x)/g' {name}", f"sed -i 's/f(./g[/g' {name}"]

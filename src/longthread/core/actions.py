@@ -70,6 +70,13 @@ class Doubt(Struct, frozen=True):
     mark: str = ""
 
 
+class Absent(Struct, frozen=True):
+    """An edit failed because the file does not hold this text."""
+
+    path: str
+    text: str
+
+
 class Copy(Struct, frozen=True):
     """A file took the text of another. A move is this and a change of the source."""
 
@@ -116,7 +123,7 @@ class Failure(Struct, frozen=True):
     why: str
 
 
-FileAction = Read | Write | Edit | Patch | Substitution | Splice | Change | Doubt | Copy | Enter
+FileAction = Read | Write | Edit | Patch | Substitution | Splice | Change | Doubt | Absent | Copy | Enter
 Action = FileAction | Plan | Task | Run | Failure
 
 

@@ -14,6 +14,7 @@ class Step(NamedTuple):
     actions: dict[str, list[Action]]  # by the call id of each result in the message
     call_refs: dict[str, int]
     opens_reply: bool  # a view may be cut before such a step without parting a call from its result
+    calls: dict[str, Call]  # those that its results answer
 
 
 def steps_of(entries: Iterable[Entry]) -> Iterator[Step]:
@@ -22,10 +23,10 @@ def steps_of(entries: Iterable[Entry]) -> Iterator[Step]:
     for ref, message in entries:
         opens_reply = message.role == "assistant" and not in_reply
         in_reply = message.role == "assistant"
-        actions, call_refs = {}, {}
+        actions, call_refs, calls = {}, {}, {}
         for result in message.results:
             if result.id in waiting:
-                call_refs[result.id], call = waiting.pop(result.id)
-                actions[result.id] = understand(call, result)
+                call_refs[result.id], calls[result.id] = waiting.pop(result.id)
+                actions[result.id] = understand(calls[result.id], result)
         waiting.update((call.id, (ref, call)) for call in message.calls)
-        yield Step(ref, message, actions, call_refs, opens_reply)
+        yield Step(ref, message, actions, call_refs, opens_reply, calls)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec import Struct
 
 from longthread.core.actions import (
+    Absent,
     Change,
     Copy,
     Doubt,
@@ -52,6 +53,10 @@ class WorkingSet(Struct):
         key = locate(path, directory)
         if isinstance(action, Enter):
             self.folder = path
+            return
+        if isinstance(action, Absent):
+            if key in self.files and any(action.text in each.text for each in self.files[key].excerpts):
+                del self.files[key]
             return
         if isinstance(action, Doubt) or path.startswith("*"):
             self.files = _unaffected(self.files, key, mark_of(action))

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable
 
-from longthread.core.actions import Action, Doubt, Failure, Plan, Run, Task
+from longthread.core.actions import Absent, Action, Doubt, Failure, FileAction, Plan, Run, Task
 from longthread.core.messages import Call, Result, arguments_text
 from longthread.core.tool_calls import files, gemini_cli, oh_my_pi, opencode, shell
 from longthread.core.tool_calls.javascript import Invocation, read_script
-from longthread.core.tool_calls.outcome import Outcome, cause, codex_outcome, is_refusal, plain_outcome
+from longthread.core.tool_calls.outcome import Outcome, cause, codex_outcome, is_refusal, plain_outcome, was_skipped
 from longthread.core.tool_calls.patch import read_patch
 from longthread.jsontext import as_text
 
@@ -15,6 +15,7 @@ Reader = Callable[[Call, Result], list[Action]]
 
 _SCRIPT_HEADER = re.compile(r"Script (completed|failed|running)[^\n]*\nWall time[^\n]*\nOutput:\n\n?")
 _TASK_CREATED = re.compile(r"Task #(\S+) created")
+_PATCH_MISSED = re.compile(r"Failed to find expected lines in ([^\n]{1,1000}):\n(.+)", re.DOTALL)
 _PATCH_TOOL = "apply_patch"
 
 
@@ -23,9 +24,14 @@ def understand(call: Call, result: Result) -> list[Action]:
     if name in _JUDGE_THEMSELVES:
         return _JUDGE_THEMSELVES[name](call, result) or [Run(_describe(call))]
     reader = _READERS.get(name)
-    if result.failed or (files.read_failed if reader in (_read, gemini_cli.read) else is_refusal)(result.text):
-        return [Failure(_describe(call), cause(result.text))]
-    return (reader(call, result) if reader else []) or [Run(_describe(call))]
+    reads, changes = reader in (_read, gemini_cli.read), reader in (files.write, files.edit, _edit)
+    if result.failed or (files.read_failed if reads else is_refusal)(result.text):
+        doubts = (files.after_failed_read if reads else files.after_failed_change)(call, result)
+        return [Failure(_describe(call), cause(result.text)), *(doubts if reads or changes else [])]
+    actions = reader(call, result) if reader else []
+    if changes and not files.confirms(call, result):
+        return [*(Doubt(each.path) for each in actions if isinstance(each, FileAction)), Run(_describe(call))]
+    return actions or [Run(_describe(call))]
 
 
 def _describe(call: Call) -> str:
@@ -65,11 +71,15 @@ def _patch(call: Call, result: Result) -> list[Action]:
     outcome = codex_outcome(result.text)
     changes = read_patch(text)
     if not (result.failed or outcome.failed):
-        return [*changes]
+        is_sure = outcome.finished or outcome.text == "{}" or files.confirms(call, result)
+        return [*changes] if is_sure else [*(Doubt(each.path) for each in changes), Run(_PATCH_TOOL)]
     # A patch is checked as a whole before any of it is written. After that it can fail half way.
     untouched = "verification failed" in outcome.text[:200] or "rejected" in outcome.text[:200]
     paths = list(dict.fromkeys(change.path for change in changes))
-    return [Failure(" ".join([_PATCH_TOOL, *paths]), cause(outcome.text)), *map(Doubt, [] if untouched else paths)]
+    doubts: list[Action] = [*map(Doubt, [] if untouched or was_skipped(outcome.text) else paths)]
+    if missed := _PATCH_MISSED.search(outcome.text[:20_000]):
+        doubts.append(Absent(missed[1], missed[2].rstrip()))
+    return [Failure(" ".join([_PATCH_TOOL, *paths]), cause(outcome.text)), *doubts]
 
 
 def _script(call: Call, result: Result) -> list[Action]:

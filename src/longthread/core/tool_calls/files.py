@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from longthread.core.actions import Action, Change, Edit, Read, Write
+from longthread.core.actions import Absent, Action, Change, Doubt, Edit, Read, Write
 from longthread.core.messages import Call, Result
 from longthread.core.text import encode
-from longthread.core.tool_calls.outcome import is_refusal
+from longthread.core.tool_calls.outcome import is_refusal, was_skipped
 from longthread.jsontext import JsonObject, as_count, as_objects, as_text
 
 _PATH_KEYS = ("path", "file_path", "filePath", "notebook_path")
@@ -22,8 +22,22 @@ _NO_TEXT = re.compile(r"\[Line \d+ is |Read image file \[|\[Old tool result|\[lo
 _LINES = re.compile(r"\blines?\b")
 _ALTERED = re.compile(
     r"\A.{0,1000}?(?:user modified your proposed|User modified the `content`)"
-    r"|(?:confirmation step|User) modified the `new_string` content|Applied fuzzy match at lines? \d",
+    r"|(?:confirmation step|User) modified the `new_string` content|Applied fuzzy match at lines? \d"
+    r"|the file had been modified on disk since",
     re.DOTALL,
+)
+_DONE = re.compile(
+    r"\b(?:success\w*|wrote|written|created|updated|edited|applied|saved|replaced|inserted|deleted|moved|ok|done)\b"
+    r"|#[0-9A-F]{4}\]",
+    re.IGNORECASE,
+)
+_DENIAL = re.compile(r"\b(?:no|not|nothing|never|cannot|failed|error)\b|n't\b", re.IGNORECASE)
+_GONE = re.compile(r"does not exist|(?:file|path)\b[^\n]{0,300} not found|no such file", re.IGNORECASE)
+_NO_MATCH = re.compile(r"(?:string|replace) not found|(?:could not|failed to) find|\b0 occurrences", re.IGNORECASE)
+_UNTOUCHED = re.compile(
+    r"has not been read|must read|found (?:\d+|multiple) (?:occurrences|matches)|no changes|sibling tool call"
+    r"|InputValidationError",
+    re.IGNORECASE,
 )
 _EVERYWHERE_KEYS = ("replace_all", "replaceAll", "allow_multiple")
 
@@ -34,7 +48,27 @@ def path_of(args: JsonObject) -> str:
 
 def read_failed(text: str) -> bool:
     """A file too may begin with "error", but a tool's message seldom has a second line."""
-    return bool(_LONG_REFUSAL.match(text)) or ("\n" not in text and is_refusal(text))
+    return bool(_LONG_REFUSAL.match(text)) or was_skipped(text) or ("\n" not in text and is_refusal(text))
+
+
+def after_failed_read(call: Call, result: Result) -> list[Action]:
+    path = path_of(call.args)
+    return [Doubt(path)] if path and _GONE.search(result.text[:500]) else []
+
+
+def after_failed_change(call: Call, result: Result) -> list[Action]:
+    """A write can fail half way, and an edit can fail because the file is not what we took it for."""
+    path, message = path_of(call.args), result.text[:300]
+    if path and _NO_MATCH.search(message):
+        return [Absent(path, edits[0].old)] if len(edits := _edits(call)) == 1 else []
+    return [Doubt(path)] if path and not (was_skipped(message) or _UNTOUCHED.search(message)) else []
+
+
+def confirms(call: Call, result: Result) -> bool:
+    """Whether a write or edit reports success. Most dialects have no error flag, and errors have any wording."""
+    message = result.text[:2_000].replace(path_of(call.args) or "\0", "")[:400]
+    done = _DONE.search(message)
+    return not _DENIAL.search(message, 0, done.start()) if done else not message.strip()
 
 
 def read(call: Call, result: Result) -> list[Action]:
@@ -99,15 +133,18 @@ def write(call: Call, result: Result) -> list[Action]:
 
 
 def edit(call: Call, result: Result) -> list[Action]:
-    path = path_of(call.args)
-    edits = [
-        Edit(path, as_text(each[old]), as_text(each[new]), any(map(each.get, _EVERYWHERE_KEYS)))
-        for each in [call.args, *as_objects(call.args.get("edits"))]
-        for old, new in _EDIT_KEYS
-        if old in each and new in each
-    ]
+    path, edits = path_of(call.args), _edits(call)
     if not path:
         return []
     if not edits or _ALTERED.search(result.text):
         return [Change(path)]
     return [each if each.old else Write(path, each.new) for each in edits]  # no old text makes a new file
+
+
+def _edits(call: Call) -> list[Edit]:
+    return [
+        Edit(path_of(call.args), as_text(each[old]), as_text(each[new]), any(map(each.get, _EVERYWHERE_KEYS)))
+        for each in [call.args, *as_objects(call.args.get("edits"))]
+        for old, new in _EDIT_KEYS
+        if old in each and new in each
+    ]

@@ -7,13 +7,21 @@ from longthread.core.messages import Result
 from longthread.jsontext import JsonObject, as_object, loads
 
 _BAD_EXIT = re.compile(r"\AExit code:? -?[1-9]\d*$|^(?:Command|Process) exited with code -?[1-9]\d*\s*\Z", re.MULTILINE)
+# What agents put in place of the result of a call that they did not run, or broke off.
+_NOT_RUN = (
+    r"Skipped due to |Tool (?:call )?was not executed|Tool execution was blocked|Tool \S+ not found"
+    r"|\[Operation Cancelled\]|The user (?:rejected|doesn't)|Validation failed for"
+)
+_BROKEN_OFF = r"No result provided|Tool execution aborted|\[(?:Tool execution was|Request) interrupted"
+_SKIPPED = re.compile(_NOT_RUN)
 _STOPPED = re.compile(
-    r"\A(?:<tool_use_error>|The user (?:rejected|doesn't)|Validation failed for|Tool execution aborted)"
+    rf"\A(?:<tool_use_error>|{_NOT_RUN}|{_BROKEN_OFF})"
     r"|^Command (?:aborted|timed out after \d+ seconds)\s*\Z",
     re.MULTILINE,
 )
 _REFUSAL = re.compile(
     r'\s*(?:<tool_use_error>|\{"error":\{"type":'
+    rf"|{_NOT_RUN}|{_BROKEN_OFF}|(?-i:E[A-Z]{{3,12}}: )"
     r"|(?:error|failed|cannot|could not|unable to|no changes|enoent|eisdir|eacces|aborted"
     r"|(?:file|path|\w+string) not found|found (?:\d+|multiple) (?:occurrences|matches)|offset \d+ is"
     r"|\w+ (?:verification failed|failed|rejected)|you must read|file \S+ has been modified"
@@ -74,6 +82,11 @@ def codex_outcome(text: str) -> Outcome:
 def is_refusal(text: str) -> bool:
     """Whether a tool's own message, as opposed to text that it passes on, reports a failure."""
     return bool(_REFUSAL.match(text[:200]) or _BAD_EXIT.search(text))
+
+
+def was_skipped(text: str) -> bool:
+    """Whether the agent says that it did not run the call at all."""
+    return bool(_SKIPPED.match(text))
 
 
 def cause(text: str) -> str:

@@ -30,6 +30,8 @@ _COMMAND_OPTIONS = ("-c", "-lc")
 _COMPLAINT = re.compile(
     r"^(?:/[\w/]*/)?(?:(?:ba|z|da)?sh|cat|sed|head|tail|nl|cd|tee|mkdir|rm|mv|cp|chmod|\(eval\)):", re.MULTILINE
 )
+_MISSING = re.compile(r"^\w+: (?:can't read |cannot \w+ )?'?([^\s':]++)[^\n:]*+: No such file", re.MULTILINE)
+_MOST_MISSING = 20
 _SILENT = {"cd", "mkdir", "rm", "mv", "cp", "chmod"}  # unless they fail, and then they say so
 _LEAVES = {"exit", "return", "exec"}
 _LONGEST_PATH = 1_000
@@ -57,6 +59,7 @@ def run(args: JsonObject, outcome: Outcome, *, keeps_directory: bool = False) ->
     printing = [pipeline for pipeline in pipelines if not _is_silent(pipeline)]
     shares = share_out(printing, outcome.text) if outcome.verbatim else []
     printed = dict(zip(map(id, printing), shares, strict=False))
+    missing = _MISSING.findall(outcome.text)[:_MOST_MISSING] if "No such file" in outcome.text else []
     learnt: list[FileAction] = []
     sure = worked = True  # that this pipeline runs, and that the one before it succeeded
     for pipeline in pipelines:
@@ -66,6 +69,7 @@ def run(args: JsonObject, outcome: Outcome, *, keeps_directory: bool = False) ->
         worked |= bool(printed.get(id(pipeline))) and len(printed) > 1
         followed = sure and (worked or not (outcome.failed or first.name in PATCHERS))
         actions = [change for each in pipeline for change in changes_of(each)]
+        actions += [Doubt(path) for path in missing if path in first.arguments]
         if not followed:
             actions = [unfollowed(action, outcome.failed) for action in actions]
         elif id(pipeline) in printed:
