@@ -105,3 +105,12 @@ def test_calls_to_the_daemon_skip_a_corporate_proxy(sandbox):
         sandbox.environment |= {"HTTP_PROXY": corporate.url, "NO_PROXY": "intranet"}
         environment = report(sandbox, "pi")["environment"]
     assert environment["NO_PROXY"] == environment["no_proxy"] == "intranet,127.0.0.1"
+
+
+def test_an_unrecorded_agent_keeps_its_own_compaction(sandbox):
+    recorded = report(sandbox, "claude")["environment"]
+    sandbox.longthread("record", "off")
+    sandbox.environment["ANTHROPIC_BASE_URL"] = recorded["ANTHROPIC_BASE_URL"]
+    unrecorded = report(sandbox, "claude")["environment"]
+    assert unrecorded["ANTHROPIC_BASE_URL"] == recorded["ANTHROPIC_BASE_URL"] + "~unrecorded"
+    assert [name for name in recorded.keys() - unrecorded.keys() if "COMPACT" in name]

@@ -11,9 +11,11 @@ from longthread.store import providers
 from longthread.store.connect import open_own_store
 from longthread.store.database import Database
 from longthread.store.projects import register_checkout
+from longthread.store.recording import is_recorded
 
 GLOBAL = "any"  # stands in a URL in place of a checkout
 WITH_TOOLS = "~tools"  # after a provider's name: the proxy offers the ctx_* tools itself
+UNRECORDED = "~unrecorded"  # after a checkout's id: requests only pass through
 
 
 def upstreams(database: Database, config: Config) -> dict[str, str]:
@@ -27,7 +29,7 @@ def unknown_provider(name: str, known: dict[str, str]) -> str:
     )
 
 
-def base_url(home: Home, provider: str, directory: Path, *, with_tools: bool = False) -> str:
+def base_url(home: Home, provider: str, directory: Path, *, with_tools: bool = False, recorded: bool = True) -> str:
     config = load_config(home.config_file)
     with open_own_store(home) as database:
         if provider not in (known := upstreams(database, config)):
@@ -35,13 +37,27 @@ def base_url(home: Home, provider: str, directory: Path, *, with_tools: bool = F
         checkout = register_checkout(database, directory)
     shared = config.store.daemon.rstrip("/")
     daemon = f"{shared}/{home.team_token()}" if shared else home.daemon_url()
-    return f"{daemon}/{provider}{WITH_TOOLS * with_tools}/{checkout.id}"
+    return f"{daemon}/{provider}{WITH_TOOLS * with_tools}/{checkout.id}{UNRECORDED * (not recorded)}"
 
 
 def is_ours(home: Home, url: str) -> bool:
     """Whether it leads through longthread already. The proxy must not call itself."""
     shared = load_config(home.config_file).store.daemon.rstrip("/")
     return url.startswith(home.daemon_url()) or bool(shared and url.startswith(f"{shared}/"))
+
+
+def unrecorded_url(home: Home, url: str) -> str:
+    """The same base URL of ours, for a session that is not to be recorded."""
+    token = home.token() if url.startswith(home.daemon_url()) else home.team_token()
+    daemon, token, path = url.partition(f"/{token}/")
+    provider, place, *rest = path.split("/")
+    return daemon + token + "/".join([provider, place.removesuffix(UNRECORDED) + UNRECORDED, *rest])
+
+
+def records(home: Home, directory: Path) -> bool:
+    """False if recording is switched off for the directory's project."""
+    with open_own_store(home) as database:
+        return is_recorded(database, register_checkout(database, directory).project_id)
 
 
 def global_url(home: Home, upstream: str) -> str:

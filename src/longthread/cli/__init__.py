@@ -22,6 +22,7 @@ _COMMANDS = {
     "export": "journal",
     "import": "importing",
     "forget": "forget",
+    "record": "record",
     "view": "controls",
     "fold": "controls",
     "pin": "controls",

@@ -44,9 +44,10 @@ def stop() -> None:
 @click.option(
     "--tools", is_flag=True, help="For a client with no MCP: the proxy offers the ctx_* tools and answers them."
 )
-def url(provider: str, tools: bool) -> None:
+@click.option("--no-record", is_flag=True, help="Requests to this URL only pass through: nothing is stored or folded.")
+def url(provider: str, tools: bool, no_record: bool) -> None:
     """Print this project's base URL for a provider."""
     from longthread.agents.base_urls import base_url
     from longthread.config.home import Home
 
-    click.echo(base_url(Home.find(), provider, Path.cwd(), with_tools=tools))
+    click.echo(base_url(Home.find(), provider, Path.cwd(), with_tools=tools, recorded=not no_record))

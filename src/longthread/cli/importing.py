@@ -18,6 +18,7 @@ _PASSED_OVER = {
     "unchanged": "up to date",
     "proxied": "already journalled by the proxy",
     "forgotten": "forgotten (give a transcript's own path to bring it back)",
+    "unrecorded": "not to be recorded (see `longthread record`)",
     "empty": "without a reply",
 }
 

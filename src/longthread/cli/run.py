@@ -18,13 +18,15 @@ URL_COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import print_proxy_
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--no-record", is_flag=True, help="Store nothing of this session. The agent compacts it by itself.")
 @click.argument("agent", type=click.Choice(AGENTS))
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def run(agent: str, arguments: tuple[str, ...]) -> None:
+def run(agent: str, arguments: tuple[str, ...], no_record: bool) -> None:
     """Start a coding agent through the proxy.
 
     ARGUMENTS go to the agent. The daemon starts if needed, and the agent's own config is left as it is.
     """
+    from longthread.agents.base_urls import records
     from longthread.agents.discovery import find_program
     from longthread.agents.launch import Invocation
     from longthread.config.config import load_config
@@ -35,16 +37,17 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     program, environment = str(found.path), found.environment(os.environ)
     home, directory = Home.find(), Path.cwd()
     ensure_running(home)
+    recorded = not no_record and records(home, directory)
     launch = AGENTS[agent].launch(
         Invocation(
             program=program,
             arguments=arguments,
             environment=environment,
             directory=directory,
-            url_for=partial(proxy_url, directory),
-            url_command=(*URL_COMMAND, str(directory)),
+            url_for=partial(proxy_url, directory, recorded=recorded),
+            url_command=(*URL_COMMAND, str(directory), "recorded" if recorded else "unrecorded"),
             scratch=home.data / "launch",
-            own_compaction=not load_config(home.config_file).folds,
+            own_compaction=not (recorded and load_config(home.config_file).folds),
         )
     )
     for path, text in launch.files.items():
@@ -54,26 +57,26 @@ def run(agent: str, arguments: tuple[str, ...]) -> None:
     _become([program, *launch.arguments], {**environment, **_proxy_exemption(os.environ), **launch.variables})
 
 
-def proxy_url(directory: Path, upstream: str) -> str:
+def proxy_url(directory: Path, upstream: str, *, recorded: bool = True) -> str:
     """The base URL that stands in for `upstream`, on a daemon that is running."""
-    from longthread.agents.base_urls import base_url, is_ours, name_upstream
+    from longthread.agents.base_urls import base_url, is_ours, name_upstream, unrecorded_url
     from longthread.config.home import Home
     from longthread.daemon.control import ensure_running
 
     home = Home.find()
     ensure_running(home)
     if is_ours(home, upstream):  # As when one agent starts another.
-        return upstream
+        return upstream if recorded else unrecorded_url(home, upstream)
     upstream = upstream.rstrip("/")
     root = upstream.removesuffix("/v1")  # Providers are named without it, so that one serves every dialect.
-    return base_url(home, name_upstream(home, root), directory) + upstream.removeprefix(root)
+    return base_url(home, name_upstream(home, root), directory, recorded=recorded) + upstream.removeprefix(root)
 
 
 def print_proxy_url() -> None:
     """The body of URL_COMMAND."""
-    directory, upstream = sys.argv[1:]
+    directory, *mode, upstream = sys.argv[1:]
     try:
-        print(proxy_url(Path(directory), upstream))
+        print(proxy_url(Path(directory), upstream, recorded=mode != ["unrecorded"]))
     except UserError as error:
         sys.exit(str(error))
 

@@ -13,7 +13,7 @@ from aiohttp import web
 from sqlalchemy.exc import DBAPIError
 from yarl import URL
 
-from longthread.agents.base_urls import GLOBAL, WITH_TOOLS, unknown_provider, upstreams
+from longthread.agents.base_urls import GLOBAL, UNRECORDED, WITH_TOOLS, unknown_provider, upstreams
 from longthread.config.live import LiveConfig
 from longthread.core.agents.headers import read_caller
 from longthread.core.dialects import dialect_for
@@ -45,7 +45,8 @@ class Gateway:
         named = request.match_info["provider"]
         provider, offers_tools = named.removesuffix(WITH_TOOLS), named.endswith(WITH_TOOLS)
         upstream = self._upstreams.get(provider) or await asyncio.to_thread(self._find_upstream, provider)
-        place = request.match_info["checkout"]
+        place = request.match_info["checkout"].removesuffix(UNRECORDED)
+        recorded = place == request.match_info["checkout"]
         checkout = None if place == GLOBAL else await self._checkout(place)
         if request.headers.get("Upgrade", "").lower() == "websocket":
             raise BadRequest("longthread cannot see the history over a WebSocket. Use HTTP.", 426)
@@ -60,7 +61,7 @@ class Gateway:
             with self._uploading():
                 as_sent, body = await self._read_body(request)
                 checkout = checkout or await asyncio.to_thread(self._locator.checkout_for, dialect, body, caller.hint)
-            incoming = Incoming(dialect, body, checkout, provider, caller, rest + mark + query)
+            incoming = Incoming(dialect, body, checkout, provider, caller, rest + mark + query, recorded=recorded)
             relay = self._hidden_loop if offers_tools else self._relay
             return await relay.converse(request, url, incoming, as_sent)
         except (aiohttp.ClientError, TimeoutError) as fault:

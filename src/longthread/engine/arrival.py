@@ -1,6 +1,9 @@
 """Reading a request as far as it is new, and finding the session in which it goes on."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+
+from sqlalchemy.exc import DBAPIError
 
 from longthread.core.agents.headers import Caller, Purpose
 from longthread.core.dialects.content import blocks_key
@@ -16,7 +19,9 @@ from longthread.engine.preamble import Preamble
 from longthread.engine.registry import Registry
 from longthread.engine.session import Bookmark, LiveSession
 from longthread.jsontext import as_objects, dumps
+from longthread.store.database import Database
 from longthread.store.projects import Checkout
+from longthread.store.recording import is_recorded, set_recorded
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Incoming:
     provider: str
     caller: Caller = field(default_factory=Caller)
     path: str = field(default="", repr=False)  # below the provider's URL, with its query, in which a key may be
+    recorded: bool = True  # False if the agent was started with --no-record
 
 
 @dataclass
@@ -57,11 +63,12 @@ class Arrival:
 
 
 def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None:
-    """None if the request is no part of a conversation that we can follow."""
+    """None if the request is not to be recorded, or is no part of a conversation that we can follow."""
     dialect, caller, checkout = incoming.dialect, incoming.caller, incoming.checkout
     bookmarks = registry.bookmarks(checkout.project_id, caller.hint, dialect.name)
     request, bookmark = split(dialect, incoming.body, bookmarks, incoming.path)
-    if request is None:
+    # To stop recording drops a session's bookmarks, so a request that has one is spared the question.
+    if request is None or not ((bookmark and incoming.recorded) or _is_recorded(incoming, registry.database)):
         return None
     unread = range(len(bookmark.path) if bookmark else 0, len(request))
     messages = [dialect.read(request.item(at)) for at in unread]
@@ -83,6 +90,17 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
         return None
     live = registry.session_for(checkout, caller, messages, traces, now)
     return Arrival(live, request, Preamble.of(messages), messages, traces)
+
+
+def _is_recorded(incoming: Incoming, database: Database) -> bool:
+    """A session that is started unrecorded stays so when it is resumed, since its whole history comes again."""
+    project_id, hint = incoming.checkout.project_id, incoming.caller.hint
+    with suppress(DBAPIError):  # sessions that are in memory go on while the store is down
+        if not is_recorded(database, project_id, hint):
+            return False
+        if hint and not incoming.recorded:
+            set_recorded(database, project_id, hint, recorded=False)
+    return incoming.recorded
 
 
 def _carries_the_history(incoming: Incoming, registry: Registry, traces: list[Trace]) -> bool:

@@ -30,6 +30,10 @@ class Registry:
         self._database, self._held = database, held
         self._opening = KeyedLock()  # so that two requests cannot both create one session
 
+    @property
+    def database(self) -> Database:
+        return self._database
+
     def bookmarks(self, project_id: int, hint: str, dialect: str) -> list[Bookmark]:
         return [
             bookmark

@@ -132,12 +132,14 @@ class LiveSession:
     def refresh(self) -> bool:
         """Take in what commands and other daemons have stored. False if the whole session has to be read again.
 
-        That is so when it has been deleted, or when the store has refs that we too have given out: another writer was
-        first, or a write that seemed to fail went through. Our next write would fail for ever.
+        That is so when it has been deleted or rewritten, or when the store has refs that we too have given out: another
+        writer was first, or a write that seemed to fail went through. Our next write would fail for ever.
         """
         saved = self.unsaved[0].node.ref - 1 if self.unsaved else self.tree.newest
         stored = None if self.is_outdated else progress(self.database, self.id)
-        if not stored or stored.newest_ref < saved or stored.newest_fold < self.folds.newest:
+        if not stored or stored.epoch != self.session.epoch:
+            return False
+        if stored.newest_ref < saved or stored.newest_fold < self.folds.newest:
             return False
         if stored.newest_ref > saved or stored.newest_fold > self.folds.newest:
             if self.unsaved:

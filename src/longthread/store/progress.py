@@ -9,6 +9,7 @@ from longthread.store.schema import folds, messages, sessions
 
 
 class Progress(NamedTuple):
+    epoch: int
     revision: int
     tip: int
     newest_ref: int
@@ -20,9 +21,9 @@ def _highest(column: Column[int]) -> ScalarSelect[int]:
     return select(func.coalesce(func.max(column), 0)).where(in_session).scalar_subquery()
 
 
-_PROGRESS = select(sessions.c.revision, sessions.c.tip, _highest(messages.c.ref), _highest(folds.c.number)).where(
-    sessions.c.id == bindparam("session")
-)
+_PROGRESS = select(
+    sessions.c.epoch, sessions.c.revision, sessions.c.tip, _highest(messages.c.ref), _highest(folds.c.number)
+).where(sessions.c.id == bindparam("session"))
 
 
 def progress(database: Database, session_id: str) -> Progress | None:

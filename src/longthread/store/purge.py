@@ -13,7 +13,7 @@ from longthread.store.database import Database
 from longthread.store.packing import unpack_value
 from longthread.store.schema import blocks, checkouts, folds, messages, projects, sessions, summaries
 from longthread.store.schema.dreams import dream_changes, dream_marks, dream_tasks
-from longthread.store.schema.imports import forgotten
+from longthread.store.schema.imports import forgotten, unrecorded
 from longthread.store.schema.memory import memories as memory_rows
 from longthread.store.schema.memory import memory_changes, notes, project_marks
 from longthread.store.schema.runs import runs
@@ -129,7 +129,7 @@ def _delete_sessions(connection: Connection, which: ColumnElement[bool]) -> None
 
 def _empty_project(connection: Connection, project_id: int) -> None:
     """Its foreign keys take all that it owns. What finds the project is put back, so that base URLs go on working."""
-    keys = projects.c.id, checkouts.c.project_id, project_marks.c.project_id
+    keys = projects.c.id, checkouts.c.project_id, project_marks.c.project_id, unrecorded.c.project_id
     kept = {key.table: connection.execute(select(key.table).where(key == project_id)).all() for key in keys}
     connection.execute(delete(projects).where(projects.c.id == project_id))
     for table, rows in kept.items():

@@ -28,6 +28,7 @@ class Session:
     revision: int = 0
     tip: int = 0
     recency: float = 0
+    epoch: int = 0
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,11 @@ def _inherit(connection: Connection, session_id: str, inheritance: Inheritance) 
         copy(summaries, summaries.c.at.in_(refs))
     for numbers in batches(sorted(inheritance.folds)):
         copy(folds, folds.c.number.in_(numbers), newest=folds.c.at)
+
+
+def renew_sessions(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Make every daemon drop what it holds of them before their next request."""
+    connection.execute(update(sessions).where(which).values(epoch=sessions.c.epoch + 1))
 
 
 def sessions_opening_with(database: Database, project_id: int, root: int, hint: str | None = None) -> list[Session]:

@@ -55,7 +55,7 @@ UNNUMBERED = (journal.messages, journal.requests)
 # Where the server has a row with the same key, that one stays.
 MERGED = (
     *(journal.checkouts, memory.project_marks, journal.upstreams, journal.limits, imports.forgotten),
-    *(runs.daily_spend, dreams.dream_tasks, dreams.dream_marks),
+    *(imports.unrecorded, runs.daily_spend, dreams.dream_tasks, dreams.dream_marks),
 )
 MATCHED = (journal.projects,)
 # They are about the old store's daemon and worker.

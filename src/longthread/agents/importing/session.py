@@ -17,6 +17,7 @@ from longthread.store import imports, jobs, journal
 from longthread.store.database import Database
 from longthread.store.journal import NewMessage
 from longthread.store.projects import Checkout
+from longthread.store.recording import is_recorded
 from longthread.store.sessions import Session, new_session_id
 
 _TITLE_LENGTH = 80
@@ -28,6 +29,7 @@ class Status(StrEnum):
     UNCHANGED = "unchanged"
     PROXIED = "proxied"  # it went through the proxy, which has journalled it
     FORGOTTEN = "forgotten"
+    UNRECORDED = "unrecorded"
     EMPTY = "empty"
 
 
@@ -42,6 +44,8 @@ class Outcome:
 
 def import_session(database: Database, source: Source, checkout: Checkout, *, revive: bool, dry_run: bool) -> Outcome:
     """`revive` brings a session back even if it was forgotten."""
+    if not is_recorded(database, checkout.project_id, source.id):
+        return Outcome(source, Status.UNRECORDED)
     known = imports.find_known(database, source.id)
     if served := next((each for each in known if each.served), None):
         return Outcome(source, Status.PROXIED, served.session_id)

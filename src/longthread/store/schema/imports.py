@@ -1,6 +1,6 @@
-"""What `import` has brought in, and what it must not bring back."""
+"""What `import` has brought in, and what it must not bring in or back."""
 
-from sqlalchemy import Column, Integer, Table, Text
+from sqlalchemy import Column, ForeignKey, Integer, Table, Text
 
 from longthread.store.schema.base import metadata, required, session_column
 
@@ -16,4 +16,11 @@ forgotten = Table(
     "forgotten",
     metadata,
     Column("hint", Text, primary_key=True),  # the agent's own id of a session that was purged
+)
+
+unrecorded = Table(
+    "unrecorded",
+    metadata,
+    Column("project_id", Integer, ForeignKey("projects.id", ondelete="CASCADE"), primary_key=True),
+    Column("hint", Text, primary_key=True),  # the agent's own id of a session; empty for the whole project
 )

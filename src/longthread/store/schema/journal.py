@@ -50,6 +50,7 @@ sessions = Table(
     Column("tip", Integer, nullable=False, server_default="0"),  # where the branch that was used last ends
     # It only orders: `updated_at`, or just past the project's others if the clock has been set back behind them.
     Column("recency", Double, nullable=False, server_default="0"),
+    Column("epoch", Integer, nullable=False, server_default="0"),  # raised when a daemon must read it all again
     Index("sessions_by_root", "project_id", "root"),
     Index("sessions_by_recency", "project_id", "recency"),
 )
