@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from longthread.core.actions import Change, Doubt, Edit, Failure, FileAction, Plan, Read, Run, Write
-from longthread.core.agents.injected_text import split_voices
+from longthread.core.agents.injected_text import Interjection, split_voices
 from longthread.core.folding.working_set import WorkingSet
 from longthread.core.messages import Call, Context, Result, Text
 from longthread.core.tool_calls import understand
@@ -99,7 +99,7 @@ def test_whose_words():
     reminder = "\n<system-reminder>x</system-reminder>"
     assert split_voices("Go." + reminder) == [Text("Go."), Context(reminder)]
     typed = "<system-reminder>\nThe user sent a new message while you were working:\nStop.\n</system-reminder>"
-    assert split_voices(typed) == [Text("Stop.")]
+    assert split_voices(typed) == [Interjection("Stop.")]
 
 
 def test_no_input_makes_a_parser_raise():

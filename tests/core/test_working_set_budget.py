@@ -4,7 +4,8 @@ import msgspec
 import pytest
 
 from longthread.core.actions import Edit, Write
-from longthread.core.folding.ledger import Ledger, Quote
+from longthread.core.folding.conversation import Quote
+from longthread.core.folding.ledger import Ledger
 from longthread.core.folding.working_set import WorkingSet
 from longthread.core.text import count_tokens
 

@@ -82,7 +82,7 @@ def test_tasks_and_a_subagents_report_outlive_their_messages(rig):
     ]
     rig.play(rig.client(), turns)
     assert "#1 [in_progress] Plug the leak" in rig.last.text
-    assert "reported: The leak is in the pool." in rig.last.text
+    assert ">The leak is in the pool.</longthread-report>" in rig.last.text
 
 
 def test_a_result_larger_than_the_window_is_cut_and_expandable(rig, dialect):

@@ -31,7 +31,7 @@ class _Folded:
 
     def __init__(self, tree: Tree, fold: Fold) -> None:
         self._tree, self._through = tree, fold.through
-        self._quoted = {quote.ref for quote in fold.ledger.words}
+        self._quoted = {quote.ref for quote in fold.ledger.words if not quote.is_line}
 
     def __contains__(self, ref: object) -> bool:
         return isinstance(ref, int) and ref not in self._quoted and self._tree.leads_to(ref, self._through)

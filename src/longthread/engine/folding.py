@@ -10,8 +10,10 @@ import msgspec
 import xxhash
 
 from longthread.core.folding.budget import Budget
-from longthread.core.folding.fold import Planned, Situation, plan_fold, summarise_all
+from longthread.core.folding.fold import HEARD_AGAIN, Planned, Situation, plan_fold, summarise_all
+from longthread.core.folding.ledger import VERSION
 from longthread.core.folding.policy import Cause, Outlook, reason_to_fold
+from longthread.core.folding.steps import steps_of
 from longthread.core.text import count_tokens
 from longthread.engine.limits import Limits
 from longthread.engine.placement import Placement
@@ -141,9 +143,10 @@ class Folder:
 
     def _situation(self) -> Situation:
         live, opening, previous = self._live, self._placement.preamble, self._active.fold
-        summaries = list_summaries(
-            live.database, live.id, newer_than=previous.ledger.revision, or_ending_after=previous.through
-        )
+        is_outdated = previous.ledger.version < VERSION
+        seen = 0 if is_outdated else previous.ledger.revision
+        summaries = list_summaries(live.database, live.id, newer_than=seen, or_ending_after=previous.through)
+        folded = sorted(islice(live.tree.lineage(previous.through), HEARD_AGAIN)) if is_outdated else []
         unfolded = live.tree.branch(self._head, after=previous.through)
         return Situation(
             previous=previous,
@@ -161,6 +164,7 @@ class Folder:
             revision=live.revision,
             controls=live.on_branch(self._head, live.controls),
             summaries=live.on_branch(self._head, summaries),
+            folded=list(steps_of(live.entries(folded))) if folded else (),
             read_ahead=self._active.read_ahead.start_of(unfolded),
         )
 

@@ -28,7 +28,7 @@ SABOTAGE = {
         lambda real, *given: real(*given) + 1,
         "must be answered|must be valid",
     ),
-    "forgets the user's words": ("longthread.core.folding.ledger:_newest_words", lambda *_: [], "must be in view"),
+    "forgets the user's words": ("longthread.core.folding.conversation:select", lambda *_: [], "must be in view"),
     "edits the answer": (
         "aiohttp.web:StreamResponse.write",
         lambda real, response, data: real(response, data.replace(b"sim0", b"sim1")),

@@ -99,5 +99,5 @@ def _request_before(branch: Branch, ref: int) -> list[Passage]:
     recent = branch.entries(branch.within(Span(1, ref - 1))[-_LOOK_BACK:])
     if asked := list(_passages([entry for entry in recent if opens_task(entry.message)])):
         return asked[-1:]
-    kept = [quote for quote in branch.fold.ledger.words if quote.ref < ref]
+    kept = [quote for quote in branch.fold.ledger.words if quote.ref < ref and quote.voice == "user"]
     return [Passage(quote.ref, "user", shareable(quote.text)) for quote in kept[-1:]]

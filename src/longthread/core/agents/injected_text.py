@@ -1,4 +1,8 @@
-"""Telling the user's words from what an agent adds to a user message."""
+"""Splitting the tagged sections that agents add off a user message.
+
+Stored hashes rest on this split, so changing it parts running sessions from their journal. Anything new that an agent
+injects goes into that agent's file, which voices.py applies to the parts.
+"""
 
 import re
 
@@ -36,9 +40,9 @@ _AGENT_HEADING = re.compile(
     r"|Attached (?:image\(s\)|media) from tool result:\s*\Z"  # Chat Completions has no images in results
 )
 _REMINDER, _END_OF_REMINDER = "<system-reminder>", "</system-reminder>"
-_INTERJECTION = re.compile(
-    rf"\s*{_REMINDER}\nThe user sent (?:a new message while you were working|the following message):\n"
-)
+_USER_SENT = r"The user sent (?:a new message while you were working|the following message):\n"
+_INTERJECTION = re.compile(rf"\s*{_REMINDER}\n{_USER_SENT}")
+_BARE_INTERJECTION = re.compile(rf"\s*+(?:{_REMINDER}\n)?{_USER_SENT}")
 _AFTER_INTERJECTION = re.compile(
     r"\n\n(?:This is how Claude Code surfaces|IMPORTANT: After completing your|Please address this message)"
 )
@@ -53,6 +57,16 @@ _STANDING = re.compile(
     r"|Contents of [^\n]*(?:CLAUDE|AGENTS)[\w.]*\.md|Codebase and user instructions|Attribution for git commits"
 )
 _BETWEEN_REMINDERS = re.compile(rf"{_END_OF_REMINDER}\s*(?!{_REMINDER})\S")
+
+
+class Interjection(Text, frozen=True):
+    """What the user typed while the agent was working."""
+
+
+def interjection(text: str) -> str:
+    """The user's words, if the text is a notice that passes them on."""
+    opening = _BARE_INTERJECTION.match(text)
+    return _AFTER_INTERJECTION.split(text[opening.end() :].partition(_END_OF_REMINDER)[0])[0].strip() if opening else ""
 
 
 def is_standing(context: str) -> bool:
@@ -98,4 +112,4 @@ def _section(section: str, closing: str) -> list[Text | Context]:
         return [Context(section + closing)]
     words, closed, rest = section[opening.end() :].partition(_END_OF_REMINDER)
     others = [Context(rest + closing)] if closed else []
-    return [Text(_AFTER_INTERJECTION.split(words)[0].strip()), *others]
+    return [Interjection(_AFTER_INTERJECTION.split(words)[0].strip()), *others]

@@ -7,9 +7,10 @@ its agent, so every agent's rules apply to all of them.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from longthread.core.agents import claude_code, codex, gemini_cli, opencode, pi
-from longthread.core.agents.injected_text import interjection, is_standing
+from longthread.core.agents.injected_text import Interjection, interjection, is_standing
 from longthread.core.agents.traffic import Event, ResultReader, Said, Voice
 from longthread.core.messages import Call, Context, Message, Result, Text
 
@@ -84,6 +85,8 @@ def _in_user_message(message: Message, calls: Mapping[str, Call], expects_prompt
                     yield Said("user" if expects_prompt else "decision", typed)
         elif isinstance(part, Context):
             yield from _recognise(part.text) or [Said("rules" if is_standing(part.text) else "notice", part.text)]
+        elif isinstance(part, Interjection):
+            yield Said("user", part.text)
         elif isinstance(part, Text):
             if expects_prompt:
                 yield Said("rules" if part.text.startswith("Base directory") else "command", part.text)
@@ -121,5 +124,5 @@ def _has_prompt(message: Message) -> bool:
     tags = [part.text.lstrip() for part in message.parts if isinstance(part, Context) and _is_command(part)]
     return any(
         first.startswith("<command-message>") and second.startswith("<command-name>")
-        for first, second in zip(tags, tags[1:], strict=False)
+        for first, second in pairwise(tags)
     )

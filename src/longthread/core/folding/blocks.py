@@ -23,6 +23,7 @@ _WORTH: dict[NoteKind, int] = {
     "ran": 1,
     "said": 1,
 }
+SPOKEN: tuple[NoteKind, ...] = ("asked", "answered", "reported")
 _MERGED_AT_ONCE = 4
 _MOST_IN_A_TIER = 7
 _FRAME_TOKENS = 25
@@ -60,7 +61,8 @@ class Block(Struct, frozen=True):
     def tokens(self) -> int:
         if self.summary:
             return _FRAME_TOKENS + count_tokens(self.summary.text)
-        return _FRAME_TOKENS + sum(count_tokens(note.render()) for note in self.notes)
+        shown = (note for note in self.notes if self.children or note.kind not in SPOKEN)
+        return _FRAME_TOKENS + sum(count_tokens(note.render()) for note in shown)
 
 
 def best_notes(notes: Iterable[Note], tokens: int) -> list[Note]:
@@ -139,5 +141,12 @@ class Shelf:
 
     def _make(self, tier: int, span: Span, notes: list[Note], children: list[int]) -> Block:
         number = self._next_number + len(self.made)
-        self.made.append(Block(number, tier, span.first, span.last, best_notes(notes, self._block_tokens), children))
+        if children:
+            notes = best_notes(notes, self._block_tokens)
+        else:
+            # Until the block merges, a view quotes what was spoken. So those lines take no room from the rest.
+            spoken = best_notes((note for note in notes if note.kind in SPOKEN), self._block_tokens)
+            done = best_notes((note for note in notes if note.kind not in SPOKEN), self._block_tokens)
+            notes = sorted([*spoken, *done], key=lambda note: note.ref)
+        self.made.append(Block(number, tier, span.first, span.last, notes, children))
         return self.made[-1]

@@ -32,8 +32,28 @@ class Budget:
         return self._share(*self.preset.files)
 
     @property
-    def words(self) -> int:
-        return self._share(0.1, 12_000)
+    def conversation(self) -> int:
+        """Earlier requests, answers and reports."""
+        return self._share(0.13, 60_000)
+
+    @property
+    def thread(self) -> int:
+        """The last exchanges and their reports, on which the current request builds."""
+        return self._share(0.2, 60_000)
+
+    @property
+    def remarks(self) -> int:
+        """What the model last said between its tool calls."""
+        return self._share(0.01, 4_000)
+
+    @property
+    def summaries(self) -> int:
+        """Those by the user or the agent whose blocks have merged."""
+        return self._share(0.08, 20_000)
+
+    @property
+    def agreed_plan(self) -> int:
+        return self._share(0.12, 30_000)
 
     @property
     def blocks(self) -> int:

@@ -4,20 +4,27 @@ import posixpath
 from collections.abc import Sequence
 
 from longthread.core.actions import Change, Copy, Edit, Failure, Patch, Read, Run, Splice, Substitution, Write
+from longthread.core.agents.traffic import Voice
 from longthread.core.folding.blocks import Note, NoteKind
-from longthread.core.folding.steps import Step
+from longthread.core.folding.steps import Step, with_remarks
 from longthread.core.messages import Media
 from longthread.core.text import one_line
 
 _MOST_NAMES = 8
-_SUBAGENT_TOOLS = ("task", "agent", "subagent", "invoke_agent")  # their result is a summary already
+_LINES: dict[Voice, tuple[NoteKind, int]] = {
+    "user": ("asked", 140),
+    "decision": ("asked", 140),
+    "answer": ("answered", 240),
+    "remark": ("said", 120),
+    "report": ("reported", 300),
+}
 
 
 def digest(steps: Sequence[Step]) -> list[Note]:
     notes: list[Note] = []
     files: dict[NoteKind, dict[str, int]] = {"read": {}, "changed": {}}
-    for position, step in enumerate(steps):
-        notes += _words(step, steps[position + 1] if position + 1 < len(steps) else None)
+    for step in with_remarks(steps):
+        notes += _words(step)
         for call_id, actions in step.actions.items():
             for action in actions:
                 match action:
@@ -25,29 +32,22 @@ def digest(steps: Sequence[Step]) -> list[Note]:
                         files["read"][posixpath.basename(action.path)] = step.ref
                     case Write() | Edit() | Patch() | Substitution() | Splice() | Change() | Copy():
                         files["changed"][posixpath.basename(action.path.rstrip("/"))] = step.call_refs[call_id]
-                    case Run() if action.what.split(" ")[0].lower() in _SUBAGENT_TOOLS:
-                        report = next(result.text for result in step.message.results if result.id == call_id)
-                        notes.append(Note(step.ref, "reported", one_line(report, 300)))
                     case Run():
                         notes.append(Note(step.ref, "ran", one_line(action.what, 100)))
                     case Failure():
-                        text = f"{one_line(action.what, 80)} => {one_line(action.why, 120)}"
+                        text = f"{one_line(action.what, 80)} => {one_line(action.why, 200)}"
                         notes.append(Note(step.ref, "failed", text))
     notes += [_file_note(kind, names) for kind, names in files.items() if names]
     return sorted(notes, key=lambda note: note.ref)
 
 
-def _words(step: Step, following: Step | None) -> list[Note]:
-    message = step.message
-    if message.role == "user":
-        attached = "".join(f"[{part.kind}] " for part in message.parts if isinstance(part, Media))
-        text = attached + message.text
-        return [Note(step.ref, "asked", one_line(text, 140))] if text.strip() else []
-    if message.role == "system" or not message.text.strip():
-        return []
-    if message.calls or (following and following.message.role == "assistant"):
-        return [Note(step.ref, "said", one_line(message.text, 120))]
-    return [Note(step.ref, "answered", one_line(message.text, 240))]
+def _words(step: Step) -> list[Note]:
+    media = "".join(f"[{part.kind}] " for part in step.message.parts if isinstance(part, Media))
+    notes = []
+    for voice, text in step.says(*_LINES):
+        kind, length = _LINES[voice]
+        notes.append(Note(step.ref, kind, one_line(media + text if voice == "user" else text, length)))
+    return notes
 
 
 def _file_note(kind: NoteKind, refs: dict[str, int]) -> Note:

@@ -11,10 +11,11 @@ from longthread.core.folding import head
 from longthread.core.folding.blocks import Block, Shelf
 from longthread.core.folding.budget import Budget
 from longthread.core.folding.controls import Control, Summary
+from longthread.core.folding.conversation import Quote
 from longthread.core.folding.digest import digest
 from longthread.core.folding.evidence import Witness, keep_evidence
-from longthread.core.folding.ledger import Ledger, Quote
-from longthread.core.folding.steps import Step, steps_of
+from longthread.core.folding.ledger import VERSION, Ledger
+from longthread.core.folding.steps import Step, steps_of, with_remarks
 from longthread.core.folding.tail import Tail, Trim, choose_tail
 from longthread.core.journal.tree import ROOT
 from longthread.core.messages import Entry
@@ -22,6 +23,7 @@ from longthread.core.refs import Span
 from longthread.core.text import count_tokens
 
 TAIL_CANDIDATES = 400  # messages
+HEARD_AGAIN = 3_000  # messages; how far back a fold looks for the conversation that an older release left out
 _BLOCK_MESSAGES = 80
 _PREFACE_TOKENS = 250
 
@@ -66,6 +68,7 @@ class Situation:
     revision: int = 0
     controls: Sequence[Control] = ()  # these two hold only what concerns this branch
     summaries: Sequence[Summary] = ()
+    folded: Sequence[Step] = ()  # the last steps before the cut, if the previous ledger is of an older version
     read_ahead: Sequence[Step] = ()  # the first of the tail's candidates, up to a reply
     witness: Witness | None = None  # reads the checkout, if it is on this machine
 
@@ -116,11 +119,11 @@ def _fold_before(
     steps = recent[: len(leaving)] if len(recent) == len(unfolded) else steps_of(situation.load(leaving))
     new_blocks = _absorb(ledger, steps, situation, budget)
 
-    asked_in_tail = any(step.message.role == "user" and step.message.text.strip() for step in tail.steps)
-    ledger.settle(budget, None if asked_in_tail else _request_allowance(ledger, budget))
+    asked_in_tail = any(step.says("user") for step in tail.steps)
+    ledger.settle(budget, asked_in_tail=asked_in_tail)
     changed = ledger.working_set.render_changed(budget.changed, situation.directory)
     state = list(head.render_state(ledger, changed))
-    end = [head.render_end(ledger.words[-1] if ledger.words and not asked_in_tail else None)]
+    end = [head.render_end([] if asked_in_tail else ledger.words)]
     if not tail.steps:
         recent = recent or list(steps_of(situation.load(situation.latest)))
         last_reply = max((at for at, step in enumerate(recent) if step.opens_reply), default=0)
@@ -145,37 +148,48 @@ def _fold_before(
     return Planned(fold, new_blocks), used - budget.room
 
 
-def _request_allowance(ledger: Ledger, budget: Budget) -> int:
-    """The current request is not cut on a close estimate: the provider may well take it."""
-    size = ledger.words[-1].tokens() if ledger.words else 0
-    return budget.room // 2 if budget.refused or size > budget.room * 3 // 2 else size
-
-
 def _absorb(ledger: Ledger, leaving: Iterable[Step], situation: Situation, budget: Budget) -> list[Block]:
     shelf = Shelf(ledger.blocks, situation.next_block, budget.block)
     waiting = _apply_summaries(shelf, situation.summaries, situation.previous.through)
     edges = sorted(edge for summary in waiting for edge in (summary.first, summary.last + 1))
+    if situation.folded:
+        _hear_again(ledger, situation)
     # The instructions ahead of the first reply are taken from each request, so none of them is kept here.
     in_opening = not situation.previous.through
     compactions = situation.previous.summarised_up_to, situation.summarised_up_to
     for span in _block_spans(leaving, edges):
-        for step in span:
+        for step in with_remarks(span):
             ledger.absorb(step, situation.directory)
-            if not (in_opening := in_opening and not step.opens_reply):
-                compacted = max((ref for ref in compactions if ref < step.ref), default=ROOT)
+            in_opening = in_opening and not step.opens_reply
+            compacted = max((ref for ref in compactions if ref < step.ref), default=ROOT)
+            if not (in_opening and step.message.role == "system"):
+                ledger.hear(step, in_opening=in_opening, dropped_up_to=compacted)
+            if step.message.role == "system" and not (in_opening or step.says("report")):
                 ledger.absorb_instructions(Entry(step.ref, step.message), dropped_up_to=compacted)
         shelf.add(Span(span[0].ref, span[-1].ref), digest(span))
         waiting = _apply_summaries(shelf, waiting, span[-1].ref)
     for entry in situation.rewritten:
-        ledger.absorb_instructions(entry, dropped_up_to=entry.ref - 1)
+        ledger.absorb_rewritten(entry)
     if unwanted := situation.unwanted:
         ledger.working_set.forget_reads(lambda ref: any(span.covers(ref) for span in unwanted))
     shelf.fit(budget.blocks)
-    ledger.blocks, ledger.revision = shelf.blocks, situation.revision
+    earlier = [block.summary for block in ledger.blocks if block.summary]
+    ledger.blocks, ledger.revision, ledger.version = shelf.blocks, situation.revision, VERSION
+    ledger.keep_summaries([*earlier, *(each for each in situation.summaries if each not in waiting)], budget.summaries)
     ledger.pins = [
         Quote(control.first or control.at, control.text) for control in situation.controls if control.kind == "pin"
     ]
     return shelf.made
+
+
+def _hear_again(ledger: Ledger, situation: Situation) -> None:
+    steps = situation.folded
+    ledger.forget_conversation(since=steps[0].ref)
+    in_opening = len(steps) < HEARD_AGAIN
+    for step in with_remarks(steps):
+        in_opening = in_opening and not step.opens_reply
+        compacted = situation.previous.summarised_up_to
+        ledger.hear(step, in_opening=in_opening, dropped_up_to=compacted if compacted < step.ref else ROOT)
 
 
 def _apply_summaries(shelf: Shelf, summaries: Sequence[Summary], folded_through: int) -> list[Summary]:
