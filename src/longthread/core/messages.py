@@ -1,5 +1,6 @@
 """One message model for every dialect. It is read from the wire and never written back to it."""
 
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 import xxhash
@@ -12,6 +13,16 @@ Role = Literal["user", "assistant", "system"]
 
 _TOKENS_PER_PART = 4
 _ENDING = 80  # characters
+
+
+class Keep(IntEnum):
+    """Whether a fold keeps a part as it came. When there are too many, the lower numbers go first into the view."""
+
+    SUMMARY = 0  # the provider's own. It opens the view, because the provider ignores whatever comes before it.
+    SETTING = 1  # it changes what later replies can do: the effort, a loaded tool
+    TASK = 2  # from another agent
+    OTHER = 3
+    NEVER = 4  # a tool's traffic, or of no use away from its place
 
 
 class Text(Struct, frozen=True):
@@ -41,6 +52,7 @@ class Call(Struct, frozen=True):
     id: str
     name: str
     args: JsonObject
+    runner: str = ""  # if running code made the call: the id of the call that started that code
 
 
 class Result(Struct, frozen=True):
@@ -48,12 +60,21 @@ class Result(Struct, frozen=True):
     text: str
     failed: bool = False
     media: tuple[Media, ...] = ()
+    is_sealed: bool = False  # no text may be added to it
+    keep: Keep = Keep.NEVER
+    loads: tuple[str, ...] = ()  # deferred tools, which the request has to declare
 
 
 class Unknown(Struct, frozen=True):
-    """A block that we do not understand, as canonical JSON."""
+    """A block that we do not read, as canonical JSON, with what its dialect can tell about it."""
 
     text: str
+    keep: Keep = Keep.OTHER
+    slot: str = ""  # a newer block in the same slot replaces this one
+    call_id: str = ""  # if it is a call that the provider runs itself
+    answers: str = ""  # if it is the result of one
+    loads: tuple[str, ...] = ()
+    refers_to: str = ""  # if it only stands for an item that the provider holds
 
 
 Part = Text | Context | Reasoning | Media | Call | Result | Unknown
@@ -86,6 +107,12 @@ class Message(Struct, frozen=True):
     def only_reasons(self) -> bool:
         return bool(self.parts) and all(isinstance(part, Reasoning) for part in self.parts)
 
+    @property
+    def continues(self) -> bool:
+        """True for a reply that is only valid after an earlier one, which started a server tool or running code."""
+        needed = {part.runner if isinstance(part, Call) else answered_id(part) for part in self.parts}
+        return self.role == "assistant" and bool(needed.difference([""], map(asked_id, self.parts)))
+
     def tokens(self) -> int:
         return sum(map(part_tokens, self.parts))
 
@@ -115,6 +142,15 @@ class Entry(NamedTuple):
 
     ref: int
     message: Message
+
+
+def asked_id(part: Part) -> str:
+    """The id of a call, whoever runs it. Empty for any other part."""
+    return part.id if isinstance(part, Call) else part.call_id if isinstance(part, Unknown) else ""
+
+
+def answered_id(part: Part) -> str:
+    return part.id if isinstance(part, Result) else part.answers if isinstance(part, Unknown) else ""
 
 
 def part_tokens(part: Part) -> int:

@@ -7,7 +7,6 @@ from aiohttp import web
 from yarl import URL
 
 from longthread.core.dialects.request import BadRequest
-from longthread.core.dialects.rounds_table import ROUNDS
 from longthread.daemon.relay import Relay, finish, forward, own_response
 from longthread.daemon.tool_loop_output import Gathered, Outlet, Streamed
 from longthread.daemon.upstream import end_to_end
@@ -27,7 +26,7 @@ class HiddenLoop:
         if not history:
             return await self._relay.converse(request, url, incoming, as_sent)
         kind = Streamed if history.request.field("stream") is True else Gathered
-        outlet = kind(request, ROUNDS[incoming.dialect.name](HIDDEN_TOOLS))
+        outlet = kind(request, incoming.dialect.rounds(HIDDEN_TOOLS))
         try:
             return await self._go_round(request, url, ToolLoop(self._engine, history), outlet)
         except BadRequest as fault:  # as from a daemon that is being replaced

@@ -8,7 +8,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from longthread.core.dialects.answers import frame, parsed, stream_events
-from longthread.core.dialects.rounds_table import Rounds
+from longthread.core.dialects.rounds import Rounds
 from longthread.daemon.relay import cut_off
 from longthread.daemon.upstream import end_to_end
 from longthread.engine.exchange import Exchange

@@ -2,8 +2,9 @@
 
 from os.path import commonprefix
 
+from longthread.core.dialects import DIALECTS
 from longthread.core.folding.policy import Cause
-from longthread.engine.folding import BILLING_LINE, cache_lost
+from longthread.engine.folding import cache_lost
 from longthread.engine.limits import Limits
 from longthread.engine.session import LiveSession
 from longthread.knowledge.history.view import readable
@@ -34,7 +35,9 @@ def note_miss(live: LiveSession, last: RequestRecord | None, limits: Limits, vie
 
 def first_difference(before: StoredView, after: StoredView) -> Difference | None:
     """None if one only adds to the other. Cache marks and whatever else the model does not read are ignored."""
-    old, new = (readable(view._replace(json=BILLING_LINE.sub(b"", view.json, count=1))) for view in (before, after))
+    old, new = (
+        readable(view._replace(json=DIALECTS[view.dialect].without_noise(view.json))) for view in (before, after)
+    )
     for was, now in zip(old, new, strict=False):
         if was != now:
             names = [text.partition("\n")[0].removeprefix("--- ") for text in (was, now)]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import xxhash
 
 from longthread.core.dialects import DIALECTS
-from longthread.core.dialects.content import without_marks
 from longthread.core.dialects.dialect import Dialect
 from longthread.core.dialects.request import Request
 from longthread.core.folding.head import quote_message
@@ -15,7 +14,7 @@ from longthread.core.messages import Entry
 from longthread.core.text import count_tokens, shorten
 from longthread.engine.placement import Placement
 from longthread.engine.session import ActiveFold, Rendered
-from longthread.jsontext import JsonObject, as_objects, dumps, loads
+from longthread.jsontext import JsonObject, dumps, loads
 from longthread.store import journal
 
 
@@ -46,8 +45,8 @@ def render(placement: Placement, active: ActiveFold) -> View:
     lead = request.raw(0, placement.preamble.lead)
     pieces = [*_context(placement, fold.opening_tokens), *fold.past, fold.present]
     head = request.dialect.message("user", pieces)
-    if mark := request.dialect.spare_cache_mark([*request.fields.values(), lead], tail, request.field("cache_control")):
-        as_objects(head["content"])[-2]["cache_control"] = mark  # up to here, the next fold changes little
+    # Up to the last piece, the next fold changes little.
+    head = request.dialect.with_marks(head, len(pieces) - 1, request.fields, lead, tail)
     messages = [lead, dumps(head), _instructions(placement, active), *tail]
     tokens += fixed_tokens(placement, fold.opening_tokens) + active.head_tokens
     return View(request.with_messages(messages), tokens, active.number, messages)
@@ -122,7 +121,7 @@ def _bridge(placement: Placement, active: ActiveFold) -> list[Rendered]:
         items, entries, is_native = [], [], True
         for stored in journal.read(live.database, live.id, live.tree.branch(base, after=active.fold.through)):
             own = DIALECTS[stored.dialect]
-            items.append(_changed(placement, active, own, without_marks(loads(stored.json)), stored.ref))
+            items.append(_changed(placement, active, own, own.without_marks(loads(stored.json)), stored.ref))
             entries.append(Entry(stored.ref, own.read(items[-1])))
             is_native &= own is dialect
         # The agent may have changed its provider since, or compacted a result away before it ever reached us.
@@ -162,7 +161,7 @@ def _instructions(placement: Placement, active: ActiveFold) -> bytes:
                 items.append(item)
             elif text := DIALECTS[stored.dialect].read(item).text:
                 items.append(dialect.message("system", [text]))
-        json = b",".join(map(dumps, dialect.join_instructions(list(map(without_marks, items)))))
+        json = b",".join(map(dumps, dialect.join_instructions(list(map(dialect.without_marks, items)))))
         active.edited[key] = Rendered(json, 0)  # their tokens are counted with the opening and the head
         active.edited_bytes += len(json)
     return active.edited[key].json

@@ -10,11 +10,9 @@ from xml.sax.saxutils import unescape
 
 from sqlalchemy.exc import DBAPIError
 
-from longthread.core.dialects.content import blocks_key
 from longthread.core.dialects.dialect import Dialect
-from longthread.core.dialects.gemini.parts import spellings
 from longthread.core.dialects.request import Request, split
-from longthread.jsontext import as_object, as_objects, as_text
+from longthread.jsontext import as_objects, as_text
 from longthread.store import projects, sessions
 from longthread.store.database import Database
 from longthread.store.packing import storable
@@ -80,16 +78,15 @@ def stated_directory(request: Request) -> Path | None:
 
 
 def _statements(request: Request) -> Iterator[str]:
-    for name in "system", "instructions":
-        yield from _in_prompt(request.field(name))
-    for name in spellings("systemInstruction"):
-        yield from _in_prompt(as_object(request.field(name)).get("parts"))
+    for name in request.dialect.prompt_fields:
+        for text in request.dialect.prompt_texts(request.field(name)):
+            yield from _in_prompt(text)
     for index in range(min(len(request), _OPENING)):
         item = request.item(index)
         if item.get("role") in ("system", "developer"):
             yield from _in_prompt(item.get("content"))
         elif item.get("role", "user") == "user":
-            for text in _texts(item.get(blocks_key(item))):
+            for text in _texts(request.dialect.blocks(item)):
                 if found := _CODEX_BLOCK.match(text):
                     yield unescape(found[1], {"&quot;": '"', "&apos;": "'"})
                 elif found := _GEMINI_BLOCK.match(text):

@@ -26,7 +26,7 @@ def request_body(dialect: Dialect, arguments: Mapping[str, Any]) -> JsonObject:
     fields = {name: value for name, value in arguments.items() if name not in _NOT_IN_THE_BODY}
     fields |= as_object(arguments.get("extra_body"))
     messages = plain(fields.pop(dialect.key), dialect.key)
-    if not isinstance(messages, list) and not (dialect.key == "input" and isinstance(messages, str)):
+    if not isinstance(messages, list) and not (dialect.takes_text_as_history and isinstance(messages, str)):
         raise UserError(f"`{dialect.key}` must be a list of messages, not a {type(messages).__name__}.")
     return as_object(plain(fields)) | {dialect.key: messages}
 

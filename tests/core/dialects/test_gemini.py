@@ -103,7 +103,7 @@ def test_a_regrouped_history_is_known_by_its_prefix_and_can_go_on_as_it_came():
 def test_images_in_either_alphabet_and_their_trimming():
     image = {"inline_data": {"mime_type": "image/png", "data": "-_8="}}
     item = {"parts": [result("Kept."), result("Shot.", parts=[image]), image]}
-    assert list(images_in(item)) == [Image("image/png", "+/8=")] * 2
+    assert list(images_in("gemini", item)) == [Image("image/png", "+/8=")] * 2
     trimmed = GEMINI.trim(item, Trim({"read#2": "Gone."}, "No image."))
     assert trimmed == {"parts": [result("Kept."), result("Gone."), {"text": "No image."}]}
 

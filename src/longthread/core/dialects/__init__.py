@@ -1,4 +1,4 @@
-"""The API dialects. A new one is a module and an entry here, and one each in `rounds` and `tools.offer`."""
+"""The API dialects. A new one is a folder with a subclass of `Dialect`, and an entry here."""
 
 from longthread.core.dialects.anthropic.codec import Anthropic
 from longthread.core.dialects.chat.codec import Chat

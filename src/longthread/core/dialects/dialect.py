@@ -3,25 +3,31 @@
 import re
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from longthread.core.dialects.content import without
+from longthread.core.dialects.content import Attachment, blocks_of, without
+from longthread.core.dialects.rounds import Rounds
 from longthread.core.folding.tail import Trim
 from longthread.core.messages import Message
-from longthread.jsontext import JsonObject
+from longthread.core.turns import Turn
+from longthread.jsontext import JsonObject, as_text
 
 AS_ARRAY = "array"  # as the field `stream`: the events come in one JSON array
 
 
 class Usage(NamedTuple):
-    """In tokens. `input` is the whole prompt, cached or not. `written` is None where the API does not say."""
+    """In tokens. `input` is the whole prompt, cached or not. `written` is None where the API does not say.
+
+    Where the provider made several passes for one answer, these are the figures of the one that read the view.
+    """
 
     input: int
     read: int
     written: int | None
     output: int
+    other_passes: tuple["Usage", ...] = ()
 
 
 @dataclass
@@ -35,8 +41,13 @@ class Dialect(ABC):
     name: str
     route: re.Pattern[str]
     key: str  # the field that holds the messages
+    blocks_key = "content"  # the field of a message that holds its blocks
+    rounds: type[Rounds]
+    takes_text_as_history = False  # whether `key` may hold one text in place of a list
+    has_system_role = True  # False where only some models take a system message inside the history
     regroups = False  # whether `regroup` ever changes anything
     setup_fields: tuple[str, ...]  # those that the model reads before the messages
+    prompt_fields: tuple[str, ...] = ()  # those of them that hold the system prompt
     reply_limit_fields: tuple[str, ...]  # a dot leads into an object
     stateful_fields: tuple[str, ...] = ()  # with one of these the provider holds the history, and we never see it
     # Stream events that can come before the prompt has been accepted. None if no stream opens with a refusal.
@@ -46,6 +57,25 @@ class Dialect(ABC):
         """The fields `model` and `stream`, if the API has them in the path and its query."""
         return {}
 
+    def setup_as_cached(self, fields: Mapping[str, bytes]) -> bytes:
+        """The envelope's prompt and tools, less whatever the model does not read and the cache does not depend on."""
+        return b"".join(fields.get(name, b"") for name in self.setup_fields)
+
+    def without_noise(self, json: bytes) -> bytes:
+        """Part of a request, less any text in it that changes with each request and never reaches the model."""
+        return json
+
+    def prompt_texts(self, prompt: object) -> list[str]:
+        """The texts in one of `prompt_fields`."""
+        return [as_text(block.get("text")) for block in blocks_of(prompt)]
+
+    def asks_for_history(self, fields: Mapping[str, bytes], *, replays: bool) -> tuple[int, JsonObject] | None:
+        """If the request leaves its history to the provider: an error that makes the client send all of it.
+
+        `replays` is true if the client is known to send its history again when the provider has lost it.
+        """
+        return None
+
     def regroup(self, items: list[JsonObject]) -> list[JsonObject]:
         """The same history in the one shape that `read` expects, if clients have several."""
         return items
@@ -53,6 +83,23 @@ class Dialect(ABC):
     @abstractmethod
     def read(self, item: JsonObject) -> Message:
         """Never fails: what has an unexpected shape is read as unknown."""
+
+    def blocks(self, item: JsonObject) -> list[JsonObject]:
+        return blocks_of(item.get(self.blocks_key))
+
+    def with_blocks(self, item: JsonObject, blocks: list[JsonObject]) -> JsonObject:
+        return item | {self.blocks_key: blocks}
+
+    def split_up(self, item: JsonObject) -> list[JsonObject]:
+        """A message for each of its blocks, which can stand without the others."""
+        return [{"role": item.get("role"), self.blocks_key: [block]} for block in self.blocks(item)]
+
+    @abstractmethod
+    def attachments(self, item: JsonObject) -> Iterator[Attachment]: ...
+
+    def with_results_quoted(self, item: JsonObject, quotes: Mapping[str, str]) -> JsonObject:
+        """A message in which the results of these calls are plain text. The default is for one result a message."""
+        return self.message("user", list(quotes.values()))
 
     @abstractmethod
     def trim(self, item: JsonObject, trim: Trim) -> JsonObject: ...
@@ -67,6 +114,14 @@ class Dialect(ABC):
 
     @abstractmethod
     def message(self, role: str, texts: Sequence[str]) -> JsonObject: ...
+
+    @abstractmethod
+    def write(self, turns: Sequence[Turn], *, joins_user_turns: bool) -> list[tuple[int, JsonObject]]:
+        """The messages that a client would send, each with the index of its first turn."""
+
+    @abstractmethod
+    def offer(self, tools: Sequence[tuple[JsonObject, JsonObject]]) -> list[JsonObject]:
+        """Entries for a request's `tools`, from each tool's name and description, and its schema."""
 
     def join_instructions(self, items: list[JsonObject]) -> list[JsonObject]:
         """System messages that a fold has brought next to each other."""
@@ -83,9 +138,14 @@ class Dialect(ABC):
         """An entry of `tools`, fit to be stored."""
         return without(tool, "authorization", "headers")
 
-    def spare_cache_mark(self, before: Sequence[bytes], tail: Sequence[bytes], top_level: object) -> JsonObject | None:
-        """A cache mark that may be added ahead of the tail, if the API has marks and one is to spare."""
-        return None
+    def without_marks(self, item: JsonObject) -> JsonObject:
+        return item
+
+    def with_marks(
+        self, head: JsonObject, stable: int, fields: Mapping[str, bytes], before: bytes, after: Sequence[bytes]
+    ) -> JsonObject:
+        """A fold's message, marked so that the provider caches its first `stable` blocks by themselves."""
+        return head
 
     @abstractmethod
     def read_answer(self, answer: JsonObject) -> Answer: ...

@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -76,9 +77,13 @@ class Request:
         """The prompt and tools in the envelope."""
         return b"".join(self.fields.get(name, b"") for name in self.dialect.setup_fields)
 
+    @cached_property
+    def setup_as_cached(self) -> bytes:
+        return self.dialect.setup_as_cached(self.fields)
+
     @property
     def setup_tokens(self) -> int:
-        return tokens_in(len(self.setup))
+        return tokens_in(len(self.setup_as_cached))
 
     def raw(self, first: int, stop: int | None = None) -> bytes:
         """One message, or a run of them with the commas between."""
@@ -169,7 +174,7 @@ def _split(dialect: Dialect, original: bytes) -> Request | None:
     fields = {name: body[first:last] for name, (first, last) in spans.items()}
     if any(fields.get(name, b"null") != b"null" for name in dialect.stateful_fields):
         return None
-    if dialect.key == "input" and start < stop and body.startswith(b'"', start):
+    if dialect.takes_text_as_history and start < stop and body.startswith(b'"', start):
         listed = b'[{"role":"user","content":%s}]' % body[start:stop]
         request = _split(dialect, body[:start] + listed + body[stop:])
         return request and Request(dialect, original, request.body, fields, request.start, request.ends)

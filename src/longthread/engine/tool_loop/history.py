@@ -15,7 +15,7 @@ import xxhash
 
 from longthread.core.agents.headers import Purpose
 from longthread.core.dialects.request import Prefix, Request, split
-from longthread.core.dialects.rounds_table import ROUNDS, Outcome
+from longthread.core.dialects.rounds import CallOutput
 from longthread.core.messages import Message
 from longthread.core.text import encode
 from longthread.engine.arrival import Incoming
@@ -150,9 +150,9 @@ def _splice(request: Request, reply: _Reply, turns: HiddenTurns) -> _Splice:
     items, stop = [*turns.earlier, *turns.reply], reply.stop
     if turns.results:
         calls = (call for item in turns.reply for call in request.dialect.read(item).calls)
-        outcomes = [Outcome(call, *turns.results[call.id]) for call in calls if call.id in turns.results]
+        outputs = [CallOutput(call, *turns.results[call.id]) for call in calls if call.id in turns.results]
         following = [request.item(stop)] if stop < len(request) else []
-        items += ROUNDS[request.dialect.name].results(turns.reply, outcomes, following)
+        items += request.dialect.rounds.results(turns.reply, outputs, following)
         stop += len(following)
     return _Splice(reply.start, stop, b",".join(map(dumps, items)))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from longthread.core.agents.headers import Purpose
 from longthread.core.dialects.answers import read_answer
 from longthread.core.dialects.request import split
-from longthread.core.dialects.rounds_table import ROUNDS, Outcome
+from longthread.core.dialects.rounds import CallOutput
 from longthread.core.messages import Call
 from longthread.engine.attempt import Attempt
 from longthread.engine.engine import Engine
@@ -26,7 +26,7 @@ class ToolLoop:
         self._dialect = history.request.dialect
         self._earlier: list[JsonObject] = []
         self._reply: list[JsonObject] = []
-        self._outcomes: list[Outcome] = []
+        self._outputs: list[CallOutput] = []
         self._rounds = 0
         self._session_id = ""
         self._on_the_side: Attempt | None = None  # the first round of a request that is no step of the conversation
@@ -46,26 +46,26 @@ class ToolLoop:
         if attempt.incoming.caller.purpose is not Purpose.TURN:
             self._on_the_side = self._on_the_side or attempt
         self._session_id = attempt.session_id or self._session_id
-        self._reply, self._outcomes = reply, [self._run(attempt, call) for call in calls if call.name in HIDDEN_TOOLS]
-        if not calls or len(self._outcomes) < len(calls) or self._rounds > MOST_ROUNDS + 1:
+        self._reply, self._outputs = reply, [self._run(attempt, call) for call in calls if call.name in HIDDEN_TOOLS]
+        if not calls or len(self._outputs) < len(calls) or self._rounds > MOST_ROUNDS + 1:
             return False
-        self._earlier += [*reply, *ROUNDS[self._dialect.name].results(reply, self._outcomes, [])]
+        self._earlier += [*reply, *self._dialect.rounds.results(reply, self._outputs, [])]
         return True
 
     def remember(self, shown: bytes) -> None:
         """Before the client has all of its answer, since its next request may follow at once."""
         if self._session_id:
-            results = {call.id: (text, failed) for call, text, failed in self._outcomes}
+            results = {call.id: (text, failed) for call, text, failed in self._outputs}
             turns = HiddenTurns(self._earlier, self._reply, results) if self._earlier or results else None
             key = self._history.key_for(read_answer(self._dialect, shown).items)
             with self._engine.problems.survived("Hidden turns will be missing from later views.", self._session_id):
                 save_hidden_turns(self._engine.database, self._session_id, key, turns)
 
-    def _run(self, attempt: Attempt, call: Call) -> Outcome:
+    def _run(self, attempt: Attempt, call: Call) -> CallOutput:
         if self._rounds > MOST_ROUNDS:
-            return Outcome(call, _ENOUGH, True)
+            return CallOutput(call, _ENOUGH, True)
         with self._engine.problems.survived(f"A hidden call of {call.name} failed.", attempt.session_id):
             if branch := attempt.branch():
                 output = run_tool(branch, call.name, call.args)
-                return Outcome(call, output.text, output.is_error)
-        return Outcome(call, _UNAVAILABLE, True)
+                return CallOutput(call, output.text, output.is_error)
+        return CallOutput(call, _UNAVAILABLE, True)

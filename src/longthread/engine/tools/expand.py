@@ -82,7 +82,7 @@ def _image_pages(branch: Branch, target: Span | BlockRef) -> list[list[Image]]:
     if isinstance(target, BlockRef) or target.first != target.last:
         return []
     messages = journal.read(branch.database, branch.session.id, [target.first])
-    images = [image for stored in messages for image in images_in(loads(stored.json))]
+    images = [image for stored in messages for image in images_in(stored.dialect, loads(stored.json))]
     return [images[start : start + PAGE_IMAGES] for start in range(0, len(images), PAGE_IMAGES)]
 
 

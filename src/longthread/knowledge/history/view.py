@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from longthread.core.dialects import DIALECTS
-from longthread.core.dialects.content import read_content
-from longthread.core.messages import Message, plain_text
+from longthread.core.messages import plain_text
 from longthread.jsontext import as_objects, dumps, loads
 from longthread.store.views import StoredView
 
@@ -15,10 +14,10 @@ def readable(view: StoredView) -> Iterator[str]:
     for name in filter(body.get, dialect.setup_fields):
         if name == "tools":
             text = "\n".join(dumps(tool).decode() for tool in as_objects(body[name]))
-        elif isinstance(body[name], dict):
-            text = plain_text(dialect.read(body[name])) or dumps(body[name]).decode()
+        elif name in dialect.prompt_fields:
+            text = "\n".join(filter(str.strip, dialect.prompt_texts(body[name])))
         else:
-            text = plain_text(Message("system", tuple(read_content(body[name], "system"))))
+            text = body[name] if isinstance(body[name], str) else dumps(body[name]).decode()
         yield f"--- {name}\n{text}\n"
     for message in map(dialect.read, as_objects(body.get(dialect.key))):
         yield f"--- {message.speaker}\n{plain_text(message)}\n"

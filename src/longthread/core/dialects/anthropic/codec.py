@@ -1,15 +1,20 @@
 """Anthropic Messages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from longthread.core.dialects import content
+from longthread.core.dialects.anthropic import writer
+from longthread.core.dialects.anthropic.blocks import BLOCKS, REASONING, loaded_tools, read_block, takes_no_text
+from longthread.core.dialects.anthropic.rounds import AnthropicRounds
+from longthread.core.dialects.deferred import without_deferred
 from longthread.core.dialects.dialect import Answer, Dialect, Usage, is_early_claude, own_id
 from longthread.core.folding.tail import Trim
-from longthread.core.messages import Call, Message, Part, Reasoning, Role
+from longthread.core.messages import Message, Role
+from longthread.core.turns import Turn
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text, loads
 
-_REASONING = ("thinking", "redacted_thinking")
+_BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
 _MOST_MARKS = 4
 _MARK = re.compile(rb'"cache_control"\s*:\s*(\{[^{}]*"ephemeral"[^{}]*\})')
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
@@ -19,43 +24,79 @@ class Anthropic(Dialect):
     name = "anthropic"
     route = re.compile(r"(?:^|/v1)/messages$")
     key = "messages"
+    rounds = AnthropicRounds
+    has_system_role = False
     setup_fields = ("tools", "system")
+    prompt_fields = ("system",)
     reply_limit_fields = ("max_tokens",)
     opening_events = ("ping",)
 
+    def setup_as_cached(self, fields: Mapping[str, bytes]) -> bytes:
+        return without_deferred(fields.get("tools", b"")) + self.without_noise(fields.get("system", b""))
+
+    def without_noise(self, json: bytes) -> bytes:
+        return _BILLING_LINE.sub(b"", json, count=1)
+
+    def asks_for_history(self, fields: Mapping[str, bytes], *, replays: bool) -> tuple[int, JsonObject] | None:
+        if b'"continue"' not in fields.get("thread", b""):
+            return None
+        status, code = (404, "thread_not_found") if replays else (400, "thread_unsupported_request")
+        error = self.error(status, "longthread cannot see the history of a thread. Send all of it with each request.")
+        return status, error | {"error": error["error"] | {"details": {"error_code": code}}}
+
     def read(self, item: JsonObject) -> Message:
         role: Role = item["role"] if item.get("role") in ("assistant", "system") else "user"
-        parts = [part for block in content.blocks_of(item.get("content")) for part in _read_block(block, role)]
+        parts = [part for block in content.blocks_of(item.get("content")) for part in read_block(block, role)]
         if role == "system" and (settings := content.without(item, "role", "content", "clear_at")):
             parts.append(content.unknown(settings))
         return Message(role, tuple(parts))
 
+    def attachments(self, item: JsonObject) -> Iterator[content.Attachment]:
+        return BLOCKS.attachments(item.get("content"))
+
+    def with_results_quoted(self, item: JsonObject, quotes: Mapping[str, str]) -> JsonObject:
+        blocks: list[JsonObject] = []
+        for block in self.blocks(item):
+            if text := quotes.get(as_text(block.get("tool_use_id"))):
+                blocks += [*filter(BLOCKS.attachment, as_objects(block.get("content"))), BLOCKS.text(text, block)]
+            else:
+                blocks.append(block)
+        # The results that remain have to open the message.
+        return self.with_blocks(item, sorted(blocks, key=lambda block: block.get("type") != "tool_result"))
+
     def trim(self, item: JsonObject, trim: Trim) -> JsonObject:
         def trimmed(block: JsonObject) -> JsonObject:
             text = trim.results.get(as_text(block.get("tool_use_id")))
-            return block | {"content": text} if text and block.get("type") == "tool_result" else block
+            can_go = block.get("type") == "tool_result" and not loaded_tools(block.get("content"))
+            return block | {"content": text} if text and can_go else block
 
-        return content.swap_media(content.map_blocks(item, trimmed), trim.media, "text")
+        return BLOCKS.swap_media(content.map_blocks(item, trimmed), trim.media)
 
     def with_annotation(self, item: JsonObject, text: str) -> JsonObject:
         blocks = content.blocks_of(item.get("content"))
         if not blocks or blocks[-1].get("type") != "tool_result":
-            return item | {"content": content.appended(blocks, text, "text")}
+            return item | {"content": BLOCKS.appended(blocks, text)}
+        if takes_no_text(blocks[-1]):
+            return item
         # Inside the result: text after one teaches the model to expect the user there, and to stop early.
-        inner = blocks[-1].get("content")
-        if any(block.get("type") == "tool_reference" for block in as_objects(inner)):
-            return item  # such a result may hold nothing else
-        return item | {"content": [*blocks[:-1], blocks[-1] | {"content": content.appended(inner, text, "text")}]}
+        inner = BLOCKS.appended(blocks[-1].get("content"), text)
+        return item | {"content": [*blocks[:-1], blocks[-1] | {"content": inner}]}
 
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
         blocks = as_objects(item.get("content"))
-        kept = [block for block in blocks if block.get("type") not in _REASONING]
+        kept = [block for block in blocks if block.get("type") not in REASONING]
         if len(kept) == len(blocks):
             return item
         return item | {"content": kept} if kept else None
 
     def message(self, role: str, texts: Sequence[str]) -> JsonObject:
         return {"role": role, "content": [{"type": "text", "text": text} for text in texts]}
+
+    def write(self, turns: Sequence[Turn], *, joins_user_turns: bool) -> list[tuple[int, JsonObject]]:
+        return writer.write(turns, joins_user_turns=joins_user_turns)
+
+    def offer(self, tools: Sequence[tuple[JsonObject, JsonObject]]) -> list[JsonObject]:
+        return [label | {"input_schema": schema} for label, schema in tools]
 
     def join_instructions(self, items: list[JsonObject]) -> list[JsonObject]:
         """A system message has to stand between a user message and a reply, so there can be only one."""
@@ -67,12 +108,22 @@ class Anthropic(Dialect):
     def binds_reasoning(self, model: str) -> bool:
         return not is_early_claude(model)
 
-    def spare_cache_mark(self, before: Sequence[bytes], tail: Sequence[bytes], top_level: object) -> JsonObject | None:
-        following = [mark for json in tail for mark in _MARK.findall(json)]
-        used = len(following) + sum(len(_MARK.findall(json)) for json in before) + bool(top_level)
+    def without_marks(self, item: JsonObject) -> JsonObject:
+        return BLOCKS.without_marks(item)
+
+    def with_marks(
+        self, head: JsonObject, stable: int, fields: Mapping[str, bytes], before: bytes, after: Sequence[bytes]
+    ) -> JsonObject:
+        top_level = loads(fields.get("cache_control", b"null"))
+        following = [mark for json in after for mark in _MARK.findall(json)]
+        used = len(following) + sum(len(_MARK.findall(json)) for json in (*fields.values(), before)) + bool(top_level)
         # A copy of the next mark, since longer-lived marks have to come before shorter-lived ones.
         mark = as_object(loads(following[0]) if following else top_level)
-        return mark if mark and used < _MOST_MARKS else None
+        if not mark or used >= _MOST_MARKS:
+            return head
+        blocks = list(self.blocks(head))
+        blocks[stable - 1] = blocks[stable - 1] | {"cache_control": mark}
+        return self.with_blocks(head, blocks)
 
     def read_answer(self, answer: JsonObject) -> Answer:
         blocks = as_objects(answer.get("content"))
@@ -119,18 +170,6 @@ class Anthropic(Dialect):
         return {"type": "error", "error": {"type": kind, "message": message}}
 
 
-def _read_block(block: JsonObject, role: Role) -> list[Part]:
-    match block.get("type"):
-        case "thinking" | "redacted_thinking":
-            return [Reasoning(as_text(block.get("thinking") or block.get("data")))]
-        case "tool_use":
-            return [Call(as_text(block.get("id")), as_text(block.get("name")), as_object(block.get("input")))]
-        case "tool_result":
-            failed = bool(block.get("is_error"))
-            return [content.read_result(block.get("tool_use_id"), block.get("content"), failed=failed)]
-    return content.read_block(block, role)
-
-
 def _assemble(block: JsonObject, deltas: list[JsonObject]) -> JsonObject:
     for key in ("text", "thinking", "signature", "content"):
         if added := "".join(as_text(delta.get(key)) for delta in deltas):
@@ -143,6 +182,16 @@ def _assemble(block: JsonObject, deltas: list[JsonObject]) -> JsonObject:
 
 
 def _usage(usage: JsonObject) -> Usage | None:
+    """With server tools the top-level figures are a sum. The first pass of the model is the one that read the view."""
+    listed = as_objects(usage.get("iterations"))
+    first = next((each for each in listed if each.get("type") in ("message", "fallback_message")), None)
+    counted = _pass(first) if first else None
+    if not counted:
+        return _pass(usage)
+    return counted._replace(other_passes=tuple(filter(None, (_pass(each) for each in listed if each is not first))))
+
+
+def _pass(usage: JsonObject) -> Usage | None:
     read, written = as_count(usage.get("cache_read_input_tokens")), as_count(usage.get("cache_creation_input_tokens"))
     total = as_count(usage.get("input_tokens")) + read + written
     return Usage(total, read, written, as_count(usage.get("output_tokens"))) if total else None

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from longthread.core.dialects.content import blocks_of
-from longthread.core.dialects.rounds_base import Outcome, Rounds
+from longthread.core.dialects.rounds import CallOutput, Rounds
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects
 
 
@@ -45,10 +45,12 @@ class AnthropicRounds(Rounds):
         return self._stopped(answers[-1]) | {"content": blocks, "usage": self._spent}
 
     @classmethod
-    def results(cls, reply: list[JsonObject], outcomes: list[Outcome], following: list[JsonObject]) -> list[JsonObject]:
+    def results(
+        cls, reply: list[JsonObject], outputs: list[CallOutput], following: list[JsonObject]
+    ) -> list[JsonObject]:
         blocks = [
             {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
-            for call, text, failed in outcomes
+            for call, text, failed in outputs
         ]
         if following and following[0].get("role") == "user":
             return [following[0] | {"content": [*blocks, *blocks_of(following[0].get("content"))]}]

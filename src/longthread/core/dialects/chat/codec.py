@@ -1,15 +1,18 @@
 """OpenAI Chat Completions, and the many servers that speak it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from longthread.core.dialects import content
+from longthread.core.dialects.chat.blocks import BLOCKS, ROLES, cache_writes, with_breakpoints
+from longthread.core.dialects.chat.rounds import ChatRounds, opens_a_call
+from longthread.core.dialects.chat.writer import write_turn
 from longthread.core.dialects.dialect import Answer, Dialect, Usage, own_id
 from longthread.core.folding.tail import Trim
-from longthread.core.messages import Call, Message, Part, Reasoning, Role
+from longthread.core.messages import Call, Message, Part, Reasoning
+from longthread.core.turns import Turn
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
 
-OPENAI_ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system", "developer": "system"}
 _STREAMED_TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
 _REASONING_TEXTS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
@@ -18,28 +21,33 @@ class Chat(Dialect):
     name = "chat"
     route = re.compile(r"/chat/completions$")
     key = "messages"
+    rounds = ChatRounds
+    has_system_role = False
     setup_fields = ("tools",)
     reply_limit_fields = ("max_completion_tokens", "max_tokens")
     opening_events = ("ping",)
 
     def read(self, item: JsonObject) -> Message:
         if item.get("role") in ("tool", "function"):
-            return Message("user", (content.read_result(_result_id(item), item.get("content")),))
-        role = OPENAI_ROLES.get(as_text(item.get("role")), "user")
+            return Message("user", (BLOCKS.read_result(_result_id(item), item.get("content")),))
+        role = ROLES.get(as_text(item.get("role")), "user")
         reasoning = as_text(item.get("reasoning_content") or item.get("reasoning"))
-        parts: list[Part] = [*content.read_content(item.get("content") or item.get("refusal"), role)]
+        parts: list[Part] = [*BLOCKS.read_content(item.get("content") or item.get("refusal"), role)]
         parts += map(_read_call, as_objects(item.get("tool_calls")))
         if legacy := as_object(item.get("function_call")):
             parts.append(_read_call({"id": legacy.get("name"), "function": legacy}))
         return Message(role, (Reasoning(reasoning), *parts) if reasoning else tuple(parts))
 
+    def attachments(self, item: JsonObject) -> Iterator[content.Attachment]:
+        return BLOCKS.attachments(item.get("content"))
+
     def trim(self, item: JsonObject, trim: Trim) -> JsonObject:
         if text := trim.results.get(_result_id(item)):
             return item | {"content": text}
-        return content.swap_media(item, trim.media, "text")
+        return BLOCKS.swap_media(item, trim.media)
 
     def with_annotation(self, item: JsonObject, text: str) -> JsonObject:
-        return item | {"content": content.appended(item.get("content"), text, "text")}
+        return item | {"content": BLOCKS.appended(item.get("content"), text)}
 
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
         # Only the signed forms that gateways use. DeepSeek and Kimi refuse a call without its `reasoning_content`.
@@ -47,6 +55,20 @@ class Chat(Dialect):
 
     def message(self, role: str, texts: Sequence[str]) -> JsonObject:
         return {"role": role, "content": [{"type": "text", "text": text} for text in texts]}
+
+    def write(self, turns: Sequence[Turn], *, joins_user_turns: bool) -> list[tuple[int, JsonObject]]:
+        return list(enumerate(map(write_turn, turns)))
+
+    def offer(self, tools: Sequence[tuple[JsonObject, JsonObject]]) -> list[JsonObject]:
+        return [{"type": "function", "function": label | {"parameters": schema}} for label, schema in tools]
+
+    def without_marks(self, item: JsonObject) -> JsonObject:
+        return BLOCKS.without_marks(item)
+
+    def with_marks(
+        self, head: JsonObject, stable: int, fields: Mapping[str, bytes], before: bytes, after: Sequence[bytes]
+    ) -> JsonObject:
+        return with_breakpoints(head, stable, fields, [before, *after])
 
     def read_answer(self, answer: JsonObject) -> Answer:
         replies = [as_object(choice.get("message")) for choice in as_objects(answer.get("choices"))[:1]]
@@ -107,11 +129,6 @@ def _assemble_reasoning(deltas: list[JsonObject]) -> list[JsonObject]:
     return details
 
 
-def opens_a_call(piece: JsonObject, open_call: JsonObject | None) -> bool:
-    """`open_call` is the last one with the piece's index. Some servers give every call the index 0."""
-    return open_call is None or bool(piece.get("id") and piece["id"] != open_call.get("id"))
-
-
 def _assemble_calls(deltas: list[JsonObject]) -> list[JsonObject]:
     calls: list[JsonObject] = []
     open_calls: dict[int, JsonObject] = {}
@@ -130,6 +147,11 @@ def _assemble_calls(deltas: list[JsonObject]) -> list[JsonObject]:
 
 def _usage(answer: JsonObject) -> Usage | None:
     usage = as_object(answer.get("usage"))
-    cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    details = as_object(usage.get("prompt_tokens_details"))
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
     total = as_count(usage.get("prompt_tokens"))
-    return Usage(total, as_count(cached), None, as_count(usage.get("completion_tokens"))) if total else None
+    return (
+        Usage(total, as_count(cached), cache_writes(details), as_count(usage.get("completion_tokens")))
+        if total
+        else None
+    )

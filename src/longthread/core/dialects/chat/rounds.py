@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 
-from longthread.core.dialects.chat.codec import opens_a_call
 from longthread.core.dialects.content import without
-from longthread.core.dialects.rounds_base import Outcome, Rounds
+from longthread.core.dialects.rounds import CallOutput, Rounds
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
 
 _PARAGRAPH = "\n\n"  # between the texts of two rounds, which share one string
@@ -59,8 +58,10 @@ class ChatRounds(Rounds):
         return answers[-1] | {"choices": [choices[-1] | choice], "usage": self._spent or None}
 
     @classmethod
-    def results(cls, reply: list[JsonObject], outcomes: list[Outcome], following: list[JsonObject]) -> list[JsonObject]:
-        return [*({"role": "tool", "tool_call_id": call.id, "content": text} for call, text, _ in outcomes), *following]
+    def results(
+        cls, reply: list[JsonObject], outputs: list[CallOutput], following: list[JsonObject]
+    ) -> list[JsonObject]:
+        return [*({"role": "tool", "tool_call_id": call.id, "content": text} for call, text, _ in outputs), *following]
 
     def _delta(self, delta: JsonObject) -> JsonObject:
         shown = without(delta, "tool_calls") if self._is_first else without(delta, "tool_calls", "role")
@@ -83,3 +84,8 @@ class ChatRounds(Rounds):
 
     def _stopped(self, reason: object) -> object:
         return "stop" if reason == "tool_calls" and not self._shows_calls else reason
+
+
+def opens_a_call(piece: JsonObject, open_call: JsonObject | None) -> bool:
+    """`open_call` is the last one with the piece's index. Some servers give every call the index 0."""
+    return open_call is None or bool(piece.get("id") and piece["id"] != open_call.get("id"))

@@ -1,16 +1,18 @@
 """Gemini's generateContent, as the Gemini API and Vertex AI serve it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from urllib.parse import parse_qs, unquote
 
 from longthread.core.dialects import content
 from longthread.core.dialects.dialect import AS_ARRAY, Answer, Dialect, Usage, own_id
+from longthread.core.dialects.gemini import writer
 from longthread.core.dialects.gemini.parts import (
     CALL,
     RESULT,
     SIGNATURE,
+    attachment,
     field,
     joined,
     key_in,
@@ -22,9 +24,11 @@ from longthread.core.dialects.gemini.parts import (
     text_key,
     unsigned,
 )
+from longthread.core.dialects.gemini.rounds import GeminiRounds
 from longthread.core.folding.tail import Trim
 from longthread.core.journal.compaction_marker import find_marker
 from longthread.core.messages import Message, Role, Text
+from longthread.core.turns import Turn
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
 
 _STAND_IN_SIGNATURE = "skip_thought_signature_validator"  # Google's own, for a call whose signature is lost
@@ -36,8 +40,11 @@ class Gemini(Dialect):
     name = "gemini"
     route = re.compile(r"/(?P<model>[^/:]+)(?::|%3[Aa])(?P<method>generateContent|streamGenerateContent)$")
     key = "contents"
+    blocks_key = "parts"
+    rounds = GeminiRounds
     regroups = True
     setup_fields = ("tools", *spellings("toolConfig"), *spellings("cachedContent"), *spellings("systemInstruction"))
+    prompt_fields = spellings("systemInstruction")
     reply_limit_fields = tuple(
         f"{config}.{limit}" for config in spellings("generationConfig") for limit in spellings("maxOutputTokens")
     )
@@ -49,6 +56,9 @@ class Gemini(Dialect):
         options = parse_qs(query)
         streamed = True if "sse" in options.get("alt", options.get("$alt", [])) else AS_ARRAY
         return {"model": unquote(found["model"]), "stream": found["method"] != "generateContent" and streamed}
+
+    def prompt_texts(self, prompt: object) -> list[str]:
+        return [as_text(part.get("text")) for part in parts_of(as_object(prompt))]
 
     def regroup(self, items: list[JsonObject]) -> list[JsonObject]:
         """One content for each reply, and its results in the order of its calls. `numbered` relies on both.
@@ -73,6 +83,18 @@ class Gemini(Dialect):
             return Message("system", (Text(found[1]),))
         return Message(role, tuple(read_parts(parts, role)))
 
+    def blocks(self, item: JsonObject) -> list[JsonObject]:
+        return parts_of(item)
+
+    def attachments(self, item: JsonObject) -> Iterator[content.Attachment]:
+        for part in parts_of(item):
+            found = attachment(part)
+            yield from [found] if found else self.attachments(field(part, RESULT))
+
+    def with_results_quoted(self, item: JsonObject, quotes: Mapping[str, str]) -> JsonObject:
+        others = [part for part, call_id in numbered(parts_of(item)) if call_id not in quotes]
+        return self.with_blocks(item, [*others, *({"text": text} for text in quotes.values())])
+
     def trim(self, item: JsonObject, trim: Trim) -> JsonObject:
         def trimmed(part: JsonObject, call_id: str) -> JsonObject:
             if (text := trim.results.get(call_id)) and (result := field(part, RESULT)):
@@ -91,7 +113,7 @@ class Gemini(Dialect):
         result = field(parts[last], RESULT)
         response = as_object(result.get("response"))
         key = text_key(response) or "longthread"
-        response = response | {key: content.appended(response.get(key), text, "text")}
+        response = response | {key: f"{response[key]}\n\n{text}" if response.get(key) else text}
         parts[last] = parts[last] | {key_in(parts[last], RESULT): result | {"response": response}}
         return item | {"parts": parts}
 
@@ -109,6 +131,12 @@ class Gemini(Dialect):
         if role == "system":
             texts = ["<system>" + "\n".join(texts) + "</system>"]
         return {"role": "model" if role == "assistant" else "user", "parts": [{"text": text} for text in texts]}
+
+    def write(self, turns: Sequence[Turn], *, joins_user_turns: bool) -> list[tuple[int, JsonObject]]:
+        return writer.write(turns)
+
+    def offer(self, tools: Sequence[tuple[JsonObject, JsonObject]]) -> list[JsonObject]:
+        return [{"functionDeclarations": [label | {"parametersJsonSchema": schema} for label, schema in tools]}]
 
     def binds_reasoning(self, model: str) -> bool:
         return False

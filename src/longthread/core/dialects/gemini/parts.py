@@ -9,13 +9,15 @@ import xxhash
 
 from longthread.core.agents.injected_text import split_voices
 from longthread.core.dialects import content
-from longthread.core.messages import Call, Context, Media, Part, Reasoning, Result, Role, Text
+from longthread.core.messages import Call, Context, Keep, Media, Part, Reasoning, Result, Role, Text, Unknown
 from longthread.core.text import encode
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text, dumps
 
 CALL, RESULT, SIGNATURE = "functionCall", "functionResponse", "thoughtSignature"
 
 _ATTACHED, _END_OF_ATTACHED = "\n--- Content from referenced files ---", "\n--- End of content ---"
+_PAGE_TOKENS = 560
+_SERVER_TOOLS = {"executablecode", "codeexecutionresult", "toolcall", "toolresponse"}
 _URL_SAFE = str.maketrans("-_", "+/")  # Google's Python SDK writes base64 in the other alphabet
 
 
@@ -92,7 +94,10 @@ def read_parts(parts: list[JsonObject], role: Role) -> Iterator[Part]:
                 split_voices(part["text"]) if role == "user" else [Text(part["text"])] * bool(part["text"].strip())
             )
         elif rest := {key: value for key, value in unsigned(part).items() if value is not None}:
-            yield content.unknown(rest)
+            keep = (
+                Keep.OTHER if _SERVER_TOOLS.isdisjoint(name.replace("_", "").lower() for name in rest) else Keep.NEVER
+            )
+            yield Unknown(content.unknown(rest).text, keep)
     if attached:
         yield Context(attached)
 
@@ -113,15 +118,21 @@ def inline_data(part: JsonObject) -> tuple[str, str]:
     return as_text(blob.get(key_in(blob, "mimeType"))), data.translate(_URL_SAFE)
 
 
-def read_media(part: JsonObject) -> Media | None:
-    link = field(part, "fileData")
-    if not (link or field(part, "inlineData")):
+def attachment(part: JsonObject) -> content.Attachment | None:
+    if not (field(part, "fileData") or field(part, "inlineData")):
         return None
     media_type, data = inline_data(part)
     family = media_type.partition("/")[0]
     kind = family if family in ("image", "audio", "video") else "document"
-    digest = xxhash.xxh3_128_hexdigest(encode(data or as_text(link.get(key_in(link, "fileUri")))))
-    return Media(kind, digest, len(data), content.media_tokens(kind, len(data), is_text=family == "text"))
+    return content.Attachment(kind, media_type, data, is_text=family == "text")
+
+
+def read_media(part: JsonObject) -> Media | None:
+    if not (found := attachment(part)):
+        return None
+    link = field(part, "fileData")
+    digest = xxhash.xxh3_128_hexdigest(encode(found.data or as_text(link.get(key_in(link, "fileUri")))))
+    return Media(found.kind, digest, len(found.data), found.tokens(len(found.data), _PAGE_TOKENS))
 
 
 def _without_attached(parts: list[JsonObject]) -> tuple[list[JsonObject], str]:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from longthread.core.dialects.content import without
 from longthread.core.dialects.gemini.parts import CALL, RESULT, field, numbered, parts_of
-from longthread.core.dialects.rounds_base import Outcome, Rounds, added
+from longthread.core.dialects.rounds import CallOutput, Rounds, added
 from longthread.jsontext import JsonObject, as_object, as_objects
 
 _USAGE = "usageMetadata"
@@ -40,9 +40,11 @@ class GeminiRounds(Rounds):
         return _saying(answers[-1], _candidate(answers[-1]), parts, self._spent)
 
     @classmethod
-    def results(cls, reply: list[JsonObject], outcomes: list[Outcome], following: list[JsonObject]) -> list[JsonObject]:
+    def results(
+        cls, reply: list[JsonObject], outputs: list[CallOutput], following: list[JsonObject]
+    ) -> list[JsonObject]:
         """Results are matched to calls by their order, so ours go in among the client's."""
-        ours = {call.id: {"error" if failed else "output": text} for call, text, failed in outcomes}
+        ours = {call.id: {"error" if failed else "output": text} for call, text, failed in outputs}
         given = [part for item in following for part in parts_of(item)]
         theirs, parts = [part for part in given if field(part, RESULT)], []
         if not theirs:

@@ -1,76 +1,94 @@
 """OpenAI Responses. Each item of the input is a message of the journal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from longthread.core.dialects import content
-from longthread.core.dialects.chat.codec import OPENAI_ROLES
+from longthread.core.dialects.chat.blocks import cache_writes, with_breakpoints
+from longthread.core.dialects.deferred import without_deferred
 from longthread.core.dialects.dialect import Answer, Dialect, Usage, own_id
+from longthread.core.dialects.responses import writer
+from longthread.core.dialects.responses.items import BLOCKS, TEXT_OUTPUTS, goes_to_code, kind_of, read_item
+from longthread.core.dialects.responses.rounds import OPENING_EVENTS, ResponsesRounds
 from longthread.core.folding.tail import Trim
-from longthread.core.journal.compaction_marker import find_marker
-from longthread.core.messages import Call, Message, Reasoning, Text
+from longthread.core.messages import Message
+from longthread.core.turns import Turn
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
-
-_TEXT_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
 
 class Responses(Dialect):
     name = "responses"
     route = re.compile(r"/responses$")
     key = "input"
+    rounds = ResponsesRounds
+    takes_text_as_history = True
     setup_fields = ("tools", "instructions")
+    prompt_fields = ("instructions",)
     reply_limit_fields = ("max_output_tokens",)
     stateful_fields = ("previous_response_id", "conversation")
-    opening_events = ("response.created", "response.queued", "response.in_progress")
+    opening_events = OPENING_EVENTS
+
+    def setup_as_cached(self, fields: Mapping[str, bytes]) -> bytes:
+        return without_deferred(fields.get("tools", b"")) + fields.get("instructions", b"")
 
     def read(self, item: JsonObject) -> Message:
-        kind, call_id = as_text(item.get("type")) or "message", as_text(item.get("call_id"))
-        role = OPENAI_ROLES.get(as_text(item.get("role")), "user")
-        if kind == "message":
-            return Message(role, tuple(content.read_content(item.get("content"), role)))
-        if kind == "reasoning":
-            blocks = [*as_objects(item.get("summary")), *as_objects(item.get("content"))]
-            text = "\n".join(as_text(block.get("text")) for block in blocks)
-            return Message("assistant", (Reasoning(text), Reasoning(as_text(item.get("encrypted_content")))))
-        if call_id and kind.endswith("_output"):
-            return Message("user", (content.read_result(call_id, item.get("output", content.without(item, "id"))),))
-        if call_id:
-            given = item.get("arguments") or item.get("input") or item.get("action") or item.get("operation")
-            return Message(
-                "assistant", (Call(call_id, as_text(item.get("name")) or kind, content.read_arguments(given)),)
-            )
-        if kind == "compaction" and find_marker(text := as_text(item.get("encrypted_content"))):
-            return Message("user", (Text(text),))  # one that we wrote
-        if kind == "compaction":  # the provider's own summary, which only it can read: it has to stay
-            return Message("system", (content.unknown(item),))
-        return Message("assistant" if kind.endswith("_call") else role, (content.unknown(item),))
+        return read_item(item)
+
+    def split_up(self, item: JsonObject) -> list[JsonObject]:
+        if kind_of(item) == "message":
+            return [{"type": "message"} | each for each in super().split_up(item)]
+        # The agent may send this one again beside our copy, and no id may come twice.
+        return [content.without(item, "id") if item.get("type") in ("agent_message", "configuration_update") else item]
+
+    def attachments(self, item: JsonObject) -> Iterator[content.Attachment]:
+        return BLOCKS.attachments(item.get("content") or item.get("output"))
+
+    def with_results_quoted(self, item: JsonObject, quotes: Mapping[str, str]) -> JsonObject:
+        quoted = self.message("user", list(quotes.values()))
+        media = filter(BLOCKS.attachment, as_objects(item.get("output")))
+        return self.with_blocks(quoted, [*media, *self.blocks(quoted)])
 
     def trim(self, item: JsonObject, trim: Trim) -> JsonObject:
         text = trim.results.get(as_text(item.get("call_id")))
-        if text and item.get("type") in _TEXT_OUTPUTS:
+        if text and item.get("type") in TEXT_OUTPUTS:
             return item | {"output": text}
-        return content.swap_media(item, trim.media, "input_text")
+        return BLOCKS.swap_media(item, trim.media)
 
     def with_annotation(self, item: JsonObject, text: str) -> JsonObject:
-        key = {"message": "content", **dict.fromkeys(_TEXT_OUTPUTS, "output")}.get(
-            as_text(item.get("type")) or "message"
-        )
-        return item | {key: content.appended(item.get(key), text, "input_text")} if key else item
+        key = "output" if item.get("type") in TEXT_OUTPUTS else "content" if kind_of(item) == "message" else None
+        return item | {key: BLOCKS.appended(item.get(key), text)} if key and not goes_to_code(item) else item
 
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
         if item.get("type") == "reasoning":
             return None
         # By its id the provider would look for the reasoning that went with an item.
-        return content.without(item, "id") if item.get("role") == "assistant" or "call_id" in item else item
+        is_linked = item.get("role") == "assistant" or "call_id" in item or item.get("type") == "tool_search_call"
+        return content.without(item, "id") if is_linked and not kind_of(item).startswith("program") else item
 
     def message(self, role: str, texts: Sequence[str]) -> JsonObject:
         return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text} for text in texts]}
 
+    def write(self, turns: Sequence[Turn], *, joins_user_turns: bool) -> list[tuple[int, JsonObject]]:
+        return writer.write(turns)
+
+    def offer(self, tools: Sequence[tuple[JsonObject, JsonObject]]) -> list[JsonObject]:
+        """Strict is the default here, and would make every argument required."""
+        return [{"type": "function", **label, "parameters": schema, "strict": False} for label, schema in tools]
+
+    def without_marks(self, item: JsonObject) -> JsonObject:
+        return BLOCKS.without_marks(item)
+
+    def with_marks(
+        self, head: JsonObject, stable: int, fields: Mapping[str, bytes], before: bytes, after: Sequence[bytes]
+    ) -> JsonObject:
+        return with_breakpoints(head, stable, fields, [before, *after])
+
     def read_answer(self, answer: JsonObject) -> Answer:
         usage = as_object(answer.get("usage"))
         total = as_count(usage.get("input_tokens"))
-        read = as_count(as_object(usage.get("input_tokens_details")).get("cached_tokens"))
-        counted = Usage(total, read, None, as_count(usage.get("output_tokens"))) if total else None
+        details = as_object(usage.get("input_tokens_details"))
+        read = as_count(details.get("cached_tokens"))
+        counted = Usage(total, read, cache_writes(details), as_count(usage.get("output_tokens"))) if total else None
         return Answer(as_objects(answer.get("output")), counted)
 
     def read_stream(self, events: list[JsonObject]) -> Answer:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from itertools import count
 
-from longthread.core.dialects.responses.codec import Responses
-from longthread.core.dialects.rounds_base import Outcome, Rounds
+from longthread.core.dialects.rounds import CallOutput, Rounds
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects
+
+OPENING_EVENTS = ("response.created", "response.queued", "response.in_progress")
 
 
 class ResponsesRounds(Rounds):
@@ -25,7 +26,7 @@ class ResponsesRounds(Rounds):
         if kind in ("response.completed", "response.incomplete"):
             self._ending, self.has_ended = event, True
             return []
-        if kind in Responses.opening_events and not self._is_first:
+        if kind in OPENING_EVENTS and not self._is_first:
             return []
         if "output_index" not in event:
             return [self._numbered(event)]
@@ -45,8 +46,10 @@ class ResponsesRounds(Rounds):
         return answers[-1] | {"output": list(self._output), "usage": self._spent or None}
 
     @classmethod
-    def results(cls, reply: list[JsonObject], outcomes: list[Outcome], following: list[JsonObject]) -> list[JsonObject]:
-        ours = [{"type": "function_call_output", "call_id": call.id, "output": text} for call, text, _ in outcomes]
+    def results(
+        cls, reply: list[JsonObject], outputs: list[CallOutput], following: list[JsonObject]
+    ) -> list[JsonObject]:
+        ours = [{"type": "function_call_output", "call_id": call.id, "output": text} for call, text, _ in outputs]
         return [*ours, *following]
 
     def _shows(self, item: JsonObject) -> bool:

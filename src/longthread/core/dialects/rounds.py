@@ -1,4 +1,4 @@
-"""What all dialects share in joining rounds."""
+"""Making one answer out of the rounds of the hidden tool loop. Each dialect has a subclass."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from longthread.core.messages import Call
 from longthread.jsontext import JsonObject
 
 
-class Outcome(NamedTuple):
+class CallOutput(NamedTuple):
     call: Call
     text: str
     failed: bool
@@ -40,7 +40,9 @@ class Rounds(ABC):
 
     @classmethod
     @abstractmethod
-    def results(cls, reply: list[JsonObject], outcomes: list[Outcome], following: list[JsonObject]) -> list[JsonObject]:
+    def results(
+        cls, reply: list[JsonObject], outputs: list[CallOutput], following: list[JsonObject]
+    ) -> list[JsonObject]:
         """The messages after a reply. `following` is the client's own next one, if it has sent any."""
 
     def _is_hidden(self, name: object) -> bool:
