@@ -68,7 +68,7 @@ class Engine:
 
     def retry(self, attempt: Attempt, refusal: Refusal, now: float) -> Attempt | None:
         """Another view after the provider has refused this one, if there is one worth sending."""
-        if attempt.retries >= _MOST_RETRIES:
+        if attempt.retries >= _MOST_RETRIES or self._is_for_the_agent(attempt, refusal):
             return None
         managed, body, no_view = (
             attempt.managed,
@@ -163,11 +163,12 @@ class Engine:
         limits = limits_for(
             request, live, self.config, self.lessons.limit(attempt.incoming.provider, request.model), now
         )
-        # A paused session lets the provider write the summary: that is the way to leave the proxy for good.
-        answers_itself = purpose is Purpose.COMPACTION and not live.is_paused
+        # Paused or with folding off, the provider writes the summary: that is the way to leave the proxy for good.
+        answers_itself = purpose is Purpose.COMPACTION and self.config.folds and not live.is_paused
         if not (arrival.bookmark or arrival.traces):  # the agent has put its history into one text
             placement = Placement(live, request, Path(base=live.tip), arrival.preamble)
-            if purpose is Purpose.COMPACTION and not answers_itself:  # no view can shrink that text
+            is_ours = self.config.folds or live.folds.newest
+            if purpose is Purpose.COMPACTION and is_ours and not answers_itself:  # no view can shrink that text
                 answers_itself = not limits.holds(
                     View(attempt.body, count_tokens(attempt.body.decode(errors="replace")), 0)
                 )
@@ -181,8 +182,23 @@ class Engine:
         with self.problems.survived("Messages are not being recorded or folded; the last view goes on.", live.id):
             live.save()
             is_new = purpose is Purpose.TURN and placement.path.head > newest
-            view = self._folder(placement, limits, view, now).fold_if_due(is_new=is_new)
+            if self._may_fold(placement):
+                view = self._folder(placement, limits, view, now).fold_if_due(is_new=is_new)
         return replace(attempt, body=view.body, managed=Managed(placement, limits, view, is_saved=not live.unsaved))
+
+    def _may_fold(self, placement: Placement) -> bool:
+        """With folding off, a branch that was folded earlier still has to be: its history may not fit the window."""
+        live, head = placement.live, placement.path.head
+        return bool(self.config.folds or placement.preamble.summarised_up_to or live.fold_for(head).fold.through)
+
+    def _is_for_the_agent(self, attempt: Attempt, refusal: Refusal) -> bool:
+        """With folding off, an overflow tells the agent to compact. If that overflows too, only a fold can help."""
+        is_compacting = attempt.incoming.caller.purpose is Purpose.COMPACTION
+        if self.config.folds or not attempt.managed or is_compacting or isinstance(refusal, BrokenReasoning):
+            return False
+        with self.problems.survived("The session's folds could not be read."), attempt.managed.live.lock:
+            return not self._may_fold(attempt.managed.placement)
+        return True
 
     def _summarise(self, attempt: Attempt, placement: Placement, limits: Limits) -> Attempt:
         placement.live.save()

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from longthread.config.config import Config
+from longthread.config.folding import FoldingSettings
 from longthread.config.model_catalog import ModelFacts, model_facts
 from longthread.core.dialects.refusals import Overflow, TooManyBytes
 from longthread.core.dialects.request import Request
@@ -26,8 +27,12 @@ class Limits:
     learned: Limit
     reply_tokens: int
     scale: float  # the provider's tokens for each of our estimated ones
-    preset: Preset
+    folding: FoldingSettings
     ceiling: float = float("inf")  # after a refusal: the next view has to be smaller, whatever the figures say
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.folding.preset]
 
     @property
     def window(self) -> int:
@@ -70,7 +75,7 @@ def limits_for(request: Request, live: LiveSession, config: Config, learned: Lim
         learned if learned and now - learned.learned_at < _LESSON_SECONDS else Limit(),
         request.reply_limit,
         _scale(measured.input, measured.view_estimate) if measured else 1.0,
-        PRESETS[config.folding.preset],
+        config.folding,
     )
 
 
