@@ -1,15 +1,16 @@
 import pytest
 
 from longthread.agents.readers import Event
-from longthread.evaluation.replay.compaction import Compactor
+from longthread.core.folding.baseline import compacts_above
+from longthread.evaluation.replay.compaction import CompactAbove
 from longthread.evaluation.replay.player import Player
 from longthread.evaluation.simulator import DIALECTS, Call, Model, Reply, Result, User, conversation
 
 
 def play(turns, model, dialect="anthropic"):
     player = Player("m", model, dialect)
-    compactor = Compactor(player.client, player.playback, model)
-    return player.play([Event(0, turn) for turn in turns], lambda: None, compactor)
+    compact = CompactAbove(player, compacts_above(model.window))
+    return player.play([Event(0, turn) for turn in turns], compact=compact)
 
 
 def reads(*sizes):
@@ -25,7 +26,7 @@ def test_it_compacts_at_the_window_less_the_reserve_and_pays_for_the_summary():
     assert [cut.request for cut in run.cuts] == [22]  # 21 results are the first to pass 183,616 tokens
     assert run.steps[21].tokens == pytest.approx(2 * 9_000 + 1_000, abs=200)
     summary_call = run.tokens - sum(step.tokens for step in run.steps)
-    assert summary_call == pytest.approx(19 * 503, abs=100)  # 2,000 characters and the names of two speakers
+    assert summary_call == pytest.approx(21 * 9_000, abs=200)  # the whole history, as Claude Code and Codex ask
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

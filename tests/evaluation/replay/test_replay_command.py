@@ -1,4 +1,5 @@
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -151,3 +152,30 @@ def home_elsewhere(replay, tmp_path_factory, monkeypatch):
     """The user's config file."""
     monkeypatch.setenv("LONGTHREAD_HOME", str(folder := tmp_path_factory.mktemp("user")))
     return folder / "config.toml"
+
+
+def test_your_folding_settings_apply_even_in_shadow_mode(replay, home_elsewhere):
+    home_elsewhere.write_text('[folding]\nmode = "shadow"\npreset = "thrifty"\n')
+    report = json.loads(replay(conversation(7, 40), "--json", "--window", "24000").stdout)
+    assert report["preset"] == "thrifty"
+    assert report["longthread"]["cuts"]
+
+
+def test_a_folder_is_added_up_for_each_agent(replay, tmp_path):
+    reports = [json.loads(replay(conversation(n, 8), "--json", name=f"{n}.jsonl").stdout) for n in (1, 2)]
+    replay([User("No reply")], name="empty.jsonl")
+    Path("other.jsonl").write_text('{"no": "transcript"}')
+    shutil.copy(next(Path(__file__).parents[2].glob("agents/importing/fixtures/claude/3cb*")), tmp_path)
+
+    agents = json.loads(CliRunner().invoke(main, ["replay", ".", "--json"]).stdout)["agents"]
+    assert {agent: totals["sessions"] for agent, totals in agents.items()} == {"pi": 2, "claude": 1}
+    own, ours = (sum(report[side]["input_cost"] for report in reports) for side in ("own_compaction", "longthread"))
+    assert agents["pi"]["longthread"]["input_cost_ratio"] == pytest.approx(ours / own)
+    assert agents["pi"]["longthread"]["dearest"] == pytest.approx(max(each["input_cost_ratio"] for each in reports))
+    assert "pi: 2 sessions, 16 steps" in CliRunner().invoke(main, ["replay", "."]).stdout
+
+
+@pytest.mark.parametrize(("options", "message"), [([], "holds no transcript"), (["--html", "a.html"], "one session")])
+def test_a_folder_that_cannot_be_replayed(replay, options, message):
+    result = CliRunner().invoke(main, ["replay", ".", *options])
+    assert (result.exit_code, message in result.stderr) == (1, True)

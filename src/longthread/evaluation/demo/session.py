@@ -8,13 +8,16 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from longthread.agents.readers import Event
+from longthread.core.folding.baseline import compacts_above
 from longthread.errors import UserError
 from longthread.evaluation.demo import script
 from longthread.evaluation.demo.installation import Installation
 from longthread.evaluation.demo.workspace import REGIONS, TOOLS, Workspace
-from longthread.evaluation.replay.compaction import Compactor
+from longthread.evaluation.replay.compaction import CompactAbove
 from longthread.evaluation.replay.comparison import Comparison
+from longthread.evaluation.replay.needs import Context, Needs, needs_of
 from longthread.evaluation.replay.player import Player
+from longthread.evaluation.replay.recording import text_of
 from longthread.evaluation.replay.run import Run
 from longthread.evaluation.simulator import Client, Model, Provider, Refused, Reply, Result, Server, Turn, User
 
@@ -48,6 +51,7 @@ class _Agent:
         self.client = Client(DIALECT, url, MODEL_NAME, tools=TOOLS, stream=True)
         self.provider, self.workspace = provider, workspace
         self.run, self.view, self.refusals = Run(), "", 0
+        self.history, self.needs = Context(), list[Needs]()
 
     def work_on(self, task: str) -> None:
         reply = self._send(User(task))
@@ -64,7 +68,12 @@ class _Agent:
             self.run.note_cut("the view shrank")
         self.view = record.text
         self.refusals += len(self.provider.refusals)  # also those that the proxy hid with a retry
-        self.run.note_step(self.provider, self.client.turns[:-1], reply)
+        self.history.add("\n".join(map(text_of, turns)))
+        self.needs.append(needs := needs_of(reply, self.history))
+        self.history.add(text_of(reply))
+        bills = [each.usage for each in self.provider.records]
+        self.run.note_step(record.usage.tokens, bills, needs, needs.missing_from(Context(self.view)))
+        self.provider.records.clear()  # each holds a whole request
         return reply
 
 
@@ -80,7 +89,7 @@ def run_demo(on_progress: Callable[[int, int], None]) -> Outcome:
             for done, task in enumerate(script.TASKS, 1):
                 agent.work_on(task)
                 on_progress(done, len(script.TASKS))
-        comparison = Comparison(MODEL_NAME, MODEL, DIALECT, _on_its_own(agent.client.turns), agent.run)
+        comparison = Comparison(MODEL_NAME, MODEL, DIALECT, _on_its_own(agent), agent.run)
         claims = [
             Claim(
                 broken_at_first and workspace.passes(), f"The agent fixed {len(REGIONS)} files, and their checks pass."
@@ -92,11 +101,11 @@ def run_demo(on_progress: Callable[[int, int], None]) -> Outcome:
     return Outcome(claims, comparison)
 
 
-def _on_its_own(turns: list[Turn]) -> Run:
-    player = Player(MODEL_NAME, MODEL, DIALECT)
+def _on_its_own(agent: _Agent) -> Run:
+    player = Player(MODEL_NAME, MODEL, DIALECT, needs=agent.needs)
     player.client.tools = TOOLS
-    compactor = Compactor(player.client, player.playback, MODEL)
-    return player.play([Event(0, turn) for turn in turns], lambda: None, compactor)
+    compact = CompactAbove(player, compacts_above(MODEL.window))
+    return player.play([Event(0, turn) for turn in agent.client.turns], compact=compact)
 
 
 def _size_claims(agent: _Agent) -> Iterator[Claim]:

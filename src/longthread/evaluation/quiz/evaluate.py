@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from longthread.config.config import ModelSettings
 from longthread.errors import UserError
 from longthread.evaluation.quiz.examiner import Examiner
 from longthread.evaluation.quiz.facts import Fact, holds, write_facts
@@ -11,7 +10,7 @@ from longthread.evaluation.quiz.historian import ChargedHistorian
 from longthread.evaluation.quiz.plan import DIALECT, Plan
 from longthread.evaluation.quiz.quiz import is_right, take_quiz
 from longthread.evaluation.quiz.scores import Mark, Scores
-from longthread.evaluation.replay.compare import compare
+from longthread.evaluation.replay.compare import compare_contexts
 
 
 def evaluate(examiner: Examiner, plan: Plan, on_progress: Callable[[int, int], None]) -> Scores:
@@ -24,10 +23,10 @@ def evaluate(examiner: Examiner, plan: Plan, on_progress: Callable[[int, int], N
             f"{plan.model} wrote no question whose answer is in the transcript and cannot be guessed. "
             "Ask for more with --facts, or pick a stronger model under [background]."
         )
-    played = compare(
+    played = compare_contexts(
         plan.transcript,
         DIALECT,
-        ModelSettings(window=plan.window),
+        plan.window,
         on_progress,
         historian=ChargedHistorian(examiner, plan.model),
         summarise=partial(examiner.ask, "compaction"),

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import date
 
 from longthread.agents.readers import Transcript
-from longthread.config.config import Config, ModelSettings, load_config
+from longthread.config.config import Config, load_config
 from longthread.config.home import Home
 from longthread.config.model_catalog import model_facts
 from longthread.core.text import count_tokens
 from longthread.errors import UserError
 from longthread.evaluation.quiz.examiner import ROLE, TASK
 from longthread.evaluation.quiz.facts import Passage, draw_passages
-from longthread.evaluation.replay.compare import compare
+from longthread.evaluation.replay.compare import compare_contexts
 from longthread.evaluation.replay.historian import model_id, simulated_historian
 from longthread.evaluation.simulator import Reply
 from longthread.store.database import Database
@@ -60,8 +60,7 @@ def make_plan(
         return _SUMMARY[: window // 4]
 
     with simulated_historian(home, priced=False) as historian:
-        settings = ModelSettings(window=window)
-        played = compare(transcript, DIALECT, settings, on_progress, historian=historian, summarise=summarise)
+        played = compare_contexts(transcript, DIALECT, window, on_progress, historian, summarise)
     if played.own.refused or played.ours.refused:
         raise UserError(f"Part of this transcript does not fit a window of {window:,} tokens. Try a larger --window.")
     if not prompts:

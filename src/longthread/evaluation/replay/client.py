@@ -3,16 +3,19 @@
 from dataclasses import dataclass, field
 
 from longthread.core.dialects import DIALECTS as WIRE
-from longthread.evaluation.simulator import DIALECTS, Client, Reply
+from longthread.evaluation.simulator import DIALECTS, Client, Reply, Turn
 from longthread.evaluation.simulator.codec import encode
 
 
 @dataclass
 class AppendingClient(Client):
-    """It keeps the bytes of all before its last reply, so its turns may only ever be added to."""
+    """It keeps the bytes of all before its last reply, so change its turns only by adding or with `restart`."""
 
     _settled: int = field(default=0, init=False)  # turns
     _written: bytearray = field(default_factory=bytearray, init=False)
+
+    def restart(self, turns: list[Turn]) -> None:
+        self.turns, self._settled, self._written = turns, 0, bytearray()
 
     def body(self) -> bytes:
         write, key, turns = DIALECTS[self.dialect].write, WIRE[self.dialect].key, self.turns

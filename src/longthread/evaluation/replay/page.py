@@ -5,7 +5,7 @@ from importlib.resources import files
 from string import Template
 
 from longthread.evaluation.replay.chart import Series, line_chart
-from longthread.evaluation.replay.comparison import OURS, OWN, Comparison
+from longthread.evaluation.replay.comparison import EARLIER, OURS, OWN, Comparison
 
 
 def render_page(comparison: Comparison, title: str) -> str:
@@ -17,12 +17,13 @@ def render_page(comparison: Comparison, title: str) -> str:
         headline=escape(comparison.headline()),
         requests=f"{len(comparison.ours.steps):,}",
         own=OWN,
+        earlier=EARLIER,
         ours=OURS,
         size_chart=line_chart("Tokens in each request", sizes, _tokens, 340, comparison.model.window),
         cost_chart=line_chart("Input cost so far", costs, lambda cost: f"${cost:g}", 220),
         rows="".join(
-            f'<tr><th scope="row">{label}</th><td>{own}</td><td>{ours}</td></tr>'
-            for label, own, ours in comparison.rows()
+            f'<tr><th scope="row">{label}</th><td>{"</td><td>".join(cells)}</td></tr>'
+            for label, *cells in comparison.rows()
         ),
         notes="".join(f"<li>{escape(note)}</li>" for note in comparison.notes()),
     )

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from longthread.background.historian.backlog import QUIET_SECONDS
 from longthread.config.config import Config
 from longthread.core.dialects import DIALECTS
-from longthread.core.dialects.answers import read_answer
-from longthread.core.dialects.refusals import read_refusal
 from longthread.engine.engine import Engine, Incoming
+from longthread.engine.exchange import Exchange
 from longthread.engine.tools.table import TOOLS
-from longthread.evaluation.replay.client import AppendingClient
 from longthread.evaluation.replay.player import Player
 from longthread.evaluation.simulator import Tool
 from longthread.knowledge.history.additions import Additions, additions_in
@@ -36,7 +35,7 @@ def proxied(player: Player, config: Config, worker: Worker | None = None) -> Ite
         engine = Engine(database, config)
         relay, client = Relay(engine, player, Path(folder), worker), player.client
         ours = (Tool(tool.name, tool.description, tool.input_schema()) for tool in TOOLS)
-        player.client = AppendingClient(client.dialect, relay, client.model, tools=[*client.tools, *ours])
+        player.client = replace(client, target=relay, tools=[*client.tools, *ours])
         yield relay
         player.run.added = relay.additions()
         relay.let_work(player.clock.now + QUIET_SECONDS)  # the end of a session is summarised, and paid for, too
@@ -49,26 +48,17 @@ class Relay:
         self._engine, self._player, self._worker = engine, player, worker
         self.database, self.checkout = engine.database, register_checkout(engine.database, folder)
         self._dialect = DIALECTS[player.client.dialect]
-        self._upstream = player.provider.transport(player.client.dialect)
         self._fold, self._session_id = 0, ""
 
     def __call__(self, body: bytes) -> tuple[int, bytes]:
         engine, now = self._engine, self._player.clock.now
         self.let_work(now)
-        turn = engine.prepare(Incoming(self._dialect, body, self.checkout, "simulator"), now)
-        status, answer = self._upstream(turn.body)
-        while (
-            status != 200 and (refusal := read_refusal(status, answer)) and (again := engine.retry(turn, refusal, now))
-        ):
-            turn = again
-            status, answer = self._upstream(turn.body)
-        if status == 200:
-            engine.record(turn, read_answer(self._dialect, answer), now)
-        if turn.managed and turn.managed.view.fold > self._fold:
-            self._fold = turn.managed.view.fold
-            self._player.run.note_cut(list_folds(engine.database, turn.managed.placement.live.id)[-1].cause)
-        if turn.managed:
-            self._session_id = turn.managed.placement.live.id
+        exchange = Exchange.prepare(engine, Incoming(self._dialect, body, self.checkout, "simulator"), lambda: now)
+        status, answer = exchange.run(self._player.meter)
+        self._session_id = exchange.attempt.session_id or self._session_id
+        if exchange.attempt.fold > self._fold:
+            self._player.run.note_cut(list_folds(self.database, self._session_id, after=self._fold)[-1].cause)
+            self._fold = exchange.attempt.fold
         return status, answer
 
     def additions(self) -> Additions:

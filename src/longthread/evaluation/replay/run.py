@@ -1,11 +1,11 @@
 """What one pass over a conversation cost, and what the model could see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from longthread.evaluation.replay.grounding import is_grounded
-from longthread.evaluation.simulator import Provider, Reply, Turn
+from longthread.evaluation.replay.needs import Needs
+from longthread.evaluation.simulator.billing import Usage
 from longthread.knowledge.history.additions import Additions
 
 
@@ -41,7 +41,8 @@ class Run:
     tokens: int = 0
     cached_tokens: int = 0
     edits: int = 0
-    grounded_edits: int = 0
+    blind_edits: int = 0
+    blind_steps: int = 0
     refused: int = 0  # requests whose refusal reached the agent
     problems: list[str] = field(default_factory=list)  # longthread's own failures, which it survived
     historian: Background | None = None
@@ -58,7 +59,7 @@ class Run:
 
     @property
     def grounding(self) -> float | None:
-        return self.grounded_edits / self.edits if self.edits else None
+        return 1 - self.blind_edits / self.edits if self.edits else None
 
     @property
     def cache_hit_rate(self) -> float:
@@ -75,19 +76,14 @@ class Run:
     def note_cut(self, reason: str) -> None:
         self.cuts.append(Cut(len(self.steps) + 1, reason))
 
-    def note_step(self, provider: Provider, history: Sequence[Turn], reply: Reply) -> None:
-        """Book all that `provider` was sent for one reply, and clear its records: each holds a whole request."""
-        for record in provider.records:
-            self.input_cost += record.usage.input_cost
-            self.output_cost += record.usage.output_cost
-            self.tokens += record.usage.tokens
-            self.cached_tokens += record.usage.cache_read
-        last = provider.records[-1]
-        self.refused += not last.accepted
-        self.steps.append(Step(last.usage.tokens, self.input_cost))
-        self.context = last.text if last.accepted else ""
-        for call in reply.calls:
-            grounded = is_grounded(call, self.context, history)
-            self.edits += grounded is not None
-            self.grounded_edits += grounded is True
-        provider.records.clear()
+    def note_step(self, size: int, bills: Iterable[Usage], needs: Needs, missing: Needs) -> None:
+        """`bills` are for all that was sent for one reply: a summary and a look-up may come before its own request."""
+        for usage in bills:
+            self.input_cost += usage.input_cost
+            self.output_cost += usage.output_cost
+            self.tokens += usage.tokens
+            self.cached_tokens += usage.cache_read
+        self.steps.append(Step(size, self.input_cost))
+        self.blind_steps += any(missing)
+        self.edits += len(needs.edits)
+        self.blind_edits += len(missing.edits)
