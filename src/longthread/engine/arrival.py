@@ -24,7 +24,7 @@ from longthread.store.projects import Checkout
 from longthread.store.recording import is_recorded, set_recorded
 
 
-@dataclass(frozen=True)
+@dataclass
 class Incoming:
     dialect: Dialect
     body: bytes
@@ -32,6 +32,15 @@ class Incoming:
     provider: str
     caller: Caller = field(default_factory=Caller)
     path: str = field(default="", repr=False)  # below the provider's URL, with its query, in which a key may be
+
+    def __post_init__(self) -> None:
+        """The route can say what a request is for, whatever its headers do."""
+        dialect, route = self.dialect, self.path.partition("?")[0]
+        if dialect.count_route and dialect.count_route.search(route):
+            self.caller = replace(self.caller, purpose=Purpose.SIDE)
+        elif dialect.compact_route and dialect.compact_route.search(route):
+            self.caller = replace(self.caller, purpose=Purpose.PROVIDER_COMPACTION)
+
     recorded: bool = True  # False if the agent was started with --no-record
 
 
@@ -72,7 +81,7 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
         return None
     unread = range(len(bookmark.path) if bookmark else 0, len(request))
     messages = [dialect.read(request.item(at)) for at in unread]
-    if caller.purpose is not Purpose.TURN:
+    if caller.purpose in (Purpose.SIDE, Purpose.COMPACTION):
         request, messages = _without_question(request, messages, caller.purpose)
     traces = list(map(Trace.of, messages))
     if bookmark:

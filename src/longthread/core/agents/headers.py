@@ -25,6 +25,7 @@ class Purpose(Enum):
     TURN = "turn"
     COMPACTION = "compaction"
     SIDE = "side"  # a title, a question on the side: no step of the conversation
+    PROVIDER_COMPACTION = "provider compaction"  # the history alone, with no question, for the provider to shorten
 
 
 # A class that we do not know counts as a turn: to pass a real turn through unfolded could overflow.
@@ -36,6 +37,7 @@ class Caller:
     hint: str = ""
     agent: str = ""
     purpose: Purpose = Purpose.TURN
+    asks_for_long_window: bool = False
 
 
 def read_caller(headers: Mapping[str, str]) -> Caller:
@@ -43,7 +45,8 @@ def read_caller(headers: Mapping[str, str]) -> Caller:
     names = next((row for row in _SESSION_HEADERS if any(map(headers.get, row))), ())
     hint = "/".join(filter(None, map(headers.get, names)))
     agent = re.split(r"[^\w.-]", headers.get("user-agent", ""), maxsplit=1, flags=re.ASCII)[0][:40]
-    return Caller(hint.encode(errors="backslashreplace").decode(), agent, _purpose(headers))
+    long_window = "context-1m" in headers.get("anthropic-beta", "")
+    return Caller(hint.encode(errors="backslashreplace").decode(), agent, _purpose(headers), long_window)
 
 
 def _purpose(headers: Mapping[str, str]) -> Purpose:

@@ -11,4 +11,7 @@ DIALECTS: dict[str, Dialect] = {dialect.name: dialect for dialect in (Anthropic(
 
 def dialect_for(path: str) -> Dialect | None:
     """The dialect of a path below a provider's URL, if it is one that carries a conversation."""
-    return next((dialect for dialect in DIALECTS.values() if dialect.route.search(path)), None)
+    for dialect in DIALECTS.values():
+        if any(route and route.search(path) for route in (dialect.route, dialect.count_route, dialect.compact_route)):
+            return dialect
+    return None

@@ -30,6 +30,11 @@ class Usage(NamedTuple):
     other_passes: tuple["Usage", ...] = ()
 
 
+class CacheLife(NamedTuple):
+    seconds: float
+    write_price: float | None = None  # as a multiple of the input price, if this life has its own
+
+
 @dataclass
 class Answer:
     items: list[JsonObject] = field(default_factory=list)  # as a client would send them back; none if cut short
@@ -40,6 +45,9 @@ class Answer:
 class Dialect(ABC):
     name: str
     route: re.Pattern[str]
+    # Routes that also take a history, and so get the view, though their answer is no step of the conversation.
+    count_route: re.Pattern[str] | None = None
+    compact_route: re.Pattern[str] | None = None
     key: str  # the field that holds the messages
     blocks_key = "content"  # the field of a message that holds its blocks
     rounds: type[Rounds]
@@ -56,6 +64,10 @@ class Dialect(ABC):
     def read_path(self, path: str) -> JsonObject:
         """The fields `model` and `stream`, if the API has them in the path and its query."""
         return {}
+
+    def cache_life(self, fields: Mapping[str, bytes], last_messages: bytes) -> CacheLife | None:
+        """The life that the request asks for its cache, if it names one."""
+        return None
 
     def setup_as_cached(self, fields: Mapping[str, bytes]) -> bytes:
         """The envelope's prompt and tools, less whatever the model does not read and the cache does not depend on."""

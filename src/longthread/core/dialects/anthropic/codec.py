@@ -8,13 +8,15 @@ from longthread.core.dialects.anthropic import writer
 from longthread.core.dialects.anthropic.blocks import BLOCKS, REASONING, loaded_tools, read_block, takes_no_text
 from longthread.core.dialects.anthropic.rounds import AnthropicRounds
 from longthread.core.dialects.deferred import without_deferred
-from longthread.core.dialects.dialect import Answer, Dialect, Usage, is_early_claude, own_id
+from longthread.core.dialects.dialect import Answer, CacheLife, Dialect, Usage, is_early_claude, own_id
 from longthread.core.folding.tail import Trim
 from longthread.core.messages import Message, Role
 from longthread.core.turns import Turn
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text, loads
 
 _BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
+_HOUR_MARK = re.compile(rb'"ttl"\s*:\s*"1h"')
+_DEMANDS_REASONING = re.compile(r"deepseek|kimi", re.IGNORECASE)
 _MOST_MARKS = 4
 _MARK = re.compile(rb'"cache_control"\s*:\s*(\{[^{}]*"ephemeral"[^{}]*\})')
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
@@ -23,6 +25,7 @@ _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_
 class Anthropic(Dialect):
     name = "anthropic"
     route = re.compile(r"(?:^|/v1)/messages$")
+    count_route = re.compile(r"(?:^|/v1)/messages/count_tokens$")
     key = "messages"
     rounds = AnthropicRounds
     has_system_role = False
@@ -30,6 +33,11 @@ class Anthropic(Dialect):
     prompt_fields = ("system",)
     reply_limit_fields = ("max_tokens",)
     opening_events = ("ping",)
+
+    def cache_life(self, fields: Mapping[str, bytes], last_messages: bytes) -> CacheLife | None:
+        """The mark on the newest messages counts, since that is the one which covers the history."""
+        is_long = _HOUR_MARK.search(last_messages) or _HOUR_MARK.search(fields.get("cache_control", b""))
+        return CacheLife(3_600, write_price=2.0) if is_long else None
 
     def setup_as_cached(self, fields: Mapping[str, bytes]) -> bytes:
         return without_deferred(fields.get("tools", b"")) + self.without_noise(fields.get("system", b""))
@@ -106,7 +114,7 @@ class Anthropic(Dialect):
         return [joined | {"content": blocks}] if lasting else []
 
     def binds_reasoning(self, model: str) -> bool:
-        return not is_early_claude(model)
+        return not (is_early_claude(model) or _DEMANDS_REASONING.search(model))
 
     def without_marks(self, item: JsonObject) -> JsonObject:
         return BLOCKS.without_marks(item)

@@ -1,13 +1,16 @@
 """The content blocks of Chat Completions, and OpenAI's cache breakpoints."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from longthread.core.dialects.anthropic import blocks as anthropic
 from longthread.core.dialects.content import Attachment, Blocks
+from longthread.core.dialects.dialect import CacheLife
 from longthread.core.messages import Role
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
 
 ROLES: dict[str, Role] = {"assistant": "assistant", "system": "system", "developer": "system"}
+_LIFE = re.compile(rb'"(\d{1,4})([mh])"')
 _BREAKPOINT = "prompt_cache_breakpoint"
 
 
@@ -45,3 +48,10 @@ def with_breakpoints(head: JsonObject, stable: int, fields: Mapping[str, bytes],
     blocks = as_objects(head["content"])
     marked = [block | {_BREAKPOINT: {"mode": "explicit"}} for block in blocks[:stable]]
     return head | {"content": [*marked, *blocks[stable:]]}
+
+
+def asked_cache_life(fields: Mapping[str, bytes]) -> CacheLife | None:
+    """Newer models take `prompt_cache_options.ttl`, and older ones `prompt_cache_retention`."""
+    asked = fields.get("prompt_cache_options", b"") + fields.get("prompt_cache_retention", b"")
+    found = _LIFE.search(asked)
+    return CacheLife(int(found[1]) * (60 if found[2] == b"m" else 3_600)) if found else None

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from longthread.core.dialects import content
-from longthread.core.dialects.chat.blocks import BLOCKS, ROLES, cache_writes, with_breakpoints
+from longthread.core.dialects.chat.blocks import BLOCKS, ROLES, asked_cache_life, cache_writes, with_breakpoints
 from longthread.core.dialects.chat.rounds import ChatRounds, opens_a_call
 from longthread.core.dialects.chat.writer import write_turn
-from longthread.core.dialects.dialect import Answer, Dialect, Usage, own_id
+from longthread.core.dialects.dialect import Answer, CacheLife, Dialect, Usage, own_id
 from longthread.core.folding.tail import Trim
 from longthread.core.messages import Call, Message, Part, Reasoning
 from longthread.core.turns import Turn
@@ -26,6 +26,9 @@ class Chat(Dialect):
     setup_fields = ("tools",)
     reply_limit_fields = ("max_completion_tokens", "max_tokens")
     opening_events = ("ping",)
+
+    def cache_life(self, fields: Mapping[str, bytes], last_messages: bytes) -> CacheLife | None:
+        return asked_cache_life(fields)
 
     def read(self, item: JsonObject) -> Message:
         if item.get("role") in ("tool", "function"):

@@ -39,6 +39,7 @@ _STATUSES = {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 404: "NOT_FOUND",
 class Gemini(Dialect):
     name = "gemini"
     route = re.compile(r"/(?P<model>[^/:]+)(?::|%3[Aa])(?P<method>generateContent|streamGenerateContent)$")
+    count_route: re.Pattern[str] = re.compile(r"/(?P<model>[^/:]+)(?::|%3[Aa])(?P<method>countTokens)$")
     key = "contents"
     blocks_key = "parts"
     rounds = GeminiRounds
@@ -51,11 +52,11 @@ class Gemini(Dialect):
 
     def read_path(self, path: str) -> JsonObject:
         path, _, query = path.partition("?")
-        if not (found := self.route.search(path)):
+        if not (found := self.route.search(path) or self.count_route.search(path)):
             return {}
         options = parse_qs(query)
         streamed = True if "sse" in options.get("alt", options.get("$alt", [])) else AS_ARRAY
-        return {"model": unquote(found["model"]), "stream": found["method"] != "generateContent" and streamed}
+        return {"model": unquote(found["model"]), "stream": found["method"] == "streamGenerateContent" and streamed}
 
     def prompt_texts(self, prompt: object) -> list[str]:
         return [as_text(part.get("text")) for part in parts_of(as_object(prompt))]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from longthread.core.dialects import content
-from longthread.core.dialects.chat.blocks import cache_writes, with_breakpoints
+from longthread.core.dialects.chat.blocks import asked_cache_life, cache_writes, with_breakpoints
 from longthread.core.dialects.deferred import without_deferred
-from longthread.core.dialects.dialect import Answer, Dialect, Usage, own_id
+from longthread.core.dialects.dialect import Answer, CacheLife, Dialect, Usage, own_id
 from longthread.core.dialects.responses import writer
 from longthread.core.dialects.responses.items import BLOCKS, TEXT_OUTPUTS, goes_to_code, kind_of, read_item
 from longthread.core.dialects.responses.rounds import OPENING_EVENTS, ResponsesRounds
@@ -19,6 +19,8 @@ from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_
 class Responses(Dialect):
     name = "responses"
     route = re.compile(r"/responses$")
+    count_route = re.compile(r"/responses/input_tokens$")
+    compact_route = re.compile(r"/responses/compact$")
     key = "input"
     rounds = ResponsesRounds
     takes_text_as_history = True
@@ -30,6 +32,9 @@ class Responses(Dialect):
 
     def setup_as_cached(self, fields: Mapping[str, bytes]) -> bytes:
         return without_deferred(fields.get("tools", b"")) + fields.get("instructions", b"")
+
+    def cache_life(self, fields: Mapping[str, bytes], last_messages: bytes) -> CacheLife | None:
+        return asked_cache_life(fields)
 
     def read(self, item: JsonObject) -> Message:
         return read_item(item)
