@@ -2,15 +2,11 @@
 
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from longthread.cli.output import harmless, local_time, print_table
 from longthread.errors import UserError
-
-if TYPE_CHECKING:
-    from longthread.admin.backup import Contents
 
 
 @click.command()
@@ -20,7 +16,7 @@ def backup(file: Path) -> None:
     from longthread.admin.backup import back_up
     from longthread.config.home import Home
 
-    click.echo(harmless(f"Backed up {_listed(back_up(Home.find(), file))} to {file}."))
+    click.echo(harmless(f"Backed up {back_up(Home.find(), file)} to {file}."))
 
 
 @click.command()
@@ -34,7 +30,7 @@ def restore(file: Path) -> None:
     from longthread.config.home import Home
 
     contents, kept = backup.restore(Home.find(), file)
-    click.echo(f"Restored {_listed(contents)}. The search index will be built again.")
+    click.echo(f"Restored {contents}. The search index will be built again.")
     if kept:
         click.echo(harmless(f"The replaced store is kept as {kept}. To undo this, restore that file."))
 
@@ -67,10 +63,3 @@ def prune(dry_run: bool) -> None:
         click.echo(f"{verb} {amount}." if expired else "No idle session is past the limits.")
         if not (dry_run or scrub(database)):
             click.echo("The store is busy or its disk is full, so its file has not shrunk. Try again later.")
-
-
-def _listed(contents: "Contents") -> str:
-    from longthread.knowledge.history.status import counted
-
-    memories = "1 memory" if contents.memories == 1 else f"{contents.memories:,} memories"
-    return f"{counted(contents.sessions, 'session')}, {counted(contents.messages, 'message')} and {memories}"

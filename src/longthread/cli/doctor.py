@@ -42,15 +42,17 @@ def doctor(fix: bool, issue: bool, as_json: bool) -> None:
 
 
 def _as_json(result: "Result") -> dict[str, object]:
-    check, finding, fixed = result
+    check, finding, fixed, outcome = result
     texts = {name: getattr(finding, name) or None for name in ("level", "summary", "detail", "fix")}
-    return {"check": check, **texts, "fixable": finding.repair is not None, "fixed": fixed}
+    return {"check": check, **texts, "fixable": finding.repair is not None, "fixed": fixed, "outcome": outcome or None}
 
 
 def _print(results: list["Result"], *, offer_repairs: bool) -> None:
-    for check, finding, fixed in results:
+    for check, finding, fixed, outcome in results:
         state = "fixed" if fixed else finding.level
         click.echo(f"{click.style(state.ljust(8), fg=_COLOURS[state])} {check:8} {harmless(finding.summary)}")
+        for line in outcome.splitlines():
+            click.echo(_INDENT + harmless(line))
         if not fixed:
             for line in [*finding.detail.splitlines(), *([f"Fix: {finding.fix}"] if finding.fix else [])]:
                 click.echo(_INDENT + harmless(line))

@@ -1,6 +1,8 @@
 """The lasting names of messages (`m00042`) and blocks (`b7`)."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from longthread.errors import UserError
@@ -38,3 +40,9 @@ def parse_ref(text: str) -> Span | BlockRef:
     if span := _RANGE.fullmatch(text.strip()):
         return Span(*sorted((int(span[1]), int(span[2] or span[1]))))
     raise UserError(f"{text[:40]!r} is not a ref. Give a message (m42), a range (m42-m50) or a block (b3).")
+
+
+def list_refs(refs: Sequence[int]) -> str:
+    """Ascending refs, with each run as a range."""
+    runs = ([ref for _, ref in run] for _, run in groupby(enumerate(refs), key=lambda each: each[1] - each[0]))
+    return ", ".join(str(Span(run[0], run[-1])) for run in runs)

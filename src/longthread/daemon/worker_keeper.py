@@ -46,15 +46,20 @@ class WorkerKeeper:
                 self._worker.communicate()
 
     def _note(self, database: Database, session_id: str) -> None:
-        if (database, session_id) not in self._changed and not self._loop.is_closed():
-            self._changed.add((database, session_id))
+        self._changed.add((database, session_id))
+        if not (self._woken.is_set() or self._loop.is_closed()):
             self._loop.call_soon_threadsafe(self._woken.set)
 
     def _queue_changed(self) -> None:
-        with self._engine.problems.survived("Background work could not be queued."):
-            while self._changed:
-                database, session_id = self._changed.pop()
-                jobs.enqueue(database, "session", session_id, time.time())
+        """These writes sync the store, so a power cut can only take the messages of the last few seconds."""
+        failed = set()
+        while self._changed:
+            failed.add(change := self._changed.pop())
+            with self._engine.problems.survived("Background work could not be queued yet."):
+                database, session_id = change
+                if jobs.enqueue(database, "session", session_id, time.time()):
+                    failed.remove(change)
+        self._changed |= failed
 
     def _hand_over(self) -> None:
         self._queue_changed()

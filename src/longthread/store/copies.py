@@ -13,10 +13,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from longthread.config.retention import RetentionSettings
+from longthread.errors import UserError
 from longthread.store import backup_checksum
 from longthread.store.database import PATIENCE, Database
 from longthread.store.durability import put_in_place
-from longthread.store.integrity import connect, files_of, size_of
+from longthread.store.integrity import connect, files_of, find_damage, size_of
 from longthread.store.sqlite import SQLite
 
 _DRAFT = ".longthread-"
@@ -75,7 +76,10 @@ def draft_in(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def new_backup(store: Path, settings: RetentionSettings, label: str = "") -> Iterator[Path]:
-    """An empty file to fill. Once that has worked it is the newest backup, and those past the limits go."""
+    """An empty file to fill. Once that has worked it is the newest backup, and those past the limits go.
+
+    Of those with no label, each day keeps only its last.
+    """
     (folder := backup_folder(store)).mkdir(mode=0o700, exist_ok=True)
     with holding_copies(store), draft_in(folder) as draft:
         yield draft
@@ -83,12 +87,27 @@ def new_backup(store: Path, settings: RetentionSettings, label: str = "") -> Ite
         older = backups_of(store)
         number = int(older[0].name[:6]) + 1 if older else 1
         room = (settings.max_backups_mib << 20) - size_of(draft)
-        put_in_place(draft, folder / f"{number:06}-{time.strftime('%Y%m%d')}{label}.db")
+        ending = f"-{time.strftime('%Y%m%d')}{label}.db"
+        put_in_place(draft, folder / f"{number:06}{ending}")
+        if older and older[0].name.endswith(ending):
+            _delete(older.pop(0))
         for count, backup in enumerate(older, 2):
             room -= size_of(backup)
             if count > settings.backups or room < 0:
-                for file in files_of(backup):
-                    file.unlink()
+                _delete(backup)
+
+
+def _delete(copy: Path) -> None:
+    for file in files_of(copy):
+        file.unlink()
+
+
+def write_snapshot(store: Path, draft: Path) -> None:
+    """A checked copy, which holds up no writer. Unlike a copy of the pages, it has no deleted text."""
+    with connect(store) as connection:
+        connection.execute("VACUUM INTO ?", (str(draft),))
+    if damage := find_damage(draft):
+        raise UserError(f"No backup was made, as the copy is damaged: {damage}. Run `longthread doctor`.")
 
 
 def copy_pages(source: Path, draft: Path) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from longthread.store.migrations import known_revisions
+from longthread.store.packing import LOST, is_intact
 
 _BUSY_SECONDS = 5
 
@@ -27,11 +28,21 @@ def find_damage(path: Path) -> str | None:
                 return str(verdict).splitlines()[-1]
             if orphan := connection.execute("PRAGMA foreign_key_check").fetchone():
                 return f"a row of {orphan[0]} has lost its row of {orphan[2]}"
+            if changed := len(changed_messages(connection)):
+                return f"the bytes of {changed:,} of its messages have changed"
     except sqlite3.Error as fault:
         if is_busy(fault):
             raise
         return str(fault)
     return None
+
+
+def changed_messages(connection: sqlite3.Connection) -> list[int]:
+    """The ids of those that fail their checksum, and are not yet known to be lost. A search index has none."""
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'messages'").fetchone():
+        return []
+    rows = connection.execute("SELECT id, CAST(coalesce(body, '') AS BLOB) FROM messages")
+    return [key for key, body in rows if body != LOST and not is_intact(body)]
 
 
 def revision_of(path: Path) -> str | None:

@@ -6,8 +6,18 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import Connection, bindparam, func, insert, select, update
 
 from longthread.core.journal.tree import Node, Tree
+from longthread.core.refs import ref_name
+from longthread.jsontext import dumps
 from longthread.store.database import Database
-from longthread.store.packing import pack_message, pack_value, unpack, unpack_value
+from longthread.store.packing import (
+    has_checksum,
+    is_intact,
+    pack_message,
+    pack_value,
+    unpack_message,
+    unpack_value,
+    with_checksum,
+)
 from longthread.store.schema import messages, sessions
 
 _BATCH = 900  # rows in one statement
@@ -46,6 +56,7 @@ class StoredMessage(NamedTuple):
     dialect: str
     created_at: float
     json: bytes
+    is_lost: bool = False  # then `json` is a notice that says so
 
 
 def batches(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
@@ -97,13 +108,40 @@ def extend_tree(database: Database, session_id: str, tree: Tree) -> None:
 
 
 def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[StoredMessage]:
-    """Those of the refs that exist. They are given in ascending order."""
+    """Those of the refs that exist. They are given in ascending order.
+
+    A damaged message gives way to a notice, so that it stops no fold, search or summary.
+    """
     for batch in batches(refs):
         query = select(*_STORED).where(messages.c.session_id == session_id, messages.c.ref.in_(batch))
         with database.read() as connection:
             rows = connection.execute(query.order_by(messages.c.ref)).all()
         for ref, parent, dialect, created_at, body in rows:
-            yield StoredMessage(ref, parent, dialect, created_at, unpack(body))
+            if json := unpack_message(body):
+                yield StoredMessage(ref, parent, dialect, created_at, json)
+            else:
+                yield StoredMessage(ref, parent, "anthropic", created_at, _notice(ref), is_lost=True)
+
+
+def _notice(ref: int) -> bytes:
+    """As a reminder, which is never taken for the user's words."""
+    text = f"longthread: the stored text of {ref_name(ref)} is damaged. See `longthread doctor`."
+    return dumps({"role": "user", "content": f"<system-reminder>\n{text}\n</system-reminder>"})
+
+
+def add_checksums(database: Database) -> None:
+    """To the messages that were stored without one."""
+    after = 0
+    while True:
+        query = select(messages.c.id, messages.c.body).where(messages.c.id > after).order_by(messages.c.id)
+        with database.read() as connection:
+            if not (rows := connection.execute(query.limit(_WRITTEN_AT_ONCE)).all()):
+                return
+        after = rows[-1].id
+        if bare := [(key, body) for key, body in rows if not has_checksum(body) and is_intact(body)]:
+            with database.write(sync=False) as connection:
+                for key, body in bare:
+                    connection.execute(update(messages).filter_by(id=key, body=body).values(body=with_checksum(body)))
 
 
 def annotations(database: Database, session_id: str, after: int) -> dict[int, str]:

@@ -1,8 +1,10 @@
 """The format of `body` columns: JSON, in a zstd frame where that is shorter.
 
-A message's frame has `PHRASES` for its dictionary, and one byte of ours in place of zstd's four.
+A message's frame has `PHRASES` for its dictionary, and one byte of ours in place of zstd's four. Ahead of a
+message stand one more byte and a CRC-32, unless it was stored before there were checksums.
 """
 
+import zlib
 from typing import TypeVar
 
 import msgspec
@@ -11,11 +13,14 @@ import zstandard
 from longthread.jsontext import dumps, loads
 from longthread.store.zstd_dictionary import PHRASES
 
+LOST = b"\x03"  # in place of a message that a repair could not save
+
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _WORTH_COMPRESSING = 256  # bytes
 _LEVEL = 6
 _LEVEL_OF_CHANGES = 3  # a request waits for it; 6 takes twice as long, and saves an eighth
 _WITH_PHRASES = b"\x01"
+_WITH_CHECKSUM, _CHECKSUM_END = b"\x02", 5
 _PHRASES = zstandard.ZstdCompressionDict(PHRASES, zstandard.DICT_TYPE_RAWCONTENT)
 _PHRASES.precompute_compress(_LEVEL)
 _Value = TypeVar("_Value")
@@ -27,7 +32,36 @@ def pack(json: bytes) -> bytes:
 
 def pack_message(json: bytes) -> bytes:
     frame = zstandard.ZstdCompressor(dict_data=_PHRASES).compress(json)
-    return min(json, _WITH_PHRASES + frame.removeprefix(_ZSTD_MAGIC), key=len)
+    return with_checksum(min(json, _WITH_PHRASES + frame.removeprefix(_ZSTD_MAGIC), key=len))
+
+
+def unpack_message(body: bytes) -> bytes | None:
+    """None if its bytes have changed. Without a checksum, that only shows where they no longer give JSON."""
+    if not is_intact(body):
+        return None
+    return unpack(body[_CHECKSUM_END:] if has_checksum(body) else body)
+
+
+def has_checksum(body: bytes) -> bool:
+    return body[:1] == _WITH_CHECKSUM
+
+
+def with_checksum(body: bytes) -> bytes:
+    return _WITH_CHECKSUM + zlib.crc32(body).to_bytes(4) + body
+
+
+def is_intact(message: bytes) -> bool:
+    if has_checksum(message):
+        return int.from_bytes(message[1:_CHECKSUM_END]) == zlib.crc32(memoryview(message)[_CHECKSUM_END:])
+    return is_readable(message)
+
+
+def is_readable(body: bytes) -> bool:
+    try:
+        loads(unpack(body))
+    except (ValueError, RecursionError, MemoryError, zstandard.ZstdError):
+        return False
+    return True
 
 
 def unpack(body: bytes) -> bytes:

@@ -23,7 +23,10 @@ def note_store(home: Home) -> None:
 
 def is_lost(home: Home) -> bool:
     """Whether there was a store, and its file is now missing or empty."""
-    if size_of(home.database) and revision_of(home.database):  # SQLite would delete the log of an empty file
+    try:
+        if size_of(home.database) and revision_of(home.database):  # SQLite would delete the log of an empty file
+            return False
+    except sqlite3.Error:  # it holds something, if nothing readable
         return False
     return (home.data / _MARK).exists() or any(home.data.glob("search/*.db")) or bool(backups_of(home.database))
 

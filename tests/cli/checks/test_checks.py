@@ -56,7 +56,7 @@ def test_it_works_with_a_broken_config_store_and_token(home):
     home.database.write_bytes(b"ruined" * 1_000)
     (home.data / "token").write_text("?")
     assert "prot" in doctor("config", status=1)["error"]["detail"]
-    assert "longthread restore" in doctor("store", "--fix", status=1)["error"]["fix"]
+    assert "doctor --fix" in doctor("store", status=1)["error"]["fix"]
     assert "no token" in doctor("daemon", status=1)["error"]["summary"]
     assert "broke off" not in CliRunner().invoke(main, ["doctor", "--issue"], catch_exceptions=False).stdout
     assert home.database.read_bytes() == b"ruined" * 1_000

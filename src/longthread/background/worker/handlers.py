@@ -2,7 +2,7 @@
 
 import time
 
-from longthread.background import retention
+from longthread.background import backups, retention
 from longthread.background.dreamer import schedule
 from longthread.background.historian.backlog import TASK as SUMMARISE
 from longthread.background.historian.learning import deliver_memories
@@ -29,6 +29,7 @@ def _session_grew(home: Home, database: Database, session_id: str) -> None:
             schedule.start_schedule(database, session.project_id)
             tally_reads(database, session)
             retention.start_schedule(home, database)
+            backups.start_schedule(home, database)
         elif session.directory:
             jobs.enqueue(database, "checkout", str(session.project_id), time.time())
         _wake_historian(home, database, session_id)
@@ -73,6 +74,7 @@ HANDLERS = {
     "index": Handler(_index, lease=120),
     "index-commits": Handler(_index, lease=120),
     "checkout": Handler(_at_the_checkout, lease=300),
+    backups.JOB: Handler(backups.run_due, lease=600),
     retention.JOB: Handler(retention.run_due, lease=600),
     schedule.JOB: Handler(schedule.run_due, lease=600),
 }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from longthread.cli.checks import agents, background, process, storage
 from longthread.cli.checks.findings import Finding, Patient
 from longthread.config.home import Home
+from longthread.errors import UserError
 
 Check = Callable[[Patient], Iterator[Finding]]
 
@@ -13,6 +14,7 @@ Check = Callable[[Patient], Iterator[Finding]]
 CHECKS: dict[str, Check] = {
     "config": process.check_config,
     "store": storage.check_store,
+    "backups": storage.check_backups,
     "daemon": process.check_daemon,
     "agents": agents.check_agents,
     "search": storage.check_search,
@@ -27,6 +29,7 @@ class Result(NamedTuple):
     check: str
     finding: Finding
     fixed: bool = False
+    outcome: str = ""  # what the repair did, or why it could not
 
     @property
     def is_error(self) -> bool:
@@ -37,7 +40,7 @@ def examine(home: Home, environment: Mapping[str, str], *, fix: bool = False) ->
     patient = Patient(home, environment)
     try:
         return [
-            Result(name, finding, fix and _repaired(finding))
+            Result(name, finding, *(_repair(finding) if fix else (False, "")))
             for name, check in CHECKS.items()
             for finding in _survived(check, patient)
         ]
@@ -54,11 +57,10 @@ def _survived(check: Check, patient: Patient) -> Iterator[Finding]:
         yield Finding("error", f"The check broke off with {type(fault).__name__}.", fix, str(fault))
 
 
-def _repaired(finding: Finding) -> bool:
+def _repair(finding: Finding) -> tuple[bool, str]:
     if not finding.repair:
-        return False
+        return False, ""
     try:
-        finding.repair()
-    except OSError:  # the finding then stands, with the fix to do by hand
-        return False
-    return True
+        return True, finding.repair() or ""
+    except (OSError, UserError) as fault:  # the finding then stands, with the fix to do by hand
+        return False, str(fault)

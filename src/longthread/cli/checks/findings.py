@@ -23,7 +23,8 @@ class Finding:
     summary: str
     fix: str = ""
     detail: str = ""
-    repair: Callable[[], object] | None = None  # only one that loses nothing, costs nothing and interrupts nobody
+    # Only one that loses nothing, costs nothing and interrupts nobody. It may say what it did.
+    repair: Callable[[], str | None] | None = None
 
 
 @dataclass

@@ -51,7 +51,7 @@ def _lines(home: Home, results: Iterable[Result]) -> Iterator[str]:
     system = f"SQLite {sqlite3.sqlite_version}, {platform.system()} {platform.machine()}"
     yield f"longthread {version('longthread')}, Python {platform.python_version()}, {system}"
     yield ""
-    for check, finding, fixed in sorted(results, key=lambda result: LEVELS.index(result.finding.level)):
+    for check, finding, fixed, _ in sorted(results, key=lambda result: LEVELS.index(result.finding.level)):
         yield f"{'fixed' if fixed else finding.level} ({check}): {finding.summary}"
         if finding.fix and not fixed:
             yield f"- Fix: {finding.fix}"

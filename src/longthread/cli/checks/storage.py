@@ -10,20 +10,37 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from longthread.admin.salvage.run import salvage
 from longthread.cli.checks.findings import Finding, Patient, mebibytes
 from longthread.errors import UserError
 from longthread.knowledge.search.model import is_on_disk
 from longthread.knowledge.search.sqlite.files import discard, index_path, indexed_projects
-from longthread.store import jobs
+from longthread.store import backup_checksum, jobs
 from longthread.store.connect import open_store, store_url
+from longthread.store.copies import backups_of
 from longthread.store.integrity import files_of, find_damage, is_newer, revision_of, size_of
+from longthread.store.safeguards import is_lost
 from longthread.store.sizes import store_bytes, used_bytes
 from longthread.store.team import is_exposed
 
 _TOO_LITTLE, _LITTLE = 100 << 20, 1 << 30  # free bytes
 _OTHERS = stat.S_IRWXG | stat.S_IRWXO
 # LONGTHREAD_HOME may name a folder that holds other things too, and those are not ours to change.
-_PRIVATE = ("*token", "longthread.db*", "replaced-*.db*", "daemon.log*", "search", "search/*.db*", "installs", "launch")
+_PRIVATE = (
+    "*token",
+    "longthread.db*",
+    "replaced-*",
+    "backups",
+    "daemon.log*",
+    "search",
+    "search/*.db*",
+    "installs",
+    "launch",
+)
+_SALVAGE = (
+    "Close your agents, run `longthread stop`, then `longthread doctor --fix`. That saves what is readable, takes the "
+    "rest from the newest backup, and keeps the damaged file."
+)
 
 
 def check_store(patient: Patient) -> Iterator[Finding]:
@@ -50,18 +67,16 @@ def _check_team_store(patient: Patient) -> Iterator[Finding]:
 
 def _check_file(patient: Patient) -> Iterator[Finding]:
     path = patient.home.database
-    if not path.exists():
-        yield Finding("ok", "There is no store yet. The first session makes it.")
-        return
     try:
-        if not os.access(path, os.R_OK | os.W_OK):
+        if path.exists() and not os.access(path, os.R_OK | os.W_OK):
             yield Finding("error", f"{path} cannot be read and written.", "Make it your own, with mode 600.")
-        elif damage := find_damage(path):
-            fix = (
-                "Run `longthread stop`, then `longthread restore FILE`. With no backup, move the store's files "
-                "elsewhere and run `longthread import --all` to get back the sessions that your agents kept."
-            )
-            yield Finding("error", f"{path} is damaged: {damage}.", fix)
+        elif size_of(path) and (damage := find_damage(path)):
+            yield Finding("error", f"{path} is damaged: {damage}.", _SALVAGE, repair=partial(_salvage, patient))
+        elif is_lost(patient.home):
+            summary = f"{path} is {'empty' if path.exists() else 'missing'}, but there was a store."
+            yield Finding("error", summary, _SALVAGE, repair=partial(_salvage, patient))
+        elif not path.exists():
+            yield Finding("ok", "There is no store yet. The first session makes it.")
         elif is_newer(revision_of(path)):
             yield Finding("error", f"{path} was written by a newer longthread.", "Upgrade longthread.")
         else:
@@ -70,6 +85,28 @@ def _check_file(patient: Patient) -> Iterator[Finding]:
     except (UserError, sqlite3.Error) as fault:
         fix = "Check its disk, and end any other program that holds it locked."
         yield Finding("error", f"{path} cannot be opened.", fix, str(fault))
+
+
+def _salvage(patient: Patient) -> str:
+    report = salvage(patient.home)
+    patient.database = open_store(patient.home)
+    return "\n".join(report)
+
+
+def check_backups(patient: Patient) -> Iterator[Finding]:
+    if not (patient.database and (store := patient.database.path)):
+        return
+    backups = backups_of(store)
+    for path in (broken := list(filter(backup_checksum.is_broken, backups))):
+        yield Finding("warning", f"The backup {path} is damaged.", "Delete it, and check the disk.")
+    if sound := [path for path in backups if path not in broken]:
+        newest = time.strftime("%Y-%m-%d %H:%M", time.localtime(sound[0].stat().st_mtime))
+        yield Finding(
+            "ok", f"Automatic backups: {len(sound)}, {mebibytes(size_of(*sound))}. The newest is of {newest}."
+        )
+    elif not broken:
+        is_off = patient.config and not patient.config.retention.backups
+        yield Finding("ok", "Automatic backups are off." if is_off else "No backup yet. One follows the next reply.")
 
 
 def check_search(patient: Patient) -> Iterator[Finding]:

@@ -2,27 +2,64 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from longthread.core.dialects.stored import message_of
 from longthread.core.folding.blocks import Block
 from longthread.core.folding.head import render_block
 from longthread.core.messages import plain_text
-from longthread.core.refs import BlockRef, Span, parse_ref, ref_name
+from longthread.core.refs import BlockRef, Span, list_refs, parse_ref, ref_name
 from longthread.errors import UserError
 from longthread.jsontext import dumps
 from longthread.knowledge.history.branch import Branch
 from longthread.store import folds, journal
 from longthread.store.controls import list_summaries
 from longthread.store.database import Database
+from longthread.store.journal import StoredMessage
 
 
 def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
-    """One JSON object for each message of every branch."""
-    for stored in journal.read(database, session_id, range(1, journal.newest_ref(database, session_id) + 1)):
+    """One JSON object for each readable message of every branch. If others are damaged, it ends in an error."""
+    lost: list[int] = []
+    for stored in _readable(database, session_id, range(1, journal.newest_ref(database, session_id) + 1), lost):
         parent = ref_name(stored.parent) if stored.parent else None
         facts = {"ref": ref_name(stored.ref), "parent": parent, "dialect": stored.dialect, "time": stored.created_at}
         # In JSON a raw line break can only be layout, so taking it out changes no value.
         yield b'%s,"message":%s}\n' % (dumps(facts)[:-1], re.sub(rb"[\r\n]\s*", b"", stored.json))
+    if lost:
+        raise _damaged(lost)
+
+
+def _readable(database: Database, session_id: str, refs: Sequence[int], lost: list[int]) -> Iterator[StoredMessage]:
+    """It adds the others to `lost`. One bad page fails a whole query, so that is made again for each message."""
+    for batch in journal.batches(refs):
+        done = 0
+        with suppress(DBAPIError):
+            for stored in journal.read(database, session_id, batch):
+                done = stored.ref
+                yield from _unless_lost(stored, lost)
+            continue
+        for ref in (ref for ref in batch if ref > done):
+            try:
+                for stored in journal.read(database, session_id, [ref]):
+                    yield from _unless_lost(stored, lost)
+            except OperationalError:  # the store is away, which is no damage
+                raise
+            except DBAPIError:
+                lost.append(ref)
+
+
+def _unless_lost(stored: StoredMessage, lost: list[int]) -> Iterator[StoredMessage]:
+    if stored.is_lost:
+        lost.append(stored.ref)
+    else:
+        yield stored
+
+
+def _damaged(refs: Sequence[int]) -> UserError:
+    return UserError(f"Damaged in the store, and so left out: {list_refs(refs)}. See `longthread doctor`.")
 
 
 def expand(database: Database, session_id: str, ref: str) -> Iterator[str]:
@@ -35,6 +72,8 @@ def expand(database: Database, session_id: str, ref: str) -> Iterator[str]:
     if first is None and (target.first == target.last or not 1 <= target.first <= target.last <= newest):
         raise UserError(f"Session {session_id} has no {target}. Its refs run from {ref_name(1)} to {ref_name(newest)}.")
     if first and target.first == target.last:
+        if first.is_lost:
+            raise _damaged([first.ref])
         return iter([plain_text(message_of(first))])
     return _listing(database, session_id, range(target.first, target.last + 1))
 
