@@ -39,8 +39,12 @@ def view(session: str | None, as_json: bool) -> None:
 @session_option
 def fold(session: str | None) -> None:
     """Fold at the next request, whether or not it pays."""
+    from longthread.config.config import load_config
+    from longthread.config.home import Home
     from longthread.engine.tools import controls
 
+    if not load_config(Home.find().config_file).folds:
+        raise UserError('Folding is not on. Compact in the agent, or set mode = "on" under [folding] in config.toml.')
     with _branch(session) as branch:
         controls.ask_for_fold(branch)
     click.echo(f"Session {branch.session.id} will fold at its next request.")

@@ -69,6 +69,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
     from longthread.admin.setup.findings import config_faults
     from longthread.background.historian.backlog import backlog_of
     from longthread.cli.workspace import open_workspace
+    from longthread.config.config import load_config
     from longthread.daemon.control import describe
     from longthread.engine.tools.controls import list_pins
     from longthread.knowledge.history.branch import Branch
@@ -86,8 +87,9 @@ def _print_report(session: str | None, as_json: bool) -> None:
         problems = list_problems(workspace.database, since=time.time() - _PROBLEM_SECONDS)
         try:
             backlog = backlog_of(workspace.home, branch) if branch else None
+            mode = load_config(workspace.home.config_file).folding.mode
         except UserError:  # a broken config must not hide the rest
-            backlog = None
+            backlog, mode = None, None
         problems += [Problem(None, time.time(), fault) for fault in config_faults(workspace.home, Path.cwd())]
         project_id = chosen.project_id if chosen else workspace.checkout.project_id
         problems += [
@@ -99,10 +101,19 @@ def _print_report(session: str | None, as_json: bool) -> None:
     if as_json:
         more = {"added_tokens": added and asdict(added), "pins": pins, "historian": backlog}
         shown = asdict(figures) | more if figures else None
-        print_json({"daemon": daemon, "session": shown, "problems": [problem._asdict() for problem in problems]})
+        print_json(
+            {
+                "daemon": daemon,
+                "folding": mode,
+                "session": shown,
+                "problems": [problem._asdict() for problem in problems],
+            }
+        )
         return
     running = f"running on port {workspace.home.last_port()} (pid {daemon['pid']})" if daemon else "not running"
     click.echo(f"The daemon is {running}.")
+    if mode in ("off", "shadow"):
+        click.echo(f"Folding is {'off' if mode == 'off' else 'in shadow mode'}, so agents compact by themselves.")
     if figures:
         _print_session(figures, added, backlog)
         print_pins(pins, indent="  ")
@@ -116,6 +127,10 @@ def _print_problems(problems: list["Problem"], *, err: bool = False) -> None:
         click.secho(f"Problem at {local_time(problem.created_at)}: {harmless(text)}", fg="red", err=err)
 
 
+def _dollars(amount: float | None) -> str:
+    return "" if amount is None else f" ({'-' * (amount < 0)}${abs(amount):,.2f})"
+
+
 def _print_session(figures: "SessionStatus", added: "Additions | None", backlog: "Backlog | None") -> None:
     click.echo(f"Session {figures.id}: {harmless(figures.title)}")
     rows = [("Journal", f"{figures.messages:,} messages, {figures.requests:,} requests")]
@@ -127,14 +142,14 @@ def _print_session(figures: "SessionStatus", added: "Additions | None", backlog:
         rows.append(("Added", added.describe()))
     if figures.cache_hit_rate is not None:
         rows.append(("Cache hits", f"{figures.cache_hit_rate:.0%} of input tokens"))
+    if figures.input_tokens:
+        rows.append(("Input", f"{figures.input_tokens:,} tokens{_dollars(figures.input_dollars)} in all"))
     if figures.net_saving is not None:
-        dollars = "" if figures.net_saving_dollars is None else f" (${figures.net_saving_dollars:,.2f})"
-        rows.append(
-            (
-                "Net saving",
-                f"{figures.net_saving:.0%}{dollars} of input cost, against an estimate of the agent's own compaction",
-            )
-        )
+        cost = f"{figures.net_saving:.0%}{_dollars(figures.net_saving_dollars)} of input cost"
+        tokens = figures.baseline_tokens - figures.input_tokens
+        rows.append(("Net saving", f"{cost} and {tokens:,} tokens, against an estimate of the agent's own compaction"))
+    if figures.shadow:
+        rows.append(("Shadow", figures.shadow.describe()))
     if figures.background_tokens:
         cost = f" (${figures.background_dollars:,.2f})" if figures.background_dollars else ""
         rows.append(("Background", f"{figures.background_tokens:,} tokens{cost}, taken off the saving"))

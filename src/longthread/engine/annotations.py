@@ -53,6 +53,8 @@ class Annotator:
 
     def write(self, unanswered: list[Entry], *, has_tools: bool) -> dict[int, str]:
         """Only messages that no reply follows yet can take one: a change before a reply breaks its signature."""
+        if self.config.folding.mode == "shadow":
+            return {}
         lines = {ref: [f"[longthread: ref {ref_name(ref)}]"] * has_tools for ref, _ in unanswered}
         for newest in unanswered[-1:]:
             with self.problems.survived("A message went without its pins, memories or hints.", self.live.id):
@@ -88,7 +90,7 @@ class Annotator:
             yield time_passed(self.now - last.created_at)
         if self.settings.hints and newest.message.text:
             yield self._hint(newest.message.text, fold, in_view)
-        if has_tools:
+        if has_tools and self.config.folds:
             yield self._nudge(newest.ref, tail)
 
     def _pins_since(self, fold: Fold, head: int) -> list[str]:

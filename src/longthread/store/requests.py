@@ -28,6 +28,9 @@ class RequestRecord(NamedTuple):
     baseline_tokens: int
     baseline_cost: float
     dollars_per_token: float | None
+    shadow_fold: int | None = None
+    shadow_tokens: int | None = None
+    shadow_cost: float | None = None
 
 
 class Totals(NamedTuple):
@@ -36,6 +39,19 @@ class Totals(NamedTuple):
     measured_read: int
     cost: float
     baseline_cost: float
+    dollars_saved: float | None
+    input: int
+    baseline_tokens: int
+    dollars: float | None
+
+
+class ShadowTotals(NamedTuple):
+    requests: int
+    folds: int
+    input: int
+    shadow_tokens: int
+    cost: float
+    shadow_cost: float
     dollars_saved: float | None
 
 
@@ -60,6 +76,22 @@ def request_totals(database: Database, session_id: str) -> Totals:
         func.coalesce(func.sum(column.cost), 0.0),
         func.coalesce(func.sum(column.baseline_cost), 0.0),
         func.sum((column.baseline_cost - column.cost) * column.dollars_per_token),
+        func.coalesce(func.sum(column.input), 0),
+        func.coalesce(func.sum(column.baseline_tokens), 0),
+        func.sum(column.cost * column.dollars_per_token),
     ).where(column.session_id == session_id)
     with database.read() as connection:
         return Totals(*connection.execute(query).one())
+
+
+def shadow_totals(database: Database, session_id: str) -> ShadowTotals:
+    column = requests.c
+    summed = column.input, column.shadow_tokens, column.cost, column.shadow_cost
+    query = select(
+        func.count(),
+        func.count(column.shadow_fold.distinct()).filter(column.shadow_fold > 0),
+        *(func.coalesce(func.sum(each), 0) for each in summed),
+        func.sum((column.cost - column.shadow_cost) * column.dollars_per_token),
+    ).where(column.session_id == session_id, column.shadow_fold.is_not(None))
+    with database.read() as connection:
+        return ShadowTotals(*connection.execute(query).one())

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from longthread.core.refs import ref_name
 from longthread.knowledge.history.additions import Additions, additions_in
+from longthread.knowledge.history.shadow import ShadowReport, shadow_report
 from longthread.store import folds, journal, requests, runs
 from longthread.store.controls import list_controls
 from longthread.store.database import Database
@@ -52,6 +53,10 @@ class SessionStatus:
     net_saving_dollars: float | None
     folds: list[FoldSummary]
     paused: bool
+    input_tokens: int  # of all requests, cached or not
+    input_dollars: float | None
+    baseline_tokens: int
+    shadow: ShadowReport | None
 
 
 def summarise(database: Database, session: Session) -> SessionSummary:
@@ -93,6 +98,10 @@ def session_status(database: Database, session: Session) -> SessionStatus:
         net_saving_dollars=None if totals.dollars_saved is None else totals.dollars_saved - dollars,
         folds=list(map(_summarise_fold, folds.list_folds(database, session.id))),
         paused=is_paused(database, session),
+        input_tokens=totals.input,
+        input_dollars=totals.dollars,
+        baseline_tokens=totals.baseline_tokens,
+        shadow=shadow_report(database, session.id),
     )
 
 

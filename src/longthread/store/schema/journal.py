@@ -164,6 +164,10 @@ requests = Table(
     Column("dollars_per_token", Double),
     Column("miss", Text),  # why the provider's cache did not serve it
     Column("difference", LargeBinary),  # from the view before
+    # Only in shadow mode: the head at which it would last have folded, or 0, and then its `input` and `cost`.
+    Column("shadow_fold", Integer),
+    Column("shadow_tokens", Integer),
+    Column("shadow_cost", Double),
     Index("requests_by_session", "session_id", "id"),
 )
 
