@@ -1,6 +1,7 @@
-"""Keeping pins when a history comes back in a shape that cannot be matched, and so becomes a new branch.
+"""Carrying the user's pins and requests for a fold over to a new branch.
 
-That happens with a change of dialect, since each parts a reply and its results into messages in its own way.
+A retry or a rewind makes one. So does a change of dialect, since each dialect parts a reply and its results into
+messages in its own way, and the history can no longer be matched.
 """
 
 from collections.abc import Iterable, Sequence
@@ -27,10 +28,30 @@ class _Likeness(NamedTuple):
 
 
 def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
+    """`added`: the new steps of the branch of `head`."""
+    if any(live.tree.is_reply(ref) for ref, _ in added):
+        _follow_a_translation(live, head, added)
+    elif added:  # a retry or rewind brings no reply that we have not seen
+        _follow_a_rewind(live, head, added)
+
+
+def _follow_a_rewind(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
+    """A control that has not yet taken effect stands at the end of its branch, which the user has now left."""
+    tree, parent = live.tree, live.tree.parent(added[0].ref)
+    latest = {(each.kind, each.text): each for each in live.controls if each.kind in ("pin", "fold")}
+    for control in latest.values():
+        if control.at == head or any(tree.children(control.at)):
+            continue
+        # A retry has put a newer reply beside the old one. Any other newer step is a branch with a life of its own.
+        if all(map(tree.is_reply, takewhile(control.at.__lt__, tree.lineage(parent)))):
+            live.copy_control(control, added[0].ref)
+
+
+def _follow_a_translation(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
     """To the branch of `head`, from the one on which the user has said the same for longest, and only so far."""
     pins = [control for control in live.controls if control.kind == "pin"]
-    if not pins or not any(live.tree.is_reply(ref) for ref, _ in added):
-        return  # a rewind brings no reply that we have not seen
+    if not pins:
+        return
     here = {pin.text for pin in live.on_branch(head, pins)}
     if not (missing := [pin for pin in pins if pin.text not in here]):
         return

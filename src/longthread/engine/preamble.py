@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Self
 
 from longthread.core.messages import Context, Message, plain_text
-from longthread.core.text import encode
+from longthread.core.text import defuse, encode
 
 OUR_TOOLS = re.compile(rb"ctx_expand|mcp__longthread")
 
@@ -33,7 +33,12 @@ class Preamble:
             len(opening),
             lead,
             [index for index, message in rest if message.role == "system"],
-            [(index, part.text) for index, message in rest for part in message.parts if isinstance(part, Context)],
+            [
+                (index, defuse(part.text))
+                for index, message in rest
+                for part in message.parts
+                if isinstance(part, Context)
+            ],
             cls.mention_tools(messages),
         )
 

@@ -8,6 +8,7 @@ from itertools import chain
 from sqlalchemy.exc import DBAPIError
 
 from longthread.core.agents.headers import Caller
+from longthread.core.agents.voices import user_words
 from longthread.core.dialects.stored import entry_of
 from longthread.core.journal.alignment import Aligner, Path, Trace, root_of
 from longthread.core.journal.compaction_marker import Marker, resume_point
@@ -51,7 +52,7 @@ class Registry:
         with self._opening.of((checkout.project_id, root, caller.hint)):
             if known := self._opening_with(checkout.project_id, root, caller.hint):
                 return self._load(known[0])
-            words = next((message.text for message in messages if message.role == "user" and message.text), "")
+            words = next(filter(None, map(user_words, messages)), "")
             session = Session(
                 id=sessions.new_session_id(),
                 project_id=checkout.project_id,

@@ -191,6 +191,8 @@ class LiveSession:
         kind, first, last, text = control.kind, control.first, control.last, control.text
         number = controls.add_control(self.database, self.id, kind, at, first=first, last=last, text=text)
         self.controls.append(Control(number, kind, at, first, last, text))
+        if number == self.revision + 1:  # so that a fold in this request counts it as seen
+            self.revision = number
 
     def take_nudge(self, ref: int) -> bool:
         """True if this message may remind the model of `ctx_compress`. If so, the next reminder has to wait."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from longthread.core.agents.voices import user_words
 from longthread.core.dialects.stored import message_of
 from longthread.core.journal.tree import ROOT, Tree
 from longthread.core.messages import Context, Message, arguments_text
@@ -55,7 +56,7 @@ def corrections_in(database: Database, session_id: str, tree: Tree, after: int) 
 
 
 def _own_words(message: Message) -> str:
-    words = _PASTED.sub("", without_injected(shareable(message.text))).strip() if message.role == "user" else ""
+    words = _PASTED.sub("", without_injected(shareable(user_words(message)))).strip()
     return words if len(words) <= _LONGEST else ""
 
 

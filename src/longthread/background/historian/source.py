@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from longthread.background.historian.outline import Task
 from longthread.background.historian.spans import opens_task
+from longthread.core.agents.voices import user_words
 from longthread.core.folding.blocks import Block, best_notes
 from longthread.core.folding.digest import digest
 from longthread.core.folding.head import render_block
@@ -83,6 +84,8 @@ def _passages(entries: Sequence[Entry]) -> Iterator[Passage]:
             match part:
                 case Text() if not find_marker(part.text):
                     text = part.text
+                    if voice == "user" and text.strip() not in user_words(message):
+                        voice = "tool-output"
                 case Media():
                     text = f"[{part.kind}]"
                 case Call() if part.id not in our_calls:

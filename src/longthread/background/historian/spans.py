@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from longthread.core.agents.voices import user_words
 from longthread.core.messages import Entry, Message
 from longthread.core.refs import Span
 
@@ -11,7 +12,7 @@ _LONGER_IN_A_LOOP = 4
 
 
 def opens_task(message: Message) -> bool:
-    return message.role == "user" and not message.results and bool(message.text.strip())
+    return not message.results and bool(user_words(message))
 
 
 def finished_spans(entries: Iterable[Entry], tokens: int, *, closed: bool) -> Iterator[Span]:

@@ -136,5 +136,5 @@ TRAFFIC = Traffic(
         "exitplanmode": _plan,
     },
     any_result=(_refusal, _appended_reminders),
-    compaction_focus=r"\nAdditional Instructions:\n",
+    compaction_focus=r"(?:CRITICAL: Respond|Your task is to create)(?s:.*?)\nAdditional Instructions:\n",
 )

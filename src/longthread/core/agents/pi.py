@@ -44,5 +44,5 @@ TRAFFIC = Traffic(
         r"<(?:system-(?:notice|interrupt|injection)|irc)\b|<file path=": "notice",
     },
     results={"ask": _ask, "bash": _shell, "subagent": traffic.report},
-    compaction_focus=r"\n\nAdditional focus: ",
+    compaction_focus=r"\n\n(?s:.*?)\n\nAdditional focus: ",
 )

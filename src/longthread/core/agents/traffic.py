@@ -53,7 +53,7 @@ class Traffic:
     results: Mapping[str, ResultReader] = field(default_factory=dict)
     # For what the agent may put into the result of any tool.
     any_result: Sequence[ResultReader] = ()
-    # The pattern that stands ahead of the user's own text in a request for compaction.
+    # A pattern for its request for compaction, from the end of any history in it up to the user's own text.
     compaction_focus: str = ""
 
 

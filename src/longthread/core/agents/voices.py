@@ -56,9 +56,10 @@ def awaits_prompt(message: Message) -> bool:
 
 def compaction_focus(prompt: str) -> str:
     """What the user typed after `/compact`, out of the agent's request for a summary."""
-    instructions = prompt.rpartition("</conversation>")[2].rpartition("</previous-summary>")[2]
-    found = _FOCUS.search(instructions)
-    return instructions[found.end() :].partition("\n\nREMINDER: ")[0].strip() if found else ""
+    # The history may be part of the prompt, and a file in it could hold the same words.
+    history, _, instructions = prompt.rpartition("</conversation>")
+    found = _FOCUS.match(instructions.rpartition("</previous-summary>")[2] if history else instructions)
+    return found.string[found.end() :].partition("\n\nREMINDER: ")[0].strip() if found else ""
 
 
 def _in_system_message(text: str) -> list[Event]:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from longthread.core.refs import Span
 
-ControlKind = Literal["fold", "pause", "pin", "reduce"]
+ControlKind = Literal["fold", "pause", "pin", "reduce", "focus"]
 Author = Literal["agent", "historian", "user"]
 
 
@@ -18,7 +18,7 @@ class Control(Struct, frozen=True):
     at: int
     first: int = 0  # the messages whose tool output is no longer needed, or the one that was pinned
     last: int = 0
-    text: str = ""  # what is pinned
+    text: str = ""  # what is pinned, or the focus that was asked of a compaction
 
 
 class Summary(Struct, frozen=True):

@@ -179,6 +179,8 @@ def _absorb(ledger: Ledger, leaving: Iterable[Step], situation: Situation, budge
     ledger.pins = [
         Quote(control.first or control.at, control.text) for control in situation.controls if control.kind == "pin"
     ]
+    focuses = [Quote(each.at, each.text, "unsure") for each in situation.controls if each.kind == "focus"]
+    ledger.focus = focuses[-1].within(budget.context) if focuses else None
     return shelf.made
 
 

@@ -84,6 +84,8 @@ def render_state(ledger: Ledger, changed: str) -> Iterator[str]:
         yield f"[longthread: {ledger.instructions_left_out} older system messages did not fit and were left out]"
     yield from map(_render_quote, ledger.context)
     yield from (render_pin(quote.text) for quote in ledger.pins)
+    if (focus := ledger.focus) and not any(focus.text in quote.text for quote in ledger.words):
+        yield _tagged("compaction-focus", focus.ref, focus.text, "given with /compact, by the user or a hook")
     if changed:
         yield f"<longthread-changed-files>\n{changed}\n</longthread-changed-files>"
     if (plan := ledger.agreed_plan) and not any(plan.text in quote.text for quote in ledger.words):

@@ -6,7 +6,7 @@ from dataclasses import replace as with_fields
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from longthread.core.actions import Plan, Task
+from longthread.core.actions import FileAction, Plan, Read, Task
 from longthread.core.agents.injected_text import is_notice, is_standing
 from longthread.core.agents.traffic import Ended, Said, Started
 from longthread.core.agents.voices import events_of
@@ -52,6 +52,7 @@ class Ledger(Struct):
     context: list[Quote] = []  # the agent's rules and notices
     summaries: list[Summary] = []  # by the user or the agent, inside blocks that have merged
     jobs: list[Job] = []
+    focus: Quote | None = None  # what was asked of the last compaction
     agreed_plan: Quote | None = None
     version: int = 0
     instructions: list[Instruction] = []
@@ -80,6 +81,7 @@ class Ledger(Struct):
         message = step.message
         renewed = [part.text for part in message.parts if in_opening and isinstance(part, Context)]
         attached = [placeholder(part.kind, step.ref) for part in message.parts if isinstance(part, Media)]
+        self._hear_skill_files(step)
         for event in step.events:
             match event:
                 case Started() | Ended():
@@ -106,6 +108,18 @@ class Ledger(Struct):
                         self.remarks = []
         if attached and message.role == "user" and not message.results and len(attached) == len(message.parts):
             self.words.append(Quote(step.ref, "\n".join(attached), "unsure"))
+
+    def _hear_skill_files(self, step: Step) -> None:
+        """Some agents have no tool for skills, and the model reads the file. One that it then changes is work."""
+        for action in (action for actions in step.actions.values() for action in actions):
+            if isinstance(action, FileAction) and action.path.endswith("/SKILL.md"):
+                heading = f"The skill in {action.path}, as you read it:\n"
+                is_opening = isinstance(action, Read) and action.start == 1
+                if is_opening or not isinstance(action, Read):
+                    self.context = [quote for quote in self.context if not quote.text.startswith(heading)]
+                if isinstance(action, Read) and is_opening:
+                    more = [] if action.whole else ["[longthread: the file may go on]"]
+                    self.context.append(Quote(step.ref, heading + "\n".join([*action.lines, *more]), "rules"))
 
     def forget_conversation(self, since: int) -> None:
         """Prepare a ledger of version 0 to hear the steps from `since` on again."""

@@ -40,7 +40,15 @@ _CODEX_HEADER = re.compile(
     r"(?:(?:Chunk ID|Wall time|Process|Exit code|Original token|Total output)[^\n]*\n)+Output:\n?"
 )
 _CODEX_EXIT = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,9})\n")
-_TELLING = re.compile(r"\b(?:\w*error|failed|fatal)\b", re.IGNORECASE)
+_ERROR = re.compile(
+    r"\bFAIL(?:ED)?\b|\(fail\)|^\s*+(?:not ok\b|[✗✖✕●]|E {2,}\S)"
+    r"|(?i:(?:error|exception|fatal|panic)(?:\[\w+\]| TS\d+)?:)"
+)
+_TELLING = re.compile(r"(?:errors?|\bfail(?:ed|ures?|ing|s)?|\bfatal|\bdenied|\bnot found|\bno such)\b", re.IGNORECASE)
+_NONE = re.compile(r"\b(?:0|no) (?:errors?|fail\w*)|\b(?:errors?|fail\w*)[:=] ?0\b", re.IGNORECASE)
+_PASSED = re.compile(r"\s*+(?:ok\b|PASS|--- PASS|=== RUN|\(pass\)|[✓✔])|.*\bPASSED\b")
+_CUES = ("error", "fail", "fatal", "exception", "panic", "denied", "not ", "no such", "e  ")
+_END_OF_OUTPUT = 20_000  # characters; the start and the end of a failure's output are searched this far
 
 
 class Outcome(NamedTuple):
@@ -90,8 +98,25 @@ def was_skipped(text: str) -> bool:
 
 
 def cause(text: str) -> str:
-    lines = [line for line in text[:20_000].splitlines() if line.strip()]
-    return next(filter(_TELLING.search, lines), " ".join(lines[:2]) or "no output")
+    """What went wrong: the first error with its detail and the closing count, or else the last lines printed."""
+    lines = text[: 2 * _END_OF_OUTPUT].splitlines()
+    if len(text) > 2 * _END_OF_OUTPUT:
+        lines = text[:_END_OF_OUTPUT].splitlines() + text[-_END_OF_OUTPUT:].splitlines()[1:]
+    lines = [line for line in lines if line.strip() and not _BAD_EXIT.match(line)] or lines
+    suspects = [at for at, line in enumerate(lines) if _mentions_failure(line[:500])]
+    if not suspects:
+        return " ".join(lines[-2:]) or "no output"
+    first = next((at for at in suspects if _ERROR.search(lines[at][:500])), suspects[-1])
+    detail = [first + 1] if "".join(lines[first + 1 : first + 2]).startswith((" ", "\t")) else []
+    return " | ".join(lines[at].strip() for at in sorted({first, *detail, suspects[-1]}))
+
+
+def _mentions_failure(line: str) -> bool:
+    lowered = line.lower()
+    if line.isascii() and not any(word in lowered for word in _CUES):  # most lines, and much faster than the patterns
+        return False
+    line = _NONE.sub("", line)
+    return not _PASSED.match(line) and bool(_ERROR.search(line) or _TELLING.search(line))
 
 
 def _json_object(text: str) -> JsonObject:
