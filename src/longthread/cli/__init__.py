@@ -23,6 +23,7 @@ _COMMANDS = {
     "import": "importing",
     "forget": "forget",
     "record": "record",
+    "project": "project",
     "view": "controls",
     "fold": "controls",
     "pin": "controls",

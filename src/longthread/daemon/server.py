@@ -19,6 +19,7 @@ from contextlib import (
 
 from aiohttp import web
 from filelock import FileLock, Timeout
+from sqlalchemy.exc import DBAPIError
 
 from longthread.config.config import load_config
 from longthread.config.home import Home
@@ -37,6 +38,7 @@ from longthread.daemon.worker_keeper import WorkerKeeper
 from longthread.errors import UserError
 from longthread.store.connect import open_store
 from longthread.store.database import Database
+from longthread.store.projects import separate_mixed_projects
 
 log = logging.getLogger(__name__)
 
@@ -125,6 +127,8 @@ async def serving(
 
         users = Members(store, open_gateway) if is_shared else OneUser(home.token(), Gateway(engine, upstream, config))
         stack.enter_context(store.recovering(users.catch_up))
+        with suppress(UserError, DBAPIError):  # a failing store is reported elsewhere, and must not stop us
+            await asyncio.to_thread(separate_mixed_projects, store)
         routes = Routes(home, config, engine, users, shutdown, store)
         model_facts(config.config, "")  # loads the catalog now, and not on somebody's first request
         background = asyncio.create_task(keeper.run())

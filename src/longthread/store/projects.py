@@ -2,27 +2,26 @@
 
 import hashlib
 import os
-import secrets
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, func, insert, select
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import Connection, delete, insert, select
 from sqlalchemy.exc import DBAPIError
 
+from longthread.store import project_marks
 from longthread.store.database import Database
 from longthread.store.packing import storable
-from longthread.store.project_identity import Identity, commit_marks, identify
+from longthread.store.problems import Problem, save_problem
+from longthread.store.project_identity import Identity, identify, of_kind
+from longthread.store.project_marks import Recognition, team_project
+from longthread.store.regrouping import Sides, move_share, take_sides
 from longthread.store.schema import checkouts, projects
-from longthread.store.schema.memory import project_marks
-from longthread.store.schema.team import lineages
 from longthread.store.sql import is_postgres
 
 UNKNOWN = "unknown"  # the key of a project and the id of its one checkout
 _UNKNOWN_NAME = "(unknown folder)"
-_ITS_MARKS = project_marks.c.project_id == projects.c.id
 
 
 @dataclass(frozen=True)
@@ -109,91 +108,73 @@ def register_checkout(database: Database, directory: Path) -> Checkout:
     directory = directory.resolve()
     identity, checkout_id = identify(directory), _checkout_id(str(directory))
     with database.read() as connection:
-        project_id = _recognise(connection, identity)
-        marked = project_id and _marks_of(connection, project_id).issuperset(_marks(identity))
+        found = project_marks.recognise(connection, identity)
+        is_marked = found.project and project_marks.is_marked(connection, found.project, identity)
+        sides = take_sides(connection, found.leaves, identity.is_clone_of) if found.leaves else None
     known = find_checkout(database, checkout_id)
-    if known and known.project_id != project_id:
+    if known and known.project_id != found.project:
         known = None
-    if known and marked:
+    if known and is_marked and not sides:
         return known
     try:
         with database.write("projects") as connection:
-            project_id = project_id or _recognise(connection, identity) or _new_project(connection, identity)
-            _mark(connection, project_id, identity)
-            return _save(connection, Checkout(checkout_id, project_id, storable(str(directory))))
+            now = project_marks.recognise(connection, identity)  # another process may have been first
+            if sides and now == found:
+                project_id, notice = _regroup(connection, identity, found, sides)
+            else:
+                project_id, notice = now.project or _new_project(connection, identity), ""
+            project_marks.mark(connection, project_id, identity)
+            checkout = _save(connection, Checkout(checkout_id, project_id, storable(str(directory))))
     except DBAPIError:
         if known:  # so that commands can read a store that cannot be written
             return known
         raise
+    if notice:
+        save_problem(database, Problem(None, time.time(), notice))
+    return checkout
 
 
-def team_project(connection: Connection, lineage: Sequence[str], name: str, known: int | None = None) -> int:
-    """The project that the team knows by these marks, or a new one. Joining it shares nothing: that takes a grant."""
-    marks = cast(list(map(storable, lineage)), ARRAY(Text))
-    return int(connection.execute(select(func.longthread_project(marks, storable(name), known))).scalar_one())
+def separate_mixed_projects(database: Database) -> None:
+    """An older store may have two origins in one project. Base URLs lead there without any command being run."""
+    if not database.sees_code:
+        return
+    with database.read() as connection:
+        mixed = project_marks.perhaps_mixed(connection)
+    for checkout in _here(database, _checkouts(database)) if mixed else ():
+        if checkout.project_id in mixed:
+            register_checkout(database, Path(checkout.path))
 
 
-def _granted(connection: Connection, identity: Identity) -> int | None:
-    """It outranks a project of the member's own, which they may have begun before the team knew the repository."""
-    if not is_postgres(connection):
-        return None
-    query = select(lineages.c.project_id).where(lineages.c.mark.in_([*map(storable, identity.lineage)]))
-    return next(iter(connection.scalars(query.order_by(lineages.c.mark)).all()), None)
-
-
-def _recognise(connection: Connection, identity: Identity) -> int | None:
-    """A path alone proves little: the folder may have been removed, and another put in its place."""
-    if granted := _granted(connection, identity):
-        return granted
-    places = list(map(storable, identity.places))
-    here = _marked(connection, places)
-    commits = {project_id: commit_marks(_marks_of(connection, project_id)) for project_id in here}
-    # A store from before there were marks has only the path, as the project's key.
-    unmarked = select(projects.c.id).where(projects.c.key.in_(places), ~exists().where(_ITS_MARKS))
-    candidates = chain(
-        (project_id for project_id in here if identity.unreadable or identity.holds_any(commits[project_id])),
-        _marked(connection, [*identity.lineage, *identity.traces]),
-        (project_id for project_id in here if not commits[project_id]),
-        connection.scalars(unmarked).all(),
+def _regroup(connection: Connection, identity: Identity, found: Recognition, sides: Sides) -> tuple[int, str]:
+    """For a repository whose origin does not fit the project that it was in. Gives its project, and a notice."""
+    old = found.leaves or 0
+    marks = project_marks.marks_of(connection, old)
+    # A folder that is gone was a clone of this one, unless the project was known to hold another origin.
+    is_alone = not (sides.staying or project_marks.team_origins(connection, old) or (found.was_mixed and sides.gone))
+    if is_alone and not found.project:  # the project follows it, and later clones from the old origin do not get in
+        own = {mark for each in (identity, *sides.leaving.values()) for mark in each.marks() + each.shared_marks()}
+        joined = {mark.removeprefix("joined:") for mark in of_kind("joined", marks)}
+        project_marks.remove_marks(connection, old, (of_kind("origin", marks) | of_kind("path", marks)) - own - joined)
+        return old, ""
+    if found.was_mixed:
+        project_marks.remove_marks(connection, old, [identity.origin])
+    new = found.project or _new_project(connection, identity)
+    if not (sides.leaving or found.was_mixed):
+        return new, ""
+    moved = move_share(connection, old, new, sides, withhold=found.was_mixed)
+    project_marks.put_marks(connection, new, [mark for each in sides.leaving.values() for mark in each.marks()])
+    if is_alone:
+        return new, ""
+    return new, (
+        f"{identity.main} has left project {old}, since its origin differs. Sessions that went with it: "
+        f"{moved.sessions}. Memories of unknown source, now in both projects: {moved.copied}, of which "
+        f"{moved.withheld} are private and were archived. Check `longthread memory list --all` in each. "
+        f"If the two belong together, run `longthread project join {old}` there."
     )
-    return next(candidates, None)
 
 
 def _new_project(connection: Connection, identity: Identity) -> int:
-    if is_postgres(connection):
-        return team_project(connection, identity.lineage, identity.name)
-    new = insert(projects).values(key=secrets.token_hex(8), name=storable(identity.name))
-    return int(connection.execute(new.returning(projects.c.id)).scalar_one())
-
-
-def _mark(connection: Connection, project_id: int, identity: Identity) -> None:
-    """A place passes to whatever is there now. A commit or an origin stays with the project that had it first."""
-    stale: ColumnElement[bool] = project_marks.c.mark.in_([*map(storable, identity.places), *identity.traces])
-    if identity.traces and not commit_marks(_marks_of(connection, project_id)):
-        stale |= project_marks.c.project_id == project_id  # with no commit there are no clones, so it has moved
-    if _granted(connection, identity):
-        stale |= project_marks.c.mark.in_([*map(storable, identity.lineage)])
-    elif is_postgres(connection) and identity.lineage:  # it may have had none when it was first seen
-        team_project(connection, identity.lineage, identity.name, project_id)
-    connection.execute(delete(project_marks).where(stale))
-    for mark in _marks(identity):
-        if not _marked(connection, [mark]):
-            connection.execute(insert(project_marks).values(mark=mark, project_id=project_id))
-
-
-def _marks(identity: Identity) -> list[str]:
-    return [storable(mark) for mark in (*identity.places, *identity.lineage, *identity.traces)]
-
-
-def _marks_of(connection: Connection, project_id: int) -> set[str]:
-    return set(connection.scalars(select(project_marks.c.mark).where(project_marks.c.project_id == project_id)))
-
-
-def _marked(connection: Connection, marks: Sequence[str]) -> list[int]:
-    """The projects that have these marks, in the order of the marks."""
-    marks = list(map(storable, marks))
-    rows = connection.execute(select(project_marks).where(project_marks.c.mark.in_(marks)))
-    return [row.project_id for row in sorted(rows, key=lambda row: marks.index(row.mark))]
+    return project_marks.new_project(connection, identity.name, identity.lineage)
 
 
 def _checkout_id(path: str) -> str:

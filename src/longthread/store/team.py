@@ -17,7 +17,8 @@ from longthread.errors import UserError
 from longthread.store.database import Database
 from longthread.store.packing import storable
 from longthread.store.project_identity import identify, origin_mark
-from longthread.store.projects import UNKNOWN, team_project
+from longthread.store.project_marks import team_project
+from longthread.store.projects import UNKNOWN
 from longthread.store.schema import projects
 from longthread.store.schema.team import lineages, memberships, owned_jobs, owned_memories, tokens, users
 

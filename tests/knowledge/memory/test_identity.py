@@ -15,14 +15,12 @@ def project_of(database):
 
 
 @pytest.mark.parametrize("original_first", [True, False])
-@pytest.mark.parametrize("how", ["worktree", "clone", "shallow", "subfolder", "copy"])
+@pytest.mark.parametrize("how", ["worktree", "clone", "shallow", "subfolder"])
 def test_every_checkout_of_a_repository(repo, project_of, tmp_path, how, original_first):
     repo.commit({"a": "2"})
     other = repo.path / "src" if how == "subfolder" else tmp_path / "other"
     if how == "worktree":
         repo.git("worktree", "add", other)
-    elif how == "copy":
-        shutil.copytree(repo.path, other)
     elif how != "subfolder":
         repo.git("clone", *(["--depth=1"] if how == "shallow" else []), repo.path.as_uri(), other)
     first, second = (repo.path, other) if original_first else (other, repo.path)

@@ -6,8 +6,9 @@ from sqlalchemy import Connection, select
 
 from longthread.admin.migrate.ledger import Entry, Ledger, Row
 from longthread.store.database import Database
-from longthread.store.project_identity import commit_marks
-from longthread.store.projects import UNKNOWN, team_project
+from longthread.store.project_identity import commits_in, of_kind
+from longthread.store.project_marks import team_project
+from longthread.store.projects import UNKNOWN
 from longthread.store.schema import projects
 from longthread.store.schema.memory import project_marks
 from longthread.store.schema.team import lineages, memberships
@@ -22,14 +23,17 @@ class Match(NamedTuple):
 
 def match_projects(local: Connection, server: Database, ledger: Ledger) -> list[Match]:
     """It changes nothing."""
-    ours, matches = _marks(local), []
+    ours, matches = _marks(local), list[Match]()
     with server.read() as connection:
         theirs = _marks(connection)
         team = {row.mark: row.project_id for row in connection.execute(select(lineages))}
         granted = set(connection.scalars(select(memberships.c.project_id).where(memberships.c.granted)))
     for row in map(dict, local.execute(select(projects).order_by(projects.c.id)).mappings()):
         marks = ours.get(row["id"], set())
-        lineage = sorted(mark for mark in marks if mark.startswith(("commit:", "origin:")))
+        origins = of_kind("origin", marks) - {mark.removeprefix("joined:") for mark in of_kind("joined", marks)}
+        lineage = sorted(origins or {f"commit:{commit}" for commit in commits_in(marks)})
+        if any(set(lineage) & set(earlier.lineage) for earlier in matches):  # two projects here stay two
+            lineage = []
         candidates = [
             *([entry.server_id] if (entry := ledger.find(projects, row)) else []),
             *(team[mark] for mark in lineage if mark in team),
@@ -61,7 +65,10 @@ def _marks(connection: Connection) -> dict[int, set[str]]:
 
 
 def _is_same(ours: set[str], theirs: set[str]) -> bool:
-    """A path alone will not do for two repositories with different first commits."""
-    shared = ours & theirs
-    by_more_than_path = any(not mark.startswith("path:") for mark in shared)
-    return by_more_than_path or bool(shared and not (commit_marks(ours) and commit_marks(theirs)))
+    """Origins decide. Without them, a path alone will not do for two repositories with different first commits."""
+    if of_kind("origin", ours) and of_kind("origin", theirs):
+        return bool(of_kind("origin", ours & theirs))
+    commits = commits_in(ours), commits_in(theirs)
+    shared = (ours & theirs) - of_kind("commit", ours)
+    by_more_than_path = bool(shared - of_kind("path", shared))
+    return by_more_than_path or bool(shared and (commits[0] & commits[1] or not all(commits)))
