@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import NamedTuple
 
 from longthread.config.config import Config, seconds
+from longthread.core.dialects.dialect import CacheLife
 from longthread.core.folding.policy import Prices
 
 _HOUR = 3_600.0
+_LONG_WINDOW = 1_000_000
 # The catalog lacks the window of some of these, and of all that are newer than it.
 _GEMINI_TEXT_MODEL = re.compile(r"gemini-(?!.*(?:image|tts|audio|live|embedding|computer))(?:[2-9]|pro-latest|flash)")
 _GEMINI_WINDOW = 1_048_576
@@ -22,12 +25,25 @@ _CODEX_WINDOWS = {
 }
 
 
+class Tier(NamedTuple):
+    """Some models cost more, for the whole request, once the prompt passes a size."""
+
+    start: int
+    factor: float
+
+
 @dataclass(frozen=True)
 class ModelFacts:
     window: int = 200_000
     prices: Prices = field(default_factory=Prices)
     cache_ttl: float = 300.0
     dollars_per_token: float | None = None
+    tier: Tier | None = None
+    is_configured: bool = False  # the user has set the window, so it is no assumption of ours
+
+    def surcharge(self, tokens: int) -> float:
+        """The factor on all prices of a request of this size."""
+        return self.tier.factor if self.tier and tokens > self.tier.start else 1.0
 
 
 # Newer than the catalog. A test compares these with what Claude Code itself reports.
@@ -38,10 +54,14 @@ _NEWER_MODELS = {
 }
 
 
-def model_facts(config: Config, model: str, *, hour_long_cache: bool = False) -> ModelFacts:
+def model_facts(config: Config, model: str, cache: CacheLife | None = None, *, long_window: bool = False) -> ModelFacts:
+    """What the request asks for, a cache's life or the long window, comes before the catalog."""
     facts = _known_facts(model)
-    if hour_long_cache:
-        facts = replace(facts, prices=replace(facts.prices, write=2.0), cache_ttl=_HOUR)
+    if cache:
+        write = cache.write_price or facts.prices.write
+        facts = replace(facts, prices=replace(facts.prices, write=write), cache_ttl=cache.seconds)
+    if long_window:
+        facts = replace(facts, window=max(facts.window, _LONG_WINDOW))
     if not (given := config.models.get(model)):
         return facts
     prices = {"read": given.cache_read, "write": given.cache_write, "output": given.output}
@@ -50,6 +70,8 @@ def model_facts(config: Config, model: str, *, hour_long_cache: bool = False) ->
         replace(facts.prices, **{name: price for name, price in prices.items() if price is not None}),
         seconds(given.cache_ttl) if given.cache_ttl else facts.cache_ttl,
         facts.dollars_per_token if given.input_price is None else given.input_price / 1e6,
+        facts.tier if given.input_price is None else None,
+        is_configured=bool(given.window),
     )
 
 
@@ -81,4 +103,6 @@ def _from_catalog(name: str) -> ModelFacts:
         return replace(unknown, window=window)
     prices = Prices(*((dollars(kind) or base) / base for kind in ("cache_read", "cache_write", "output")))
     # Automatic caches promise no lifetime. Assuming a short one would give up caches that are still warm.
-    return ModelFacts(window, prices, unknown.cache_ttl if provider.id == "anthropic" else _HOUR, base / 1e6)
+    life = unknown.cache_ttl if provider.id == "anthropic" else _HOUR
+    tiers = (Tier(tier.start, float(tier.price) / base) for tier in getattr(listed.input_mtok, "tiers", ()))
+    return ModelFacts(window, prices, life, base / 1e6, min(tiers, default=None))

@@ -22,13 +22,15 @@ def account(
     still_read = min(last.input, estimate) if last and cached and last.fold == view.fold else 0
     usage = reported or Usage(estimate, still_read, None, 0)
     written = max(usage.input - usage.read, 0) if usage.written is None else usage.written
-    cost = prices.of(usage.input, usage.read, written)
+    cost = prices.of(usage.input, usage.read, written) * limits.facts.surcharge(usage.input)
 
     baseline = Baseline(usage.input, cost)  # with nothing folded, or nothing to go on, no saving is claimed
     if view.fold and last:
         growth = int((history - last.history_estimate) * limits.scale)
         fixed = int(fixed_tokens(placement, limits.window) * limits.scale)
         baseline = next_baseline(last.baseline_tokens, max(growth, 0), fixed, limits.window, prices, cached=cached)
+        baseline = baseline._replace(cost=baseline.cost * limits.facts.surcharge(baseline.tokens))
+    passes = sum(prices.of(each.input, each.read, each.written or 0) for each in usage.other_passes)
     return RequestRecord(
         head=path.head,
         fold=view.fold,
@@ -43,8 +45,8 @@ def account(
         read=usage.read,
         written=written,
         output=usage.output,
-        cost=cost,
+        cost=cost + passes,
         baseline_tokens=baseline.tokens,
-        baseline_cost=baseline.cost,
+        baseline_cost=baseline.cost + passes,
         dollars_per_token=limits.facts.dollars_per_token,
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from longthread.core.dialects.answers import OwnAnswer
 from longthread.engine.arrival import Incoming
+from longthread.engine.folding import DraftFold
 from longthread.engine.limits import Limits
 from longthread.engine.placement import Placement
 from longthread.engine.session import LiveSession
@@ -19,6 +20,8 @@ class Managed:
     limits: Limits
     view: View
     is_saved: bool = True  # its messages are in the store, so their refs hold for every other writer too
+    on_trial: DraftFold | None = None  # the fold behind this view, to be stored if the provider accepts it
+    trials: int = 0
 
     @property
     def live(self) -> LiveSession:

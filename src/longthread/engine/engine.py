@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from longthread.config.config import Config
 from longthread.config.home import Home
 from longthread.core.agents.headers import Purpose
 from longthread.core.dialects.answers import write_answer
 from longthread.core.dialects.dialect import Answer
-from longthread.core.dialects.refusals import BrokenReasoning, Refusal
+from longthread.core.dialects.refusals import BrokenReasoning, Refusal, Unexplained
 from longthread.core.dialects.request import split
 from longthread.core.journal.alignment import Path
 from longthread.core.journal.compaction_marker import Marker
@@ -19,6 +20,7 @@ from longthread.engine.annotations import Annotator
 from longthread.engine.arrival import Arrival, Incoming, arrive
 from longthread.engine.attempt import Attempt, Managed
 from longthread.engine.compaction import write_summary
+from longthread.engine.cures import cure
 from longthread.engine.folding import Folder
 from longthread.engine.lessons import Lessons
 from longthread.engine.limits import Limits, limits_for
@@ -28,6 +30,7 @@ from longthread.engine.problems import Outdated, Problems
 from longthread.engine.registry import Registry
 from longthread.engine.session import LiveSession
 from longthread.engine.session_cache import SessionCache
+from longthread.engine.silent_cut import window_of_silent_cut
 from longthread.engine.view import View, render, without_any_reasoning
 from longthread.store import views
 from longthread.store.database import Database
@@ -70,14 +73,11 @@ class Engine:
         """Another view after the provider has refused this one, if there is one worth sending."""
         if attempt.retries >= _MOST_RETRIES or self._is_for_the_agent(attempt, refusal):
             return None
-        managed, body, no_view = (
-            attempt.managed,
-            attempt.body,
-            "The provider refused a view, and no other could be made.",
-        )
+        managed, body = attempt.managed, attempt.body
+        no_view = "The provider refused a view, and no other could be made."
         with self.problems.survived(no_view):
-            managed = managed and self._refold(managed, refusal, now)
-            body = managed.view.body if managed else body
+            if managed and (cured := self._cure(attempt, managed, refusal, now)):
+                managed, body = cured, cured.view.body
         if body is attempt.body and isinstance(refusal, BrokenReasoning):  # this cure needs no store
             with self.problems.survived(no_view):
                 request, _ = split(attempt.incoming.dialect, body)
@@ -130,11 +130,12 @@ class Engine:
     ) -> None:
         placement, limits, view = replace(managed.placement, live=live), managed.limits, managed.view
         request = placement.request
+        if managed.on_trial and managed.on_trial.active.number > live.folds.newest:  # unless another fold came first
+            managed.on_trial.store(live)
         placement.add_reply(answer.items, now)
         last = live.last_request(placement.path.head)
         live.save_answered(account(placement, limits, view, last, answer.usage, attempt.started_at))
-        if attempt.retries:  # a limit is kept once it has proved itself
-            self.lessons.learn(attempt.incoming.provider, request.model, limits.learned)
+        self._learn(attempt, managed, live, now)
         on_saved()
         with self.problems.survived("The last view, or the cause of a cache miss, is not recorded.", live.id):
             seen = request.as_seen(view.messages or [request.raw(0, len(request))])
@@ -160,9 +161,8 @@ class Engine:
 
     def _manage(self, attempt: Attempt, arrival: Arrival) -> Attempt:
         live, request, now, purpose = arrival.live, arrival.request, attempt.started_at, attempt.incoming.caller.purpose
-        limits = limits_for(
-            request, live, self.config, self.lessons.limit(attempt.incoming.provider, request.model), now
-        )
+        learned = self.lessons.limit(attempt.incoming.provider, request.model)
+        limits = limits_for(request, attempt.incoming.caller, live, self.config, learned, now)
         # Paused or with folding off, the provider writes the summary: that is the way to leave the proxy for good.
         answers_itself = purpose is Purpose.COMPACTION and self.config.folds and not live.is_paused
         if not (arrival.bookmark or arrival.traces):  # the agent has put its history into one text
@@ -206,14 +206,24 @@ class Engine:
         summary = write_summary(Marker(placement.live.id, placement.path.head), text, placement.request)
         return replace(attempt, own_answer=write_answer(placement.request, summary, attempt.started_at))
 
-    def _refold(self, managed: Managed, refusal: Refusal, now: float) -> Managed:
-        placement, limits, view = managed.placement, managed.limits, managed.view
-        with placement.live.lock:
-            placement.live.save()
-            if isinstance(refusal, BrokenReasoning):
-                return Managed(placement, limits, self._folder(placement, limits, view, now).drop_reasoning())
-            limits = limits.after(refusal, view, now)
-            return Managed(placement, limits, self._folder(placement, limits, view, now).fold_after_refusal())
+    def _cure(self, attempt: Attempt, managed: Managed, refusal: Refusal, now: float) -> Managed | None:
+        new_folder = partial(self._folder, managed.placement, view=managed.view, now=now)
+        with managed.live.lock:
+            managed.live.save()
+            accepted = self.lessons.largest_accepted(attempt, managed)
+            cured = cure(replace(managed, is_saved=True), refusal, new_folder, accepted, now)
+        if isinstance(refusal, Unexplained) and not (cured or managed.trials):
+            self.lessons.doubt_largest(attempt, managed)
+        return cured
+
+    def _learn(self, attempt: Attempt, managed: Managed, live: LiveSession, now: float) -> None:
+        provider, model, learned = attempt.incoming.provider, managed.placement.request.model, managed.limits.learned
+        if (window := window_of_silent_cut(live.requests, model)) and window < managed.limits.window:
+            self.lessons.learn(provider, model, learned._replace(tokens=window, learned_at=now))
+            cut = f"The provider cut the prompt to {window:,} tokens and gave no error. Views now keep within that."
+            self.problems.note(live.id, f"{cut} If you can, give its server a larger context.")
+        elif attempt.retries:  # a limit is kept once it has proved itself
+            self.lessons.learn(provider, model, learned)
 
     def _annotator(self, live: LiveSession, limits: Limits, now: float) -> Annotator:
         return Annotator(live, self._home, self.config, self.problems, limits.window, now)

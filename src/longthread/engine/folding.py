@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 import xxhash
@@ -14,10 +15,11 @@ from longthread.core.folding.fold import HEARD_AGAIN, Planned, Situation, plan_f
 from longthread.core.folding.ledger import VERSION
 from longthread.core.folding.policy import Cause, Outlook, reason_to_fold
 from longthread.core.folding.steps import steps_of
+from longthread.core.folding.tail import Trim
 from longthread.core.text import count_tokens
 from longthread.engine.limits import Limits
 from longthread.engine.placement import Placement
-from longthread.engine.session import ActiveFold
+from longthread.engine.session import ActiveFold, LiveSession
 from longthread.engine.view import View, fixed_tokens, render
 from longthread.store import folds
 from longthread.store.controls import list_summaries
@@ -45,8 +47,20 @@ def cache_lost(last: RequestRecord | None, setup: int, limits: Limits, now: floa
     return Cause.SETUP_CHANGED if last and last.setup != setup else None
 
 
+class DraftFold(NamedTuple):
+    """A fold that is not stored yet, with its view."""
+
+    planned: Planned
+    active: ActiveFold
+    record: FoldRecord
+    view: View
+
+    def store(self, live: LiveSession) -> None:
+        live.adopt(self.active, self.planned, self.record)
+
+
 class Folder:
-    """Each method gives the view to send: the one it was given, or that of a fold which is safely stored."""
+    """Plans folds for one request, starting from `view`."""
 
     def __init__(
         self, placement: Placement, limits: Limits, view: View, now: float, opening_context: Callable[[], str]
@@ -58,18 +72,24 @@ class Folder:
         self._opening_tokens = limits.window // 4
         self._fixed = fixed_tokens(placement, self._opening_tokens)
         request = placement.request
+        may_bind = request.dialect.binds_reasoning(request.model) and not limits.learned.demands_reasoning
         self._budget = Budget(
             room=max(limits.tokens - self._fixed, _LEAST_ROOM),
             room_bytes=max((limits.bytes - len(request.setup)) * 3 // 4, 1),
-            keeps_reasoning=not (request.dialect.binds_reasoning(request.model) or self._live.has_broken_reasoning),
+            keeps_reasoning=not (may_bind or self._live.has_broken_reasoning),
+            is_assumed=limits.is_assumed,
             preset=limits.preset,
         )
 
     def fold_if_due(self, *, is_new: bool) -> View:
-        """`is_new`: the request ends on a message that had not been seen, so it is no retry."""
+        """The view to send: the one that was given, or that of a fold which is now stored.
+
+        `is_new`: the request ends on a message that had not been seen, so it is no retry.
+        """
         if self._placement.preamble.summarised_up_to != self._active.fold.summarised_up_to:
             # The tail now comes in part from the journal, so no signature in it can be trusted.
-            return self._adopt(Cause.AGENT_COMPACTED, *self._plan(replace(self._budget, keeps_reasoning=False)))
+            keeps = self._budget.keeps_reasoning and self._limits.learned.demands_reasoning
+            return self._adopt(Cause.AGENT_COMPACTED, *self._plan(replace(self._budget, keeps_reasoning=keeps)))
         last = self._live.last_request(self._head)
         if last and last.head == self._head and last.window == self._limits.window and last.fold == self._view.fold:
             return self._view
@@ -106,17 +126,25 @@ class Folder:
             replace(self._situation(), way_back=way_back, opening_context=""), replace(self._budget, refused=True)
         )
 
-    def fold_after_refusal(self) -> View:
-        planned, draft, view = self._plan(replace(self._budget, refused=True))
-        return self._adopt(Cause.OVERFLOW, planned, draft, view) if self._is_smaller(view) else self._view
+    def shrink(self, *, may_cut_request: bool) -> DraftFold | None:
+        """A smaller view, after a refusal."""
+        planned, draft, view = self._plan(replace(self._budget, refused=may_cut_request, is_assumed=True))
+        return self._drafted(Cause.OVERFLOW, planned, draft, view) if self._is_smaller(view) else None
 
-    def drop_reasoning(self) -> View:
-        fold = msgspec.structs.replace(self._active.fold, at=self._head, unsigned_through=self._head)
+    def amend(
+        self, cause: Cause, *, unsigned_through: int | None = None, trims: dict[int, Trim] | None = None
+    ) -> DraftFold | None:
+        """The same fold, with other reasoning or trims in its tail. None if that changes nothing."""
+        fold = self._active.fold
+        if unsigned_through is None:
+            unsigned_through = fold.unsigned_through if self._budget.keeps_reasoning else self._head
+        fold = msgspec.structs.replace(
+            fold, at=self._head, unsigned_through=unsigned_through, trims=trims or fold.trims
+        )
         draft = self._live.draft(fold)
         view = render(self._placement, draft)
-        if view.tokens == self._view.tokens and len(view.body) >= len(self._view.body):
-            return self._view
-        return self._adopt(Cause.BROKEN_REASONING, Planned(fold, []), draft, view)
+        is_same = view.tokens == self._view.tokens and len(view.body) == len(self._view.body)
+        return None if is_same else self._drafted(cause, Planned(fold, []), draft, view)
 
     def _is_smaller(self, view: View) -> bool:
         return view.tokens < self._view.tokens or len(self._view.body) > max(len(view.body), self._limits.bytes)
@@ -135,11 +163,14 @@ class Folder:
         return planned, draft, view
 
     def _adopt(self, cause: Cause, planned: Planned, draft: ActiveFold, view: View) -> View:
+        self._drafted(cause, planned, draft, view).store(self._live)
+        return view
+
+    def _drafted(self, cause: Cause, planned: Planned, draft: ActiveFold, view: View) -> DraftFold:
         before, after = (int(each.tokens * self._limits.scale) for each in (self._view, view))
         fold, newest = planned.fold, self._live.tree.newest
         record = FoldRecord(draft.number, fold.at, fold.through, newest, cause, before, after, self._now)
-        self._live.adopt(draft, planned, record)
-        return view
+        return DraftFold(planned, draft, record, view)
 
     def _situation(self) -> Situation:
         live, opening, previous = self._live, self._placement.preamble, self._active.fold

@@ -21,8 +21,8 @@ class Lessons:
     def load(self) -> None:
         self._limits = providers.load_limits(self._database) | self._limits
 
-    def limit(self, provider: str, model: str) -> Limit | None:
-        return self._limits.get((provider, model))
+    def limit(self, provider: str, model: str) -> Limit:
+        return self._limits.get((provider, model), Limit())
 
     def learn(self, provider: str, model: str, limit: Limit) -> None:
         """It holds in this process even if the store fails."""
@@ -34,6 +34,13 @@ class Lessons:
         if not (managed := attempt.managed):
             return False
         return managed.view.tokens > max(self._largest_accepted.get(_key(attempt, managed), 0), _SAFE_TOKENS)
+
+    def largest_accepted(self, attempt: Attempt, managed: Managed) -> int:
+        return self._largest_accepted.get(_key(attempt, managed), 0)
+
+    def doubt_largest(self, attempt: Attempt, managed: Managed) -> None:
+        """After a refusal that we cannot explain: the model may take less than it did, as after a restart."""
+        self._largest_accepted.pop(_key(attempt, managed), None)
 
     def accepted(self, attempt: Attempt, managed: Managed) -> None:
         key = _key(attempt, managed)

@@ -1,11 +1,12 @@
 """How much a provider takes: what is configured, and what its refusals have taught us."""
 
-import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from longthread.config.config import Config
 from longthread.config.folding import FoldingSettings
 from longthread.config.model_catalog import ModelFacts, model_facts
+from longthread.core.agents.headers import Caller
 from longthread.core.dialects.refusals import Overflow, TooManyBytes
 from longthread.core.dialects.request import Request
 from longthread.core.folding.presets import PRESETS, Preset
@@ -16,8 +17,9 @@ from longthread.store.providers import Limit
 _MOST_BYTES = 30_000_000  # Anthropic's limit is 32 MB
 _LESSON_SECONDS = 86_400  # then we try the full window again: a plan or a local server may have changed
 _MARGIN = 0.95
+_HEADROOM = 1.25  # above a view that was accepted although it passed the window that we assumed
+_MARKED_MESSAGES = 3  # the newest cache mark is on one of the last few
 _USUAL_REPLY = 8_192
-_HOUR_MARK = re.compile(rb'"ttl"\s*:\s*"1h"')
 _SMALL_PROMPT = 4_000  # below this, a provider's fixed overhead would skew the scale
 
 
@@ -48,6 +50,14 @@ class Limits:
     def bytes(self) -> int:
         return self.learned.bytes or _MOST_BYTES
 
+    @property
+    def is_assumed(self) -> bool:
+        """True if the window comes from a catalog or a default, and not from the user or the provider."""
+        return not (self.facts.is_configured or self.learned.tokens)
+
+    def with_lesson(self, **changes: Any) -> "Limits":
+        return replace(self, learned=self.learned._replace(**changes))
+
     def holds(self, view: View) -> bool:
         return view.tokens <= self.tokens and len(view.body) <= self.bytes
 
@@ -60,29 +70,32 @@ class Limits:
 
     def after(self, refusal: Overflow | TooManyBytes, view: View, now: float) -> "Limits":
         if isinstance(refusal, TooManyBytes):
-            return replace(self, learned=self.learned._replace(bytes=len(view.body) * 2 // 3, learned_at=now))
+            return self.with_lesson(bytes=len(view.body) * 2 // 3, learned_at=now)
         scale = _scale(refusal.tokens, view.tokens) if refusal.tokens else self.scale
         window = refusal.window or int(view.tokens * scale * 0.8)
         learned = self.learned._replace(tokens=window, learned_at=now)
         return replace(self, learned=learned, scale=scale, ceiling=view.tokens * 0.8)
 
 
-def limits_for(request: Request, live: LiveSession, config: Config, learned: Limit | None, now: float) -> Limits:
-    facts = model_facts(config, request.model, hour_long_cache=_asks_for_an_hour(request))
-    measured = next((record for record in reversed(live.requests) if record.measured), None)
-    return Limits(
-        facts,
-        learned if learned and now - learned.learned_at < _LESSON_SECONDS else Limit(),
-        request.reply_limit,
-        _scale(measured.input, measured.view_estimate) if measured else 1.0,
-        config.folding,
-    )
+def limits_for(
+    request: Request, caller: Caller, live: LiveSession, config: Config, learned: Limit, now: float
+) -> Limits:
+    newest = request.raw(max(len(request) - _MARKED_MESSAGES, 0), len(request))
+    cache = request.dialect.cache_life(request.fields, newest)
+    long_window = caller.asks_for_long_window or b"context-1m" in request.fields.get("anthropic_beta", b"")
+    facts = model_facts(config, model := request.model, cache, long_window=long_window)
+    if now - learned.learned_at >= _LESSON_SECONDS:
+        learned = Limit(demands_reasoning=learned.demands_reasoning)
+    measured = [record for record in live.requests if record.measured]
+    accepted = max((min(each.input, each.view_estimate * 2) for each in measured if each.model == model), default=0)
+    if accepted > facts.window and not facts.is_configured:
+        facts = replace(facts, window=int(accepted * _HEADROOM))
+    # A prompt that was cut in silence counts too few tokens, and so says nothing of the scale.
+    whole = (each for each in reversed(measured) if not learned.tokens or each.view_estimate <= learned.tokens)
+    scale = next((_scale(each.input, each.view_estimate) for each in whole), 1.0)
+    return Limits(facts, learned, request.reply_limit, scale, config.folding)
 
 
 def _scale(counted: int, estimated: int) -> float:
     # Bounded, because some servers truncate silently and others add up the rounds of their own tools.
     return min(max((counted + _SMALL_PROMPT) / (estimated + _SMALL_PROMPT), 0.75), 3.0)
-
-
-def _asks_for_an_hour(request: Request) -> bool:
-    return bool(_HOUR_MARK.search(request.raw(len(request) - 1) + request.fields.get("cache_control", b"")))

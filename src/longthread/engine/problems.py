@@ -36,10 +36,10 @@ class Problems:
         except Outdated:
             pass
         except DBAPIError as fault:
-            self._note(session_id, f"{consequence} The store says: {fault.orig}.")
+            self.note(session_id, f"{consequence} The store says: {fault.orig}.")
         except Exception as fault:
             # Its message could quote the conversation; its type and place cannot.
-            self._note(session_id, f"{consequence} A bug in longthread raised {type(fault).__name__}; see daemon.log.")
+            self.note(session_id, f"{consequence} A bug in longthread raised {type(fault).__name__}; see daemon.log.")
             log.error("%s", "".join(traceback.format_tb(fault.__traceback__)))
             self.save()
 
@@ -49,6 +49,6 @@ class Problems:
                 save_problem(self._database, self.unsaved[0])
                 self.unsaved.popleft()
 
-    def _note(self, session_id: str | None, text: str) -> None:
+    def note(self, session_id: str | None, text: str) -> None:
         log.error("%s", text)
         self.unsaved.append(Problem(session_id, time.time(), text))

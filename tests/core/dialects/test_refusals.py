@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from longthread.core.dialects.refusals import BrokenReasoning, Overflow, TooManyBytes, read_refusal
+from longthread.core.dialects.refusals import BrokenReasoning, Overflow, TooManyBytes, Unexplained, read_refusal
 
 OVERFLOWS = {
     "anthropic": ("prompt is too long: 213462 tokens > 200000 maximum", Overflow(213_462, 200_000)),
@@ -84,5 +84,13 @@ def test_other_refusals_that_a_new_view_cures():
         (500, "context deadline exceeded (Client.Timeout or context cancellation while reading body)"),
     ],
 )
-def test_errors_that_folding_would_not_cure(status, message):
-    assert read_refusal(status, message.encode()) is None
+def test_errors_that_teach_no_limit(status, message):
+    assert isinstance(read_refusal(status, message.encode()), Unexplained | None)
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["Your prompt was flagged as violating our usage policy.", "content_filter", "Your credit balance is too low."],
+)
+def test_no_other_view_is_tried_after_a_refusal_on_policy_or_payment(message):
+    assert read_refusal(400, message.encode()) is None

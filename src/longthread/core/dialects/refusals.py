@@ -20,7 +20,20 @@ class BrokenReasoning:
     pass
 
 
-Refusal = Overflow | TooManyBytes | BrokenReasoning
+@dataclass(frozen=True)
+class MissingReasoning:
+    pass
+
+
+@dataclass(frozen=True)
+class Unexplained:
+    """A bad request in words that we do not know. Lists of wordings are always behind, so it may be an overflow."""
+
+    mentions_size: bool = False
+    mentions_images: bool = False
+
+
+Refusal = Overflow | TooManyBytes | BrokenReasoning | MissingReasoning | Unexplained
 
 _STATUSES = (200, 400, 413, 422, 500)  # 200 for an error inside a stream; local servers use 500
 _OVERFLOW = re.compile(
@@ -56,6 +69,19 @@ _BROKEN_REASONING = re.compile(
     r"|(?:corrupted|invalid) thought.signature|thought.signature is not valid",
     re.IGNORECASE,
 )
+_MISSING_REASONING = re.compile(
+    r"(?:thinking|reasoning).{0,80}(?:passed back|is missing|is required)"
+    r"|(?:missing|without|expected).{0,30}(?:thinking|reasoning|thought.signature)",
+    re.IGNORECASE,
+)
+# No other view is tried after these: leaving text out until a filter passes the rest would be evading it.
+_POLICY = re.compile(
+    r"polic(?:y|ies)|content.?filter|moderat|flagged|violat|prohibit|safety|inappropriate|unsafe|sensitive|guardrail"
+    r"|inspection|invalid_prompt|\brisk|blocked",
+    re.IGNORECASE,
+)
+_ACCOUNT = re.compile(r"credit|billing|balance|api.?key", re.IGNORECASE)
+_SIZE = re.compile(r"length|long|large|\bbig|size|token|limit|exceed|context", re.IGNORECASE)
 _SMALLEST_WINDOW, _LARGEST_WINDOW = 1_000, 100_000_000
 
 
@@ -65,11 +91,17 @@ def read_refusal(status: int, body: bytes) -> Refusal | None:
     text = body[:8_000].decode(errors="replace").replace("\\u003e", ">")
     if _BROKEN_REASONING.search(text):
         return BrokenReasoning()
+    if _MISSING_REASONING.search(text):
+        return MissingReasoning()
     if _NOT_THE_PROMPT.search(text):
         return None
     if _OVERFLOW.search(text):
         return _overflow(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
-    return TooManyBytes() if status == 413 or "payload size exceeds" in text else None
+    if _POLICY.search(text) or _ACCOUNT.search(text):
+        return None
+    if status == 413 or "payload size exceeds" in text:
+        return TooManyBytes()
+    return Unexplained(bool(_SIZE.search(text)), "image" in text.lower()) if status in (400, 422) else None
 
 
 def _overflow(text: str) -> Overflow:

@@ -16,6 +16,7 @@ class Budget:
     room_bytes: int
     keeps_reasoning: bool = False  # the model does not bind its reasoning to the messages before it
     refused: bool = False  # the provider has turned a view down, so even the current request may be cut
+    is_assumed: bool = False  # neither the user nor the provider has stated the window, so more may fit
     preset: Preset = BALANCED
     keep_tools: tuple[str, ...] = ()  # the user's glob patterns, for tool names
     keep_files: tuple[str, ...] = ()  # and for paths

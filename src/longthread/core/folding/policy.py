@@ -22,6 +22,8 @@ class Cause(StrEnum):
     PRESSURE = "pressure"
     OVERFLOW = "overflow"
     BROKEN_REASONING = "broken reasoning"
+    MISSING_REASONING = "the model demands its reasoning"
+    TOO_MANY_IMAGES = "too many images"
 
 
 @dataclass(frozen=True)

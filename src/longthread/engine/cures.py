@@ -1,0 +1,107 @@
+"""Which view to try after the provider has refused one.
+
+A refusal that we can read is cured by a fold that is stored at once. For any other we can only guess, so the view is
+sent on trial: its fold is stored only if the provider accepts it, and otherwise the session stays as it was.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from msgspec.structs import replace as amended
+
+from longthread.core.dialects.refusals import BrokenReasoning, MissingReasoning, Refusal, Unexplained
+from longthread.core.folding.policy import Cause
+from longthread.core.folding.tail import Trim
+from longthread.core.journal.tree import ROOT
+from longthread.core.messages import Media
+from longthread.core.text import placeholder
+from longthread.engine.attempt import Managed
+from longthread.engine.folding import Folder
+from longthread.engine.limits import Limits
+
+_MOST_TRIALS = 2
+_SMALL_VIEW = 4_000  # tokens; no model refuses this for its size
+
+NewFolder = Callable[[Limits], Folder]
+
+
+def cure(managed: Managed, refusal: Refusal, new_folder: NewFolder, accepted: int, now: float) -> Managed | None:
+    """Call it with the session's lock held. `accepted` is the largest view that this model is known to take."""
+    limits, head = managed.limits, managed.placement.path.head
+    match refusal:
+        case Unexplained():
+            return _guess(managed, refusal, new_folder, accepted, now) if managed.trials < _MOST_TRIALS else None
+        case MissingReasoning():
+            return _with_reasoning(managed, new_folder)
+        case BrokenReasoning():
+            limits = limits.with_lesson(demands_reasoning=False)
+            draft = new_folder(limits).amend(Cause.BROKEN_REASONING, unsigned_through=head)
+        case _:
+            limits = limits.after(refusal, managed.view, now)
+            draft = new_folder(limits).shrink(may_cut_request=True)
+    if not draft:
+        return None
+    draft.store(managed.live)
+    return replace(managed, limits=limits, view=draft.view, on_trial=None)
+
+
+def _guess(managed: Managed, refusal: Unexplained, new_folder: NewFolder, accepted: int, now: float) -> Managed | None:
+    managed = replace(managed, trials=managed.trials + 1)
+    limits, view, is_last = managed.limits, managed.view, managed.trials == _MOST_TRIALS
+    if refusal.mentions_images and (trims := _without_old_images(managed, keep_one=is_last)):
+        draft = new_folder(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
+    elif managed.trials == 1 and _has_just_lost_reasoning(managed):
+        return _with_reasoning(managed, new_folder)
+    elif view.tokens > _SMALL_VIEW and (view.tokens > accepted or is_last):
+        if managed.on_trial and managed.on_trial.record.cause is Cause.MISSING_REASONING:  # that guess was wrong
+            limits = limits.with_lesson(demands_reasoning=False)
+        limits = replace(limits, ceiling=view.tokens * 0.6)
+        # A limit holds for all sessions of the model, so we learn one only where size is the likely cause.
+        if refusal.mentions_size and not refusal.mentions_images and accepted:
+            limits = limits.with_lesson(tokens=int(max(accepted, view.tokens * 0.8) * limits.scale), learned_at=now)
+        draft = new_folder(limits).shrink(may_cut_request=is_last and refusal.mentions_size)
+    else:
+        return None
+    return draft and replace(managed, limits=limits, view=draft.view, on_trial=draft)
+
+
+def _has_just_lost_reasoning(managed: Managed) -> bool:
+    """True for the first request after a fold that left reasoning out only because we do not know the model."""
+    live, head = managed.live, managed.placement.path.head
+    if "claude" in managed.placement.request.model or live.has_broken_reasoning:
+        return False
+    return live.fold_for(head).fold.unsigned_through == head
+
+
+def _with_reasoning(managed: Managed, new_folder: NewFolder) -> Managed | None:
+    limits = managed.limits.with_lesson(demands_reasoning=True)
+    draft = new_folder(limits).amend(Cause.MISSING_REASONING, unsigned_through=ROOT)
+    return draft and replace(managed, limits=limits, view=draft.view, on_trial=draft)
+
+
+def _without_old_images(managed: Managed, *, keep_one: bool) -> dict[int, Trim] | None:
+    """The fold's trims, with the older half of the images in view left out too; or all but the newest."""
+    trims = dict(managed.live.fold_for(managed.placement.path.head).fold.trims)
+    holders = list(_image_holders(managed, trims))
+    room = 1 if keep_one else sum(count for *_, count in holders) // 2
+    newest, is_changed = managed.placement.path.head, False
+    for position, (ref, call_id, text, count) in enumerate(reversed(holders)):
+        room -= count
+        if room < 0 and (position or ref != newest):
+            trim, is_changed = trims.get(ref) or Trim(), True
+            trims[ref] = amended(trim, results=trim.results | {call_id: text}) if call_id else amended(trim, media=text)
+    return trims if is_changed else None
+
+
+def _image_holders(managed: Managed, trims: dict[int, Trim]) -> Iterator[tuple[int, str, str, int]]:
+    """Each message or result in view that has images: its ref, call id, text without them, and how many it has."""
+    request, path = managed.placement.request, managed.placement.path
+    through = managed.live.fold_for(path.head).fold.through
+    for index in range(path.index_after(through) if through else 0, len(path)):
+        message, ref = request.dialect.read(request.item(index)), path.places[index]
+        trim = trims.get(ref) or Trim()
+        for result in message.results:
+            if result.media and result.id not in trim.results:
+                yield ref, result.id, f"{result.text}\n{placeholder(result.media[0].kind, ref)}", len(result.media)
+        if (media := [part for part in message.parts if isinstance(part, Media)]) and not trim.media:
+            yield ref, "", placeholder(media[0].kind, ref), len(media)
