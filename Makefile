@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 
 .PHONY: setup demo docs lint screenshot soak test test-agents test-browser test-postgres
-.PHONY: bench bench-cost bench-dashboard bench-dreamer bench-search bench-team
+.PHONY: bench bench-cost bench-dashboard bench-doubt bench-dreamer bench-search bench-team
 
 setup: $(READY)
 
@@ -47,6 +47,9 @@ bench-team: $(READY)
 REPOSITORY ?= .
 bench-dreamer: $(READY)
 	$(BIN)/python benchmarks/dreamer.py "$(REPOSITORY)"
+
+bench-doubt: $(READY)
+	$(BIN)/python -m benchmarks.doubt $(CLONES)
 
 bench-dashboard: $(READY)
 	$(BIN)/python benchmarks/dashboard.py

@@ -80,7 +80,7 @@ def replay(home: Home, database: Database, checkout: Checkout, commits: list[str
         tree, memories = WorkingTree(folder), active_memories(database, checkout)
         with database.write() as connection:
             for memory in (memory for memory in memories if str(memory.id) in result.items):
-                commit(connection, replace(memory, anchors=renewed(tree, memory.anchors)), Cause(USER))
+                commit(connection, replace(memory, anchors=renewed(tree, memory.anchors, memory.text)), Cause(USER))
     for label, shares in (("sent by verify", sent), ("whose file the commit touched", by_file)):
         figures = f"mean {statistics.mean(shares):.1%}, median {statistics.median(shares):.1%}, most {max(shares):.1%}"
         print(f"Mapped memories {label}: {figures}; none after {shares.count(0)} of {len(shares)} commits")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _ids = click.argument("ids", nargs=-1, type=int, required=True, metavar="ID...")
 _one_id = click.argument("memory_id", type=int, metavar="ID")
+_STATES = ("anchored", "doubtful", "unmapped", "independent")
 _COUNTS = {"merged": "known already", "archived": "left archived", "deleted": "left deleted", "corrected": "outdated"}
 
 
@@ -64,8 +65,9 @@ def add(text: str | None, from_stdin: bool, **options: Any) -> None:
 
 @memory.command("list")
 @click.option("--all", "everything", is_flag=True, help="Include archived and deleted memories.")
+@click.option("--state", "states", multiple=True, type=click.Choice(_STATES), help="Only these. May be repeated.")
 @json_option
-def list_(everything: bool, as_json: bool) -> None:
+def list_(everything: bool, states: tuple[str, ...], as_json: bool) -> None:
     """List the project's memories and your own, best first, with their state in this checkout."""
     from longthread.cli.workspace import open_workspace
     from longthread.knowledge.memory.report import labels
@@ -76,8 +78,11 @@ def list_(everything: bool, as_json: bool) -> None:
     with open_workspace() as workspace:
         stored = list_memories(workspace.database, workspace.checkout.project_id, statuses)
         found = standings(workspace.checkout, (each for each in stored if each.text))
+    found = [each for each in found if each.state in (states or _STATES)]
     if as_json:
         print_json([_record(each) for each in found])
+    elif states and not found:
+        click.echo(f"No memory is {' or '.join(states)}.")
     elif not found:
         click.echo('No memories yet. Add one with `longthread memory add "TEXT"`, or ask your agent to remember it.')
     else:
@@ -89,21 +94,24 @@ def list_(everything: bool, as_json: bool) -> None:
 @_one_id
 @json_option
 def show(memory_id: int, as_json: bool) -> None:
-    """Show a memory with its anchors, sources and history."""
+    """Show a memory with its anchors, sources and history, and the diff of its code if it is doubtful."""
     from longthread.knowledge.memory.changes import history
-    from longthread.knowledge.memory.report import change_line, details
+    from longthread.knowledge.memory.report import change_line, changes_in_full, details
+    from longthread.knowledge.memory.shown import note_shown
     from longthread.knowledge.memory.standing import standings
 
     with _opened([memory_id]) as (workspace, found):
         (standing,) = standings(workspace.checkout, found)
         changes = history(workspace.database, workspace.checkout, memory_id=memory_id)
+        note_shown(workspace.database, workspace.checkout, "user", [standing])
+    diff = changes_in_full(standing)
     rows = [(f"c{each.id}", each.after.updated_at, each.cause.author, change_line(each)) for each in changes]
     if as_json:
         past = [dict(zip(("change", "time", "author", "what"), row, strict=True)) for row in rows]
-        return print_json(_record(standing) | {"history": past})
+        return print_json(_record(standing) | {"history": past, "diff": diff})
     click.echo(harmless(standing.memory.text) + "\n")
     print_table(details(standing))
-    click.echo()
+    click.echo(f"\n{harmless(diff)}\n" if diff else "")
     return print_table([(change, local_time(time), author, what) for change, time, author, what in rows])
 
 
@@ -126,12 +134,13 @@ def edit(memory_id: int, text: str | None, **options: Any) -> None:
 @memory.command()
 @_ids
 def confirm(ids: tuple[int, ...]) -> None:
-    """Say that doubtful memories still hold."""
+    """Say that doubtful memories still hold. It is refused if their code has changed again since `show`."""
     from longthread.knowledge.memory import editing
 
     with _opened(ids) as (workspace, found):
         for each in found:
-            editing.confirm(workspace.database, workspace.checkout, each, _by_user())
+            if unseen := editing.confirm_as_shown(workspace.database, workspace.checkout, each, _by_user(), "user"):
+                click.echo(harmless(unseen))
             click.echo(f"Confirmed memory {each.id}.")
 
 
@@ -282,6 +291,7 @@ def _record(standing: "Standing") -> dict[str, Any]:
     names = ("id", "text", "category", "importance", "scope", "pinned", "shareable", "status", "created_at")
     return {name: getattr(memory, name) for name in (*names, "updated_at")} | {
         "state": standing.state,
+        "checked": not standing.unchecked,
         "files": standing.files,
         "symbols": [anchor.symbol for anchor in memory.anchors if anchor.symbol],
         "sources": [{"session": source.session, "ref": ref_name(source.ref)} for source in memory.sources],

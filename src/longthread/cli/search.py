@@ -72,7 +72,7 @@ def search(
 
 def _entry(hit: "Hit") -> str:
     name = f"{hit.session} {hit.ref}" if hit.session else f"{hit.kind} {hit.ref[:12]}"
-    facts = harmless(f"{hit.label}{', doubtful' * hit.doubtful}  {local_time(hit.time)}")
+    facts = harmless(f"{hit.label}{hit.caveat and ', ' + hit.caveat.partition(':')[0]}  {local_time(hit.time)}")
     return f"{click.style(name, bold=True)}  {click.style(facts, dim=True)}\n    {harmless(hit.text)}"
 
 

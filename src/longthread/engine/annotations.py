@@ -64,7 +64,14 @@ class Annotator:
     def opening_context(self, *, with_files: bool = False) -> str:
         tokens = min(self.settings.opening_tokens, self.window // _WINDOW_SHARE)
         with self.problems.survived("The project's memory could not be read.", self.live.id):
-            return opening_context(self.live.database, self.live.checkout, self.settings, tokens, with_files=with_files)
+            return opening_context(
+                self.live.database,
+                self.live.checkout,
+                self.settings,
+                tokens,
+                with_files=with_files,
+                reader=self.live.id,
+            )
         return ""
 
     def _for_newest(self, newest: Entry, *, has_tools: bool) -> Iterator[str]:
@@ -104,7 +111,7 @@ class Annotator:
         if self.home and fold.through:
             folded = _Folded(live.tree, fold)
             past = strong_matches(self.home, live.database, live.session.project_id, live.id, text, folded, limit=2)
-        return hint(live.database, live.checkout, text, past, in_view)
+        return hint(live.database, live.checkout, text, past, in_view, live.id)
 
     def _nudge(self, ref: int, tail: list[int]) -> str:
         if len(tail) < _WORTH_A_SUMMARY or not self.live.take_nudge(ref):

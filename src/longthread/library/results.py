@@ -23,6 +23,7 @@ class Memory:
     text: str
     state: Literal["unmapped", "anchored", "independent", "doubtful"]
     files: tuple[str, ...]
+    checked: bool = True  # false if it is tied to no code, or that code is out of reach
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,3 +35,4 @@ class Hit:
     ref: str  # of a message or block; a memory's or note's id; a commit's hash
     text: str
     score: float
+    caveat: str = ""  # says so if a memory is doubtful, or could not be checked

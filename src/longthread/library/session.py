@@ -112,7 +112,10 @@ class Session:
         with self._runtime.faults_explained():
             filters = Filters([kind] if kind else [])
             hits = search(self._runtime.home, self._database, self._checkout, query, filters, limit).hits
-        return [Hit(kind=hit.kind, session=hit.session, ref=hit.ref, text=hit.text, score=hit.score) for hit in hits]
+        return [
+            Hit(kind=hit.kind, session=hit.session, ref=hit.ref, text=hit.text, score=hit.score, caveat=hit.caveat)
+            for hit in hits
+        ]
 
     def catch_up(self) -> None:
         """Do the background work that is due, for every project: indexing, and the jobs of a configured model.
@@ -135,7 +138,13 @@ class Session:
 
     def _as_they_stand(self, stored: Iterable[StoredMemory]) -> list[Memory]:
         return [
-            Memory(id=each.memory.id, text=each.memory.text, state=each.state, files=tuple(each.files))
+            Memory(
+                id=each.memory.id,
+                text=each.memory.text,
+                state=each.state,
+                files=tuple(each.files),
+                checked=not each.unchecked,
+            )
             for each in standings(self._checkout, stored)
         ]
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, Table, insert, select, update
+from sqlalchemy import Connection, Select, Table, delete, insert, select, update
 
 from longthread.store.database import Database
 from longthread.store.schema import checkouts
@@ -56,6 +56,10 @@ def marks_of(database: Database, project_id: int, task: str) -> dict[str, Mark]:
 
 def save_mark(connection: Connection, project_id: int, task: str, key: str, mark: Mark) -> None:
     put(connection, dream_marks, {"project_id": project_id, "task": task, "key": key}, mark._asdict())
+
+
+def drop_marks(connection: Connection, project_id: int, task: str, before: float) -> None:
+    connection.execute(delete(dream_marks).filter_by(project_id=project_id, task=task).where(dream_marks.c.at < before))
 
 
 def save_change(connection: Connection, project_id: int, run: str, change: OtherChange) -> None:

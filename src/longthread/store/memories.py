@@ -17,6 +17,7 @@ from longthread.store.schema.team import change_reasons, owned_changes, owned_me
 from longthread.store.sql import is_postgres, lock, lock_for_all, typed_in
 
 Status = Literal["active", "archived", "deleted"]
+Basis = Literal["code", "lines", "exists", "name", "absent"]  # what an anchor needs of its place
 
 OVERVIEW, PRIMERS = "overview", "primers"  # each is kept up by dreamer tasks of its own
 CATEGORIES = ("rules", "architecture", "constraints", "config", "naming", OVERVIEW, PRIMERS)
@@ -32,12 +33,17 @@ _OWN_REASON = func.coalesce(
 class Anchor(Struct, frozen=True):
     """The code on which a memory rests, as it was when the memory was last known to be true."""
 
-    path: str  # from the root of the repository
+    path: str  # from the root; a folder ends in a slash; empty for what is absent from the whole repository
     symbol: str  # empty for the whole file
     digest: str
     file_digest: str = ""
     commit: str = ""
     text: str = ""  # redacted; empty if it is long
+    basis: Basis = "code"
+    meaning: str = ""  # the digest of its tokens
+    names: tuple[str, ...] = ()  # from the memory's text: what the code must use or, if `absent`, must not
+    lines: tuple[tuple[int, str], ...] = ()  # that must stay: the number of tokens in each, and their digest
+    confirmed: tuple[str, ...] = ()  # earlier meanings for which the memory held; if `absent`, the known sightings
 
 
 class Source(Struct, frozen=True):

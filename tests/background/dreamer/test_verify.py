@@ -97,13 +97,24 @@ def test_moved_code_and_renamed_files_need_no_model(dreamer, repo, model, fact):
     repo.commit()
     assert to_verify(dreamer) == []
     repo.commit({"src/wire.py": WITHOUT, "src/wait.py": NET.removesuffix(WITHOUT)})
-    assert dreamer.run("verify")["by_code"] == 1
+    assert to_verify(dreamer) == []
     listed = dreamer.listed()
     assert [(listed[each]["state"], *listed[each]["files"]) for each in (fact, fact + 1)] == [
         ("anchored", "src/wait.py"),
         ("anchored", "src/wire.py"),
     ]
     assert not model.requests
+
+
+def test_an_absence_is_rechecked_once_the_thing_has_landed(dreamer, repo, model):
+    (absent,) = dreamer.remember("There is no Kafka sink.")
+    repo.write({"src/out.py": "class KafkaSink: ...\n"})
+    assert to_verify(dreamer) == []
+    repo.commit()
+    dreamer.use(model)
+    model.play(calls(verdict("archive", absent, "class KafkaSink", path="src/out.py")), "Done.")
+    dreamer.run("verify")
+    assert dreamer.memory(absent).status == "archived"
 
 
 def test_uncommitted_and_side_branch_changes_wait_until_they_land(dreamer, repo, fact):

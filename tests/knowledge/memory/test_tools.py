@@ -51,10 +51,29 @@ def test_the_source_turn_settles_what_a_name_means(repo, rig, client, tool, memo
 def test_the_agent_sees_doubt_and_settles_it(repo, tool):
     tool("ctx_memory", text="`retry_delay` doubles.", category="architecture")
     repo.replace("src/net.py", "2**attempt", "5")
-    assert tool("ctx_memory", action="list") == "1 (doubtful): `retry_delay` doubles."
+    assert tool("ctx_memory", action="list").endswith("has changed: was `return 2**attempt`, now `return 5`)")
     assert "Changed since: src/net.py::retry_delay" in tool("ctx_memory", action="show", id=1)
     assert "State: anchored\n" in tool("ctx_memory", action="edit", id=1, text="`retry_delay` is 5.")
     assert "State: anchored, pinned" in tool("ctx_memory", action="pin", id=1)
+
+
+def test_the_agent_confirms_in_one_call_what_it_was_shown_at_the_start(repo, rig, memory, database, checkout):
+    memory("add", "--stdin", stdin="`retry_delay` doubles.\n`parse_header` splits.\nShip on Fridays.")
+    repo.replace("src/net.py", "2**attempt", "1 << attempt")
+    repo.replace("src/net.py", "':'", "'='")
+    rig.client(hint="new").send(User("Hello."))
+    assert "was `return 2**attempt`, now `return 1 << attempt`" in rig.last.text
+    assert "Ship on Fridays. (not checked)" in rig.last.text
+    repo.replace("src/net.py", "'='", "';'")
+
+    def confirm(number):
+        return call_tool(
+            database, checkout.project_id, Invocation("ctx_memory", {"action": "confirm", "id": number}, "new")
+        )
+
+    assert "State: anchored" in confirm(1).text
+    with pytest.raises(UserError, match="changed again since it was shown"):
+        confirm(2)
 
 
 def test_the_agent_cannot_bring_back_what_was_deleted(tool):
@@ -68,7 +87,7 @@ def test_the_agent_cannot_bring_back_what_was_deleted(tool):
 def test_a_long_list_comes_in_pages(tool, memory):
     memory("add", "--stdin", stdin="\n".join(f"Fact {n}." for n in range(31)))
     assert tool("ctx_memory", action="list").endswith("more in page 2]")
-    assert tool("ctx_memory", action="list", page=2) == "1 (unmapped): Fact 0."
+    assert tool("ctx_memory", action="list", page=2) == "1 (unmapped, not checked): Fact 0."
 
 
 def test_a_note_is_due_unless_it_waits_for_a_condition(tool, memory, database, checkout):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from longthread.background.brief.points import MOST_POINTS, Checker
-from longthread.background.brief.sources import DOUBT, Scope, as_source, find_sources, name_of
+from longthread.background.brief.sources import Scope, as_source, find_sources, name_of
 from longthread.background.llm import ModelFailure, is_configured, open_run
 from longthread.config.config import load_config
 from longthread.config.home import Home
@@ -26,7 +26,7 @@ class Point:
 
     def line(self, caller: str = "") -> str:
         """Code writes the refs and the doubt, so a model can neither invent the one nor drop the other."""
-        refs = (f"{name_of(hit, caller)}, {DOUBT if hit.doubtful else hit.label}" for hit in self.sources)
+        refs = (f"{name_of(hit, caller)}, {hit.caveat or hit.label}" for hit in self.sources)
         return f"- {self.text} [{'; '.join(refs)}]"
 
 

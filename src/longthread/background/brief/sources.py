@@ -14,8 +14,6 @@ from longthread.redaction import shareable
 from longthread.store.database import Database
 from longthread.store.projects import Checkout
 
-DOUBT = "doubtful: its code has changed"
-
 # Searched apart, so that a long history cannot crowd out the few memories.
 _SHARES = {("memory", "note"): 8, ("message", "block", "commit"): 12}
 _WHOLE_MESSAGE = 2_000  # characters; of a longer one, the model gets the part that matched
@@ -52,5 +50,5 @@ def as_source(database: Database, hit: Hit) -> str:
         with suppress(UserError):  # it was forgotten a moment ago
             if len(whole := "".join(expand(database, hit.session, hit.ref))) <= _WHOLE_MESSAGE:
                 text = " ".join(shareable(whole).split())
-    facts = [hit.label, str(date.fromtimestamp(hit.time)), *[DOUBT] * hit.doubtful]
+    facts = [hit.label, str(date.fromtimestamp(hit.time)), *filter(None, [hit.caveat])]
     return f"{name_of(hit)} ({', '.join(facts)}): {text}"

@@ -25,6 +25,13 @@ class CommitTree(WorkingTree):
     def tracked(self) -> frozenset[str]:
         return frozenset(self._blobs)
 
+    def has_folder(self, path: str) -> bool:
+        return any(each.startswith(path) for each in self.tracked)
+
+    def files_with(self, text: str) -> list[str]:
+        found = self._ask("grep", "-lzIiF", "-e", text, self.head, "--").split("\0")
+        return [path.partition(":")[2] for path in found if path]
+
     def locate(self, name: str) -> str | None:
         return name if name in self.tracked else None
 
@@ -38,6 +45,9 @@ class CommitTree(WorkingTree):
             return path
         renamed = self._renames("diff-tree", "-r", commit, self.head).get(path) if commit.isalnum() else None
         return renamed if renamed in self.tracked else None
+
+    def _untracked(self) -> frozenset[str]:
+        return frozenset()
 
     def _read(self, path: str) -> str | None:
         # Where the checkout has the same text, which is nearly everywhere, this saves a process.

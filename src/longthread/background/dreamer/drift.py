@@ -9,7 +9,7 @@ from longthread.background.dreamer.default_branch import CommitTree, text_at
 from longthread.git import digest, git
 from longthread.knowledge.code.symbols import find_symbols
 from longthread.knowledge.code.working_tree import WorkingTree
-from longthread.knowledge.memory.standing import anchored_text, standing
+from longthread.knowledge.memory.standing import Doubt, locate, standing
 from longthread.redaction import redact
 from longthread.store.memories import Anchor, Memory
 
@@ -40,12 +40,17 @@ class DriftFinder:
 
     def of(self, memory: Memory) -> list[Drift]:
         """One for each anchor that does not hold on the default branch."""
-        return [self._drift(anchor) for anchor in standing(self._landed, memory).changed]
+        return [self._drift(memory, doubt) for doubt in standing(self._landed, memory).doubts]
 
-    def _drift(self, anchor: Anchor) -> Drift:
-        path = self._landed.follow(anchor.path, anchor.commit) or anchor.path
-        now = anchored_text(self._landed, path, anchor.symbol)
+    def _drift(self, memory: Memory, doubt: Doubt) -> Drift:
+        anchor, path = doubt.anchor, doubt.path
+        now = self._landed.text_at(path, anchor.symbol)
         fork = self._git("merge-base", anchor.commit, self._landed.head) if anchor.commit.isalnum() else ""
+        if not anchor.digest:  # an absence or a folder has no text to trace
+            is_changed_everywhere = all(anchor in standing(tree, memory).changed for tree in self._checkouts)
+            has_landed = bool(fork) and fork == anchor.commit and (is_changed_everywhere or fork != self._landed.head)
+            after = redact(doubt.after or path) if anchor.basis == "absent" else None
+            return Drift(anchor, "landed" if has_landed else "in flight", path, "", after)
         seen = {now}
         for text in self._history(anchor, path, fork):
             if text is not None and digest(text) == anchor.digest:
@@ -69,7 +74,7 @@ class DriftFinder:
     def _elsewhere(self, anchor: Anchor) -> Iterator[str | None]:
         """The place in each working tree, and on the unmerged branches that grew from the anchor's commit."""
         for tree in self._checkouts:
-            yield anchored_text(tree, tree.follow(anchor.path, anchor.commit) or anchor.path, anchor.symbol)
+            yield tree.text_at(locate(tree, anchor) or anchor.path, anchor.symbol)
         which = f"--contains={anchor.commit}", f"--no-merged={self._landed.head}", "refs/heads", "refs/remotes"
         newest = "--sort=-committerdate", f"--count={_MOST_BRANCHES}"
         for tip in self._git("for-each-ref", "--format=%(objectname)", *newest, *which).split():

@@ -12,7 +12,8 @@ from longthread.knowledge.memory import editing, notes, report
 from longthread.knowledge.memory.adding import add_memories
 from longthread.knowledge.memory.changes import get_memory, history
 from longthread.knowledge.memory.draft import Draft, Scope
-from longthread.knowledge.memory.standing import active_memories, standings
+from longthread.knowledge.memory.shown import note_shown
+from longthread.knowledge.memory.standing import Standing, active_memories, standings
 from longthread.store.memories import Cause, Memory, Source, Status
 from longthread.store.projects import Checkout, checkout_of, within_sight
 
@@ -53,7 +54,12 @@ def _memory(branch: Branch, arguments: MemoryArguments) -> Output:
         memory = get_memory(branch.database, checkout, arguments.id)
         if memory.status == "deleted":
             raise UserError(f"Memory {memory.id} was deleted. Only the user can bring it back.")
-        text = _details(branch, checkout, _change(branch, checkout, memory, arguments, cause))
+        if arguments.action == "confirm":
+            unseen = editing.confirm_as_shown(branch.database, checkout, memory, cause, branch.session.id)
+            text = _details(branch, checkout, get_memory(branch.database, checkout, memory.id))
+            text += f"\nYou have confirmed it for this change:\n{unseen}" if unseen else ""
+        else:
+            text = _details(branch, checkout, _change(branch, checkout, memory, arguments, cause))
     return Output(defuse(text))
 
 
@@ -74,8 +80,6 @@ def _change(branch: Branch, checkout: Checkout, memory: Memory, arguments: Memor
             return memory
         case "edit":
             return editing.edit(branch.database, checkout, memory, _draft(branch, arguments), cause)
-        case "confirm":
-            return editing.confirm(branch.database, checkout, memory, cause)
         case "pin" | "unpin":
             return editing.edit(branch.database, checkout, memory, Draft(pinned=arguments.action == "pin"), cause)
     return editing.set_status(branch.database, memory, _STATUSES[arguments.action], cause)
@@ -83,18 +87,24 @@ def _change(branch: Branch, checkout: Checkout, memory: Memory, arguments: Memor
 
 def _listing(branch: Branch, checkout: Checkout, page: int) -> str:
     found = active_memories(branch.database, checkout, limit=page * _PAGE + 1)[(page - 1) * _PAGE :]
-    lines = [
-        f"{each.memory.id} ({report.labels(each)}): {one_line(each.memory.text, _LISTED_LENGTH)}"
-        for each in standings(checkout, found[:_PAGE])
-    ]
+    listed = standings(checkout, found[:_PAGE])
+    note_shown(branch.database, checkout, branch.session.id, (each for each in listed if each.doubts))
+    lines = list(map(_entry, listed))
     more = [f"[longthread: more in page {page + 1}]"] if len(found) > _PAGE else []
     return "\n".join(lines + more) or "There are no memories here."
+
+
+def _entry(standing: Standing) -> str:
+    line = f"{standing.memory.id} ({report.labels(standing)}): {one_line(standing.memory.text, _LISTED_LENGTH)}"
+    return f"{line} ({report.caveat(standing)})" if standing.memory.anchors and report.caveat(standing) else line
 
 
 def _details(branch: Branch, checkout: Checkout, memory: Memory) -> str:
     (standing,) = standings(checkout, [memory])
     changes = history(branch.database, checkout, memory_id=memory.id)[-_NEWEST_CHANGES:]
     lines = [f"Memory {memory.id}: {memory.text}", *(f"{name}: {value}" for name, value in report.details(standing))]
+    note_shown(branch.database, checkout, branch.session.id, [standing])
+    lines += filter(None, [report.changes_in_full(standing)])
     return "\n".join(lines + [f"By {change.cause.author}: {report.change_line(change)}" for change in changes])
 
 

@@ -105,7 +105,7 @@ def _line(branch: Branch, hit: "Hit") -> str:
     if hit.session == branch.session.id:
         return f"{hit.ref} {hit.label}: {hit.text}"
     name = f"session {hit.session} {hit.ref}" if hit.session else f"{hit.kind} {hit.ref[:12]}"
-    doubt = ", doubtful: its code has changed" if hit.doubtful else ""
+    doubt = f", {hit.caveat}" if hit.caveat else ""
     return f"{name} ({hit.label}, {date.fromtimestamp(hit.time)}{doubt}): {hit.text}"
 
 

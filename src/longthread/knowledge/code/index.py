@@ -13,6 +13,18 @@ _WORD = re.compile(r"[\w$]+")
 _FEW_WORDS = 20  # up to here, looking for each beats splitting a file into words
 _MOST_FILES = 300  # a word in more files than this is not worth parsing them all
 _LARGEST_SOURCE = 500_000  # characters; anything larger was generated
+_TEST = re.compile(r"(^|/)(tests?|spec|__tests__|fixtures|examples?|vendor)/|(^|/)test_|[._](test|spec)\.")
+_GENERATED = re.compile(r"(^|/)go\.sum$|-lock\.\w+$|\.min\.\w+$|(^|/)(docs?|node_modules)/|\.\d$|LICENSE")
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def is_evidence(path: str) -> bool:
+    """Whether a name in this file shows that the project uses it. Documents and lock files do not."""
+    is_requirements = "requirements" in path and path.endswith(".txt")
+    return is_requirements or (may_define(path) and not _GENERATED.search(path))
 
 
 class Place(NamedTuple):
@@ -43,8 +55,12 @@ class Index:
             Place(path, symbol)
             for path in paths
             for symbol in self._tree.symbols(path)
-            if _ends(f"{path.rsplit('.', 1)[0].replace('/', '.')}.{symbol}", name, ".")
+            if _ends(f"{_module(path)}.{symbol}", name, ".")
         ]
+
+    def files_using(self, name: str) -> list[str]:
+        """Those that may use it: they have its last word."""
+        return [path for path in self._by_word.get(_last_word(name), [])[:_MOST_FILES] if is_evidence(path)]
 
     @cached_property
     def _by_base_name(self) -> dict[str, list[str]]:
@@ -56,14 +72,19 @@ class Index:
     @cached_property
     def _by_word(self) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for path in filter(may_define, sorted(self._tree.tracked)):
-            text = self._tree.read(path) or ""
+        for path in sorted(self._tree.tracked):
+            text = (self._tree.read(path) or "") if may_define(path) or is_evidence(path) else ""
             if len(text) > _LARGEST_SOURCE:
                 continue
             if len(self._words) > _FEW_WORDS or any(word in text for word in self._words):
                 for word in self._words.intersection(_WORD.findall(text)):
                     found[word].append(path)
         return found
+
+
+def _module(path: str) -> str:
+    """In Go, the folder is the package."""
+    return path.rpartition("/" if path.endswith(".go") else ".")[0].replace("/", ".")
 
 
 def _last_word(name: str) -> str:

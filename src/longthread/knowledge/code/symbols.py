@@ -47,6 +47,10 @@ def may_define(path: str) -> bool:
     return PurePosixPath(path).suffix.lower() not in _NO_CODE
 
 
+def has_grammar(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower() in _GRAMMARS
+
+
 def find_symbols(path: str, text: str) -> dict[str, str]:
     """The text of each definition, by its dotted name. Overloads count as one. A function's locals do not count."""
     suffix = PurePosixPath(path).suffix.lower()

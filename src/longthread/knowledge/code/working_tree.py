@@ -1,10 +1,11 @@
 """The files of one checkout. Answers are cached, so make a new `WorkingTree` for each piece of work."""
 
+import math
 import os
 import time
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 
 from longthread.git import digest, find_root, git
@@ -17,12 +18,13 @@ _MOST_RENAMES = 20
 
 
 class WorkingTree:
-    """Paths are from the root, with forward slashes. `patience` bounds the seconds spent following renames."""
+    """Paths are from the root, with forward slashes. `patience` bounds the seconds spent searching."""
 
-    def __init__(self, directory: Path, patience: float = 60) -> None:
+    def __init__(self, directory: Path, patience: float = math.inf) -> None:
         self.directory = directory.resolve()
         root = find_root(self.directory)
         self.root, self.has_git = root or self.directory, root is not None
+        self.gave_up = 0  # how often a search has run out of patience
         self._patience = patience
         self._answers: dict[tuple[str, ...], str] = {}
         self._digests: dict[str, str | None] = {}
@@ -39,6 +41,11 @@ class WorkingTree:
         if self.has_git:
             return frozenset(filter(None, (git(self.root, "ls-files", "-z") or "").split("\0")))
         return frozenset(islice(self._walk(), _MOST_LOOSE_FILES))
+
+    @property
+    def present(self) -> frozenset[str]:
+        """The tracked files, and the new ones that git does not ignore."""
+        return self.tracked | self._untracked()
 
     def locate(self, name: str) -> str | None:
         """The tracked file that a user means by a path: absolute, from the directory, or from the root."""
@@ -69,6 +76,38 @@ class WorkingTree:
             self._symbols[path] = find_symbols(path, self.read(path) or "")
         return self._symbols[path]
 
+    def text_at(self, path: str, symbol: str) -> str | None:
+        """Of a definition or, with no symbol, of the file."""
+        return self.symbols(path).get(symbol) if symbol else self.read(path)
+
+    def committed(self, commit: str, path: str) -> str | None:
+        """A file's text at a commit, as `read` would give it."""
+        text = self._ask("cat-file", "blob", f"{commit}:{path}", whole=True) if commit.isalnum() else ""
+        return text.removeprefix("\ufeff").replace("\r\n", "\n") if 0 < len(text) <= _LARGEST_FILE else None
+
+    def has_folder(self, path: str) -> bool:
+        return self._inside(self.root / path) == path.rstrip("/") and (self.root / path).is_dir()
+
+    def files_with(self, text: str) -> list[str]:
+        """The present files that have this text, in any case."""
+        if self.has_git:
+            found = self._ask("grep", "-lzIiF", "--untracked", "-e", text, "--").split("\0")
+            # A hidden file that is not tracked, such as .env, is the user's own.
+            return sorted(path for path in found if path and ("/." not in f"/{path}" or path in self.tracked))
+        paths = takewhile(lambda _: self.has_time(), sorted(self.tracked))
+        return [path for path in paths if text.lower() in (self.read(path) or "").lower()]
+
+    def untracked_copy(self, file_digest: str) -> str | None:
+        """Where a file went that was moved without telling git."""
+        paths = takewhile(lambda _: self.has_time(), sorted(self._untracked() if self.has_git else self.tracked))
+        return next((path for path in paths if self.digest(path) == file_digest), None)
+
+    def has_time(self) -> bool:
+        """For a search to ask as it goes. The clock starts with the first search."""
+        is_late = time.monotonic() >= self._deadline
+        self.gave_up += is_late
+        return not is_late
+
     def follow(self, path: str, commit: str) -> str | None:
         """Where the file that had this path at the commit is now."""
         if self.digest(path):
@@ -96,11 +135,20 @@ class WorkingTree:
         fields = self._ask(command, "-M", "--diff-filter=R", "--name-status", "-z", *arguments, "--").split("\0")
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
-    def _ask(self, *arguments: str) -> str:
+    def _untracked(self) -> frozenset[str]:
+        others = self._ask("ls-files", "-z", "--others", "--exclude-standard") if self.has_git else ""
+        return frozenset(filter(None, others.split("\0")))
+
+    @cached_property
+    def _deadline(self) -> float:
+        return time.monotonic() + self._patience
+
+    def _ask(self, *arguments: str, whole: bool = False) -> str:
         if arguments not in self._answers:
-            start = time.monotonic()
-            self._answers[arguments] = git(self.root, *arguments, timeout=self._patience) or ""
-            self._patience -= time.monotonic() - start
+            answer = git(self.root, *arguments, timeout=min(self._deadline - time.monotonic(), 60), whole=whole)
+            if answer is None and not self.has_time():
+                return ""
+            self._answers[arguments] = answer or ""
         return self._answers[arguments]
 
     def _inside(self, file: Path) -> str | None:

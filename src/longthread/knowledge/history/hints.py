@@ -8,7 +8,8 @@ from longthread.core.refs import ref_name
 from longthread.core.text import defuse
 from longthread.knowledge.history.opening_context import GIT_PATIENCE, memory_entry, note_entry, within
 from longthread.knowledge.memory.notes import open_notes
-from longthread.knowledge.memory.standing import active_memories, standings
+from longthread.knowledge.memory.shown import note_shown
+from longthread.knowledge.memory.standing import Standing, active_memories, standings
 from longthread.knowledge.search.hints import Match
 from longthread.knowledge.search.terms import read_terms
 from longthread.store.database import Database
@@ -23,15 +24,21 @@ _UNITS = (("day", 86_400), ("hour", 3_600))
 _LONG_GAP = 2 * 3_600
 
 
-def hint(database: Database, checkout: Checkout, text: str, past: Iterable[Match], in_view: str) -> str:
+def hint(
+    database: Database, checkout: Checkout, text: str, past: Iterable[Match], in_view: str, reader: str = ""
+) -> str:
     """Empty unless something matches well. What the view has already is not said again."""
     lines: list[str] = []
+    found: list[Standing] = []
     if not checkout.is_unknown:
         memories = _bearing_on(text, active_memories(database, checkout, _MOST_SEARCHED))
-        lines += map(memory_entry, standings(checkout, memories, GIT_PATIENCE))
+        found = standings(checkout, memories, GIT_PATIENCE)
+        lines += map(memory_entry, found)
         lines += [note_entry(note) for note in open_notes(database, checkout) if note.condition and note.due]
     lines += [defuse(f"- {ref_name(match.ref)} ({match.speaker}, folded): {match.snippet}") for match in past]
     new = list(within((line for line in lines if line not in in_view), _TOKENS))
+    shown = (each for each, line in zip(found, lines, strict=False) if each.doubts and line in new)
+    note_shown(database, checkout, reader, shown)
     return "\n".join(["<longthread-hint>", _PREFACE, *new, "</longthread-hint>"]) if new else ""
 
 

@@ -9,7 +9,8 @@ from longthread.core.text import count_tokens, defuse, one_line
 from longthread.git import find_root, is_stray_link
 from longthread.knowledge.memory.notes import open_notes
 from longthread.knowledge.memory.overview import overview_of
-from longthread.knowledge.memory.report import note_line
+from longthread.knowledge.memory.report import caveat, note_line
+from longthread.knowledge.memory.shown import note_shown
 from longthread.knowledge.memory.standing import Standing, standings
 from longthread.redaction import redact
 from longthread.store.database import Database
@@ -28,11 +29,12 @@ _PREFACE = (
 _ARCHITECTURE_FILES = ("ARCHITECTURE.md", "docs/architecture.md", "docs/ARCHITECTURE.md", "STRUCTURE.md")
 _OUR_SECTION = re.compile(r"<!-- longthread:begin(?:(?!<!-- longthread:).)*+<!-- longthread:end -->", re.DOTALL)
 _MOST_MEMORIES, _MOST_FILES = 80, 10
+_MOST_CHANGES = 5  # doubtful memories that show what has changed; more would crowd out the others
 _LONGEST_NOTES = 64_000  # bytes read of an architecture file
 
 
 def opening_context(
-    database: Database, checkout: Checkout, settings: MemorySettings, tokens: int, *, with_files: bool
+    database: Database, checkout: Checkout, settings: MemorySettings, tokens: int, *, with_files: bool, reader: str = ""
 ) -> str:
     """Empty if there is nothing to tell. Memories come first, and leave a share of the budget to the rest."""
     if checkout.is_unknown:
@@ -53,20 +55,23 @@ def opening_context(
     if settings.opening:
         add("Notes left for later:", (note_entry(note) for note in open_notes(database, checkout) if note.due), 0.25)
         best = standings(checkout, list_facts(database, checkout.project_id, _MOST_MEMORIES), GIT_PATIENCE)
-        add("Memories:", map(memory_entry, best), 0.7 if has_docs else 0.92 if files else 1)
+        detailed = [each for each in best if each.doubts][:_MOST_CHANGES]
+        entries = (memory_entry(each, with_changes=each in detailed) for each in best)
+        add("Memories:", entries, 0.7 if has_docs else 0.92 if files else 1)
+        note_shown(database, checkout, reader, detailed)
     add("Files that earlier sessions read most:", files, 0.8 if has_docs else 1)
     add("How the project is laid out, as last checked:", map(memory_entry, overview), 0.92 if architecture else 1)
     add(f"The start of {name}; read the file for the rest:", architecture, 1, skip_long=False)
     return "\n\n".join([f"{OPENING_TAG}\n{_PREFACE}", *sections]) + "\n</longthread-memory>" if sections else ""
 
 
-def memory_entry(standing: Standing) -> str:
-    memory, files = standing.memory, one_line(", ".join(standing.files), 160)
-    doubt = f" (DOUBTFUL: its code in {files} has changed since; check before you rely on it)"
-    if files and not standing.is_checked:
-        files += "; not checked against your code"
-    where = doubt if standing.state == "doubtful" else f" ({files})" if files else ""
-    return defuse(f"- [{memory.id}] {memory.text}{where}")
+def memory_entry(standing: Standing, *, with_changes: bool = True) -> str:
+    warning = caveat(standing, with_changes=with_changes)
+    if standing.doubts:
+        about = f"{warning}. Check it, then confirm or edit it"
+    else:
+        about = "; ".join(filter(None, (one_line(", ".join(standing.files), 160), warning))) or "checked"
+    return defuse(f"- [{standing.memory.id}] {standing.memory.text} ({about})")
 
 
 def note_entry(note: Note) -> str:

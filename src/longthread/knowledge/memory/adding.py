@@ -72,22 +72,30 @@ def _propose(database: Database, checkout: Checkout, finder: AnchorFinder | None
         if draft.files:
             raise UserError(NO_CODE)
     elif draft.anchors and not personal:
-        memory = replace(memory, anchors=tuple(filter(None, (_adopt(finder.tree, each) for each in draft.anchors))))
+        adopted = (_adopt(finder.tree, each, draft.text) for each in draft.anchors)
+        memory = replace(memory, anchors=tuple(filter(None, adopted)))
     elif not personal and not draft.independent:
         nearby = files_of_turn(database, finder.tree, draft.sources[-1]) if draft.sources else ()
         memory = replace(memory, anchors=finder.find(draft.text, draft.files, nearby))
     return replace(memory, **draft.settings(checkout))
 
 
-def _adopt(tree: WorkingTree, anchor: Anchor) -> Anchor | None:
-    """An anchor from an export keeps its hash, so that a memory that was doubtful there is doubtful here."""
+def _adopt(tree: WorkingTree, anchor: Anchor, words: str) -> Anchor | None:
+    """An anchor from an export keeps its hashes, so that a memory that was doubtful there is doubtful here."""
+    anchor = replace(anchor, file_digest="", commit="", text="")
     path = PurePosixPath(anchor.path)
-    if path.is_absolute() or ".." in path.parts or not anchor.path.isprintable() or not path.parts:
+    if path.is_absolute() or ".." in path.parts or not anchor.path.isprintable():
         return None
-    if anchor.path not in tree.tracked and os.path.lexists(tree.root / path):
+    if any(name not in words and name not in words.lower() for name in anchor.names):
         return None
-    same = [current for current in renewed(tree, [anchor]) if current.digest == anchor.digest]
-    return same[0] if same else Anchor(anchor.path, anchor.symbol, anchor.digest)
+    if anchor.basis in ("name", "absent") and not (anchor.names and all(anchor.names)):
+        return None
+    if not path.parts:
+        return anchor if anchor.basis == "absent" and not anchor.path else None
+    if anchor.path not in tree.tracked and os.path.lexists(tree.root / path) and not anchor.path.endswith("/"):
+        return None
+    same = [now for now in renewed(tree, [anchor], words) if now.digest and now.digest == anchor.digest]
+    return replace(same[0], confirmed=anchor.confirmed) if same else anchor
 
 
 class _Learner:

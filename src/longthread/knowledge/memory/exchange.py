@@ -17,7 +17,7 @@ from longthread.knowledge.memory.draft import Draft
 from longthread.knowledge.memory.wording import clean, without_injected
 from longthread.redaction import redact
 from longthread.store.database import Database
-from longthread.store.memories import Memory, list_memories
+from longthread.store.memories import Anchor, Memory, list_memories
 from longthread.store.projects import Checkout
 
 HEADINGS = {
@@ -114,11 +114,18 @@ def _details(memory: Memory) -> dict[str, Any]:
         "pinned": memory.pinned,
         "archived": memory.status == "archived",
         "independent": memory.independent,
-        "anchors": [{"path": each.path, "symbol": each.symbol, "digest": each.digest} for each in memory.anchors],
+        "anchors": list(map(_without_code, memory.anchors)),
     }
     private = {} if memory.shareable and memory.scope == "project" else {"shareable": memory.shareable}
     usual = {"key": memory.fingerprint, "importance": memory.importance}
     return usual | private | {name: value for name, value in unusual.items() if value}
+
+
+def _without_code(anchor: Anchor) -> dict[str, Any]:
+    basis = {
+        name: value for name in ("basis", "meaning", "names", "lines", "confirmed") if (value := getattr(anchor, name))
+    }
+    return {"path": anchor.path, "symbol": anchor.symbol, "digest": anchor.digest} | basis
 
 
 def _lines(data: bytes) -> list[str]:

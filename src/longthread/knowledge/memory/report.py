@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from longthread.core.refs import ref_name
+from longthread.core.text import one_line
 from longthread.knowledge.memory.adding import Added
 from longthread.knowledge.memory.changes import changed_fields
-from longthread.knowledge.memory.standing import Standing
+from longthread.knowledge.memory.differences import diff_lines, headline, in_brief, place_of
+from longthread.knowledge.memory.standing import NO_ANCHOR, Standing
 from longthread.store.memories import Anchor, Change, Memory
 from longthread.store.notes import Note
 
+_DIFF_LINES, _DIFF_WIDTH = 120, 400
 _OUTCOMES = {
     "added": "Added memory {id}",
     "merged": "Memory {id} says that already, and stays as it is. Edit it to change it",
@@ -27,19 +30,46 @@ def outcome_line(added: Added) -> str:
 
 
 def places(anchors: Sequence[Anchor]) -> str:
-    return ", ".join(f"{anchor.path}::{anchor.symbol}" if anchor.symbol else anchor.path for anchor in anchors)
+    return ", ".join(map(place_of, anchors))
 
 
 def labels(standing: Standing) -> str:
     memory = standing.memory
     flags = {"pinned": memory.pinned, "user": memory.scope == "user", memory.status: memory.status != "active"}
-    return ", ".join([standing.state, *(flag for flag, holds in flags.items() if holds)])
+    state = [standing.state] * (not standing.unchecked or not memory.anchors) + ["not checked"] * bool(
+        standing.unchecked
+    )
+    return ", ".join([*state, *(flag for flag, holds in flags.items() if holds)])
+
+
+def caveat(standing: Standing, *, with_changes: bool = True) -> str:
+    """What a reader must know before relying on a memory, in one line. Empty if its code bears it out."""
+    if standing.unchecked:
+        return "not checked" if standing.unchecked == NO_ANCHOR else f"not checked: {standing.unchecked}"
+    if not standing.doubts:
+        return ""
+    first, *others = standing.doubts
+    what = [in_brief(first, standing.memory.text) if with_changes else headline(first)]
+    what += [one_line("; ".join(map(headline, others)), 160)] if others else []
+    return f"DOUBTFUL: {'; '.join(what)}"
+
+
+def changes_in_full(standing: Standing) -> str:
+    """Each anchor that does not hold, with its diff."""
+    parts = []
+    for doubt in standing.doubts:
+        lines = diff_lines(doubt)
+        parts.append(f"{headline(doubt)}{':' if lines else '.'}")
+        parts += [line if len(line) <= _DIFF_WIDTH else f"{line[:_DIFF_WIDTH]} […]" for line in lines[:_DIFF_LINES]]
+        parts += [f"and {len(lines) - _DIFF_LINES:,} more lines"] * (len(lines) > _DIFF_LINES)
+    return "\n".join(parts)
 
 
 def details(standing: Standing) -> list[tuple[str, str]]:
     memory = standing.memory
     rows = {
         "State": labels(standing),
+        "Not checked": standing.unchecked,
         "Category": memory.category,
         "Importance": str(memory.importance),
         "Shareable": "yes" if memory.shareable else "no",

@@ -51,6 +51,7 @@ class Hit:
     label: str  # the speaker, author, category or state
     time: float
     doubtful: bool = False
+    caveat: str = ""  # for a memory that is doubtful, or could not be checked
 
 
 class Results(NamedTuple):
@@ -163,4 +164,8 @@ def _with_doubt(database: Database, checkout: Checkout, hit: Hit) -> Hit:
         return hit
     with database.read() as connection:
         memory = find_memory(connection, int(hit.ref))
-    return replace(hit, doubtful=standings(checkout, [memory], patience=1)[0].state == "doubtful") if memory else hit
+    if not memory:
+        return hit
+    (found,) = standings(checkout, [memory], patience=1)
+    caveat = "doubtful: its code has changed" if found.doubts else "not checked" if found.unchecked else ""
+    return replace(hit, doubtful=bool(found.doubts), caveat=caveat)

@@ -56,6 +56,11 @@ def spell_out(text: str) -> str:
     return " ".join([spaced, *parts])
 
 
+def apart(text: str) -> str:
+    """With spaces around each run of an unspaced script, so that a name inside a sentence stands alone."""
+    return text if text.isascii() else _UNSPACED_RUN.sub(r" \g<0> ", text)
+
+
 def bare_words(text: str) -> str:
     """For PostgreSQL, which would keep accents, take a path for one word, and skip what looks like a tag."""
     if not text.isascii():

@@ -12,7 +12,8 @@ from longthread.background.dreamer.evidence import Evidence, checked
 from longthread.background.dreamer.task import Item, Task
 from longthread.background.llm import Refusal
 from longthread.knowledge.code.working_tree import WorkingTree
-from longthread.knowledge.memory.anchors import AnchorFinder, joined, renewed
+from longthread.knowledge.memory.anchors import AnchorFinder, joined, renewed, vouched_before
+from longthread.knowledge.memory.differences import place_of
 from longthread.knowledge.memory.report import places
 from longthread.knowledge.memory.standing import active_memories
 from longthread.store.dreams import folders_of
@@ -58,7 +59,7 @@ class Rechecking(Task[Case]):
         lines = [f"Memory {memory.id}{' (pinned)' * memory.pinned}: {memory.text}"]
         lines.append(f"It rests on {places(memory.anchors) or 'no known file'}.")
         for drift in drifts:
-            place = places([replace(drift.anchor, path=drift.path)])
+            place = place_of(drift.anchor, drift.path)
             lines.append(f"{place} {'is gone' if drift.after is None else 'has changed'}:\n{excerpt(drift.diff())}")
         return "\n".join(lines)
 
@@ -108,9 +109,9 @@ class Rechecking(Task[Case]):
 
     def _anchors(self, memory: Memory, text: str, evidence: Iterable[Evidence]) -> tuple[Anchor, ...]:
         """The old places, and what the new text names. If one is gone, the evidence says where to look."""
-        old = renewed(self.tree, memory.anchors)
+        old = renewed(self.tree, memory.anchors, text)
         if text == memory.text and len(old) == len(memory.anchors):
-            return old
+            return vouched_before(old, memory.anchors)
         cited = sorted({each.path for each in evidence if self.tree.digest(each.path)})
         finder = AnchorFinder(self.tree, [text])
         return joined(old, finder.find(text, nearby={*cited, *(each.path for each in old)})) or finder.find(text, cited)

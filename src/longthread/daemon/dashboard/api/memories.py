@@ -3,7 +3,6 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable
-from difflib import unified_diff
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,15 +17,14 @@ from longthread.knowledge.code.working_tree import WorkingTree
 from longthread.knowledge.history.status import counted
 from longthread.knowledge.memory import changes, editing, notes
 from longthread.knowledge.memory.adding import add_memories
+from longthread.knowledge.memory.differences import diff_lines, place_of
 from longthread.knowledge.memory.draft import Draft, Scope
 from longthread.knowledge.memory.report import change_line, outcome_line, places
-from longthread.knowledge.memory.standing import Standing, State, anchored_text, standing
-from longthread.redaction import redact
+from longthread.knowledge.memory.standing import Doubt, Standing, State, standing
 from longthread.store.memories import (
     CATEGORIES,
     OVERVIEW,
     PRIMERS,
-    Anchor,
     Cause,
     Memory,
     Status,
@@ -48,6 +46,7 @@ class Seen(Struct):
 
     id: Count
     version: Count
+    stamp: str = ""  # of its code
 
 
 class Fields(Struct, forbid_unknown_fields=True):
@@ -94,7 +93,7 @@ def listing(
         "categories": CATEGORIES,
         "page": {"offset": offset, "size": size, "total": len(found)},
         "memories": [
-            _record(each) | {"diffs": _diffs(tree, each) if shelf == "doubtful" else []}
+            _record(each) | {"diffs": _diffs(each) if shelf == "doubtful" else []}
             for each in found[offset : offset + size]
         ],
         "notes": [
@@ -114,7 +113,7 @@ def show(site: Site, project: Count, id: Count) -> object:
         undone = undone_changes(connection)
     return _record(found) | {
         "categories": CATEGORIES,
-        "diffs": _diffs(tree, found),
+        "diffs": _diffs(found),
         "anchors": [{"place": places([each]), "changed": each in found.changed} for each in found.memory.anchors],
         "sources": [{"session": each.session, "ref": ref_name(each.ref)} for each in found.memory.sources],
         "history": [
@@ -150,9 +149,9 @@ def apply(site: Site, project: Count, verb: Verb, memories: list[Seen]) -> objec
     change, changed, refusals = _doing(site, checkout, verb, cause), 0, []
     for seen in memories:
         try:
-            changed += change(_as_seen(site, checkout, seen)).version != seen.version
+            changed += change(_as_seen(site, checkout, seen), seen.stamp).version != seen.version
         except UserError as fault:
-            refusals.append(str(fault))
+            refusals.append(str(fault).partition("\n")[0])  # the page shows the diff itself
     return {"run": cause.run, "changed": changed, "refusals": refusals}
 
 
@@ -183,12 +182,12 @@ def close_note(site: Site, project: Count, id: Count) -> str:
     return f"Closed note {id}."
 
 
-def _doing(site: Site, checkout: Checkout, verb: Verb, cause: Cause) -> Callable[[Memory], Memory]:
+def _doing(site: Site, checkout: Checkout, verb: Verb, cause: Cause) -> Callable[[Memory, str], Memory]:
     if verb in _STATUSES:
-        return lambda memory: editing.set_status(site.database, memory, _STATUSES[verb], cause)
+        return lambda memory, _: editing.set_status(site.database, memory, _STATUSES[verb], cause)
     if verb == "confirm":
-        return lambda memory: editing.confirm(site.database, checkout, memory, cause)
-    return lambda memory: editing.edit(site.database, checkout, memory, Draft(pinned=verb == "pin"), cause)
+        return lambda memory, stamp: editing.confirm(site.database, checkout, memory, cause, stamp)
+    return lambda memory, _: editing.edit(site.database, checkout, memory, Draft(pinned=verb == "pin"), cause)
 
 
 def _as_seen(site: Site, checkout: Checkout, seen: Seen) -> Memory:
@@ -212,22 +211,20 @@ def _mentions(query: str, *texts: str) -> bool:
 
 def _record(found: Standing) -> dict[str, Any]:
     names = ("id", "version", "text", "category", "importance", "scope", "pinned", "shareable", "status", "updated_at")
-    return {name: getattr(found.memory, name) for name in names} | {"state": found.state, "files": found.files}
+    checks = {"state": found.state, "files": found.files, "unchecked": found.unchecked, "stamp": found.stamp}
+    return {name: getattr(found.memory, name) for name in names} | checks
 
 
-def _diffs(tree: WorkingTree, found: Standing) -> list[dict[str, object]]:
-    return [_diff(tree, anchor) for anchor in found.changed]
+def _diffs(found: Standing) -> list[dict[str, object]]:
+    return list(map(_diff, found.doubts))
 
 
-def _diff(tree: WorkingTree, anchor: Anchor) -> dict[str, object]:
-    """From the code as it was anchored to the code in the checkout. Very long code was not kept, and has no lines."""
-    path = tree.follow(anchor.path, anchor.commit)
-    now = anchored_text(tree, path, anchor.symbol) if path else None
-    after = redact(now or "").splitlines() if anchor.text else []
-    lines = list(unified_diff(anchor.text.splitlines(), after, lineterm=""))[3:]
+def _diff(doubt: Doubt) -> dict[str, object]:
+    lines = diff_lines(doubt)
     return {
-        "place": places([anchor]),
-        "gone": now is None,
+        "place": place_of(doubt.anchor, "" if doubt.anchor.basis == "absent" else doubt.path),
+        "gone": doubt.what == "is gone",
+        "note": f"{doubt.what}: {doubt.path}" if doubt.what in ("has moved", "has appeared") else "",
         "lines": lines[:_DIFF_LINES],
         "more": len(lines[_DIFF_LINES:]),
     }

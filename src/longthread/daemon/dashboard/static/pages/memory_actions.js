@@ -11,10 +11,11 @@ let last = null;
 
 addEventListener("hashchange", () => (last = null));
 
-export const seen = ({ id, version }) => ({ id, version });
+export const seen = ({ id, version, stamp }) => ({ id, version, stamp });
 
 export const badges = (memory) => [
-  badge(memory.state, { anchored: "good", doubtful: "warn" }[memory.state]),
+  !(memory.unchecked && memory.state === "anchored") && badge(memory.state, { anchored: "good", doubtful: "warn" }[memory.state]),
+  Boolean(memory.unchecked) && badge(memory.state === "anchored" ? `not checked: ${memory.unchecked}` : "not checked"),
   memory.pinned && badge("pinned", "accent"),
   memory.status !== "active" && badge(memory.status, "bad"),
 ];

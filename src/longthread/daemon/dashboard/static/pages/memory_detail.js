@@ -49,14 +49,14 @@ export function doubt(project, memory, categories) {
   return h("section.card", { key: memory.id }, h("div.columns", words, h("div.stack", memory.diffs.map(diff))));
 }
 
-function diff({ place, gone, lines, more }) {
+function diff({ place, gone, note, lines, more }) {
   const shown = lines.map((line) => h(LINE_TAGS[line[0]] ?? "span", line));
   return h(
     "div.stack",
-    h("p", h("code", place), " ", gone && badge("gone", "bad")),
+    h("p", h("code", place), " ", gone && badge("gone", "bad"), note),
     lines.length
       ? h("pre.diff", { tabindex: 0 }, shown, more > 0 && h("span.muted", `and ${counted(more, "more line")}`))
-      : h("p.muted", "There is no diff: the code was too long to keep, or only a secret in it has changed."),
+      : !note && h("p.muted", "There is no diff: the code was too long to keep, or only a secret in it has changed."),
   );
 }
 

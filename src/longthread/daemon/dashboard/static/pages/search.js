@@ -68,7 +68,7 @@ function heading(hit) {
     ? link("session", { id: hit.session })
     : { memory: link("memories", { id: hit.ref }), note: link("memories", { shelf: "notes" }) }[hit.kind];
   const opener = hit.kind === "message" ? messageButton(hit.session, hit.ref) : h(href ? "a.mono" : "code", { href }, name);
-  return h("p", opener, " ", h("span.muted", hit.label), " ", hit.doubtful && badge("doubtful", "warn"));
+  return h("p", opener, " ", h("span.muted", hit.label), " ", hit.doubtful ? badge("doubtful", "warn") : Boolean(hit.caveat) && badge(hit.caveat));
 }
 
 function marked(text, q) {
