@@ -7,11 +7,14 @@ from longthread.core.agents import traffic
 from longthread.core.agents.injected_text import interjection
 from longthread.core.agents.traffic import Ended, Event, Said, Started, Traffic, between
 from longthread.core.messages import Call, Result
+from longthread.core.text import one_line
 from longthread.jsontext import as_text
 
 _REMINDER, _END_OF_REMINDER = "<system-reminder>", "</system-reminder>"
 _IN_A_REMINDER = rf"(?:{_REMINDER}\s*+)?"
-_REFUSED = re.compile(r"(?:The user doesn't want to|Permission for this tool use was denied).{0,400}?the user said:\n")
+_REFUSED = re.compile(
+    r"(?:The user doesn't want to|Permission for this tool use was denied)(?P<reason>.{0,400}?the user said:\n)?"
+)
 _BACKGROUND = re.compile(
     r"Command (?:running in background|was manually backgrounded|did not complete|was moved to the background)"
     r"[^\n]{0,200}?\bID: ([\w-]+)"
@@ -50,7 +53,7 @@ def _subagent(call: Call, result: Result) -> Iterator[Event]:
 
 def _started(task: str, call: Call, result: Result) -> Started:
     output = _OUTPUT_FILE.search(result.text[:2_000])
-    return Started(task, traffic.purpose(call)[:200] + (f" (output in {output[1]})" if output else ""))
+    return Started(task, one_line(traffic.purpose(call), 200) + (f" (output in {output[1]})" if output else ""))
 
 
 def _task_output(call: Call, result: Result) -> Iterator[Event]:
@@ -86,7 +89,8 @@ def _plan(call: Call, result: Result) -> Iterator[Event]:
 
 def _refusal(call: Call, result: Result) -> Iterator[Event]:
     if refused := _REFUSED.match(result.text):
-        yield from traffic.refusal(call, result, result.text[refused.end() :].partition(_REMINDER)[0].strip())
+        reason = result.text[refused.end() :].partition(_REMINDER)[0].strip() if refused["reason"] else ""
+        yield from traffic.refusal(call, result, reason)
 
 
 def _appended_reminders(call: Call, result: Result) -> Iterator[Event]:
@@ -117,7 +121,9 @@ TRAFFIC = Traffic(
         rf"{_IN_A_REMINDER}The following skills were invoked": "rules",
         r"Implement the following plan:\n": _plan_to_implement,
         r"This session is being continued from a previous": "command",
-        r"Tool loaded\.\s*\Z|\[Image(?::| source:) [^\n]*\]\s*\Z|\[Request interrupted": "notice",
+        r"Tool loaded\.\s*\Z|\[Image(?::| source:) [^\n]*\]\s*\Z": "notice",
+        r"\[Request interrupted by user[ a-z]*\]\s*\Z": traffic.interruption,
+        r"<local-command-caveat>|<(?:bash|local-command)-std(?:out|err)></": lambda _: [],  # these say nothing
         r"[A-Z]\w+(?::\S+)? hook (?:feedback|success|additional context|blocking error|stopped continuation)": "notice",
         r"Caveat: The messages below were generated|Output token limit hit|Claude Code restarted ": "notice",
         r"Continue from where you left off\.\s*\Z|Your tool call was malformed|The turn did not end: ": "notice",

@@ -87,6 +87,7 @@ def proposed_plan(answer: str) -> str:
 TRAFFIC = Traffic(
     texts={
         r"<subagent_notification>": _notification,
+        r"<turn_aborted>": traffic.interruption,
         r"<(?:user_action|agent_message_board_notification)>": "report",
         r"# (?:Context from my IDE setup|Files mentioned by the user):": _from_the_editor,
         r"Another language model started to solve this problem|<codex_internal_context\b": "command",

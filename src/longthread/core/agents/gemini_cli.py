@@ -32,7 +32,7 @@ def _plan(call: Call, result: Result) -> Iterator[Event]:
     if result.text.startswith("Plan approved."):
         yield Said("approved-plan", result.text)
     elif result.text.startswith(_FEEDBACK):
-        yield Said("question", "The user rejected your plan.")
+        yield Said("event", "The user rejected your plan")
         yield Said("decision", result.text.removeprefix(_FEEDBACK).partition("\n\nThe plan is stored at")[0])
 
 

@@ -7,7 +7,7 @@ from longthread.core.agents import traffic
 from longthread.core.agents.traffic import Ended, Event, Said, Started, Traffic, between
 from longthread.core.messages import Call, Result
 
-_REFUSED = "The user rejected permission to use this specific tool call with the following feedback: "
+_REFUSED = "The user rejected permission to use this specific tool call"
 _RULES = "\n<system-reminder>\nInstructions from: "
 _TASK = r'<task id="([^"]+)" state="(\w+)"'
 
@@ -37,7 +37,7 @@ def _refusal(call: Call, result: Result) -> Iterator[Event]:
     if (text := result.text[:200].removeprefix("Error: ")).startswith(_REFUSED) or (
         text.startswith('{"error":') and _REFUSED in text
     ):
-        yield from traffic.refusal(call, result, result.text.partition(_REFUSED)[2])
+        yield from traffic.refusal(call, result, result.text.partition(" with the following feedback: ")[2])
 
 
 TRAFFIC = Traffic(

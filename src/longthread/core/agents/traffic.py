@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from longthread.core.messages import Call, Result
+from longthread.core.text import one_line
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text, loads
 
 Voice = Literal[
@@ -14,6 +15,7 @@ Voice = Literal[
     "unsure",  # the user's or the program's; kept like the user's words, without their authority
     "command",  # the prompt that a slash command expands to
     "question",  # what the model put to the user, to which a decision replies
+    "event",  # our own short note of something that the user did, such as interrupting
     "answer",  # the model's text at the end of a turn
     "remark",  # the model's text between tool calls
     "report",  # from a subagent or a background task
@@ -122,13 +124,17 @@ def quoted_answers(call: Call, result: Result) -> Iterator[Event]:
             yield Said("unsure", answer)
 
 
+def interruption(text: str) -> list[Event]:
+    return [Said("event", "The user interrupted you")]
+
+
 def refusal(call: Call, result: Result, reason: str) -> Iterator[Event]:
-    """The user's reason for refusing a call.
+    """That the user refused a call, and their reason if they gave one.
 
     A file or a server can give the same text as its output. Only a failure of the agent's own tool rules that out.
     """
     certain = result.failed and not call.name.startswith("mcp")
     subject = next((text for key in ("file_path", "filePath") if (text := as_text(call.args.get(key)))), purpose(call))
-    outcome = "The user refused this call" if certain else "The result of this call says that the user refused it"
-    yield Said("question", f"{outcome}: {call.name} {subject[:200].removeprefix(call.name)}".rstrip())
+    outcome = "The user refused this call" if certain else "Its result says that the user refused this call"
+    yield Said("event", f"{outcome}: {call.name} {one_line(subject.removeprefix(call.name), 200)}".rstrip())
     yield Said("decision" if certain else "unsure", reason)

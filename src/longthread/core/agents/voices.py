@@ -85,7 +85,8 @@ def _in_user_message(message: Message, calls: Mapping[str, Call], expects_prompt
                 if expects_prompt or " " in typed:
                     yield Said("user" if expects_prompt else "decision", typed)
         elif isinstance(part, Context):
-            yield from _recognise(part.text) or [Said("rules" if is_standing(part.text) else "notice", part.text)]
+            known = _recognise(part.text)
+            yield from [Said("rules" if is_standing(part.text) else "notice", part.text)] if known is None else known
         elif isinstance(part, Interjection):
             yield Said("user", part.text)
         elif isinstance(part, Text):

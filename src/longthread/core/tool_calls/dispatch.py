@@ -66,6 +66,12 @@ def _codex_shell(call: Call, result: Result) -> list[Action]:
     return shell.run(call.args, codex_outcome(result.text))
 
 
+def _poll(call: Call, result: Result) -> list[Action]:
+    """Codex waits for a running command with this. Only its failure is news."""
+    outcome, what = codex_outcome(result.text), f"the command in session {call.args.get('session_id')}"
+    return [Failure(what, cause(outcome.text)) if outcome.failed else Run(f"waited for {what}")]
+
+
 def _patch(call: Call, result: Result) -> list[Action]:
     text = next((text for key in ("input", "patchText", "patch") if (text := as_text(call.args.get(key)))), "")
     outcome = codex_outcome(result.text)
@@ -143,6 +149,7 @@ _JUDGE_THEMSELVES: dict[str, Reader] = {
     "shellcommand": _codex_shell,
     "localshellcall": _codex_shell,
     "execcommand": _codex_shell,
+    "writestdin": _poll,
     "runshellcommand": gemini_cli.run,
     "applypatch": _patch,
     "exec": _script,

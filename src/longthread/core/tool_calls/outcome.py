@@ -41,13 +41,14 @@ _CODEX_HEADER = re.compile(
 )
 _CODEX_EXIT = re.compile(r"(?:Exit code:|exited with code) (-?\d{1,9})\n")
 _ERROR = re.compile(
-    r"\bFAIL(?:ED)?\b|\(fail\)|^\s*+(?:not ok\b|[✗✖✕●]|E {2,}\S)"
-    r"|(?i:(?:error|exception|fatal|panic)(?:\[\w+\]| TS\d+)?:)"
+    r"\bFAIL(?:ED)?\b|\(fail\)|^\s*+(?:not ok\b|[✗✖✕●\u00d7]|E {2,}\S)"
+    r"|^(?:\[\S+\] )?[^\s:]++:\d+:\d+: |(?i:(?:error|exception|fatal|panic)(?:\[\w+\]| TS\d+)?:)"
 )
 _TELLING = re.compile(r"(?:errors?|\bfail(?:ed|ures?|ing|s)?|\bfatal|\bdenied|\bnot found|\bno such)\b", re.IGNORECASE)
 _NONE = re.compile(r"\b(?:0|no) (?:errors?|fail\w*)|\b(?:errors?|fail\w*)[:=] ?0\b", re.IGNORECASE)
+_WRAPPER = re.compile(r"exited with code|task failed|^make\b.*\*\*\*")  # says only that something inside failed
 _PASSED = re.compile(r"\s*+(?:ok\b|PASS|--- PASS|=== RUN|\(pass\)|[✓✔])|.*\bPASSED\b")
-_CUES = ("error", "fail", "fatal", "exception", "panic", "denied", "not ", "no such", "e  ")
+_CUES = ("error", "fail", "fatal", "exception", "panic", "denied", "not ", "no such", "e  ", ": ")
 _END_OF_OUTPUT = 20_000  # characters; the start and the end of a failure's output are searched this far
 
 
@@ -106,9 +107,10 @@ def cause(text: str) -> str:
     suspects = [at for at, line in enumerate(lines) if _mentions_failure(line[:500])]
     if not suspects:
         return " ".join(lines[-2:]) or "no output"
-    first = next((at for at in suspects if _ERROR.search(lines[at][:500])), suspects[-1])
+    inner = [at for at in suspects if not _WRAPPER.search(lines[at][:500])] or suspects
+    first = next((at for at in inner if _ERROR.search(lines[at][:500])), inner[-1])
     detail = [first + 1] if "".join(lines[first + 1 : first + 2]).startswith((" ", "\t")) else []
-    return " | ".join(lines[at].strip() for at in sorted({first, *detail, suspects[-1]}))
+    return " | ".join(dict.fromkeys(lines[at].strip() for at in sorted({first, *detail, inner[-1]})))
 
 
 def _mentions_failure(line: str) -> bool:
