@@ -1,7 +1,8 @@
 """Choosing what stays of the conversation.
 
 While it fits its budget, all of it stays. Past that, room goes to what the current request builds on, then to the
-user's words, then to answers and reports, each newest first. An answer that gets no room keeps one line.
+user's words, then to answers and reports, each newest first. An answer that gets no room keeps one line, and a
+message of the user's keeps the sentences that forbid something.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from longthread.core.agents.traffic import Voice
+from longthread.core.folding.restrictions import excerpt, restrictions_in
 from longthread.core.text import count_tokens, one_line, shorten
 
 _FRAME = 18  # tokens
@@ -51,7 +53,7 @@ def select(quotes: Sequence[Quote], request: Sequence[int], tokens: int, thread_
         left = tokens * 7 // 8
         left = max(left - _keep_thread(quotes, whole, thread_tokens, kept), left * 2 // 3)
         words = [at for at in whole if at not in kept and quotes[at].voice in _FROM_THE_USER]
-        left -= _keep_words(quotes, words, left, kept)
+        left -= _keep_words_and_restrictions(quotes, words, left, kept)
         for at in whole:
             if at not in kept and quotes[at].voice not in _FROM_THE_USER and quotes[at].tokens() <= left:
                 kept[at] = quotes[at]
@@ -103,6 +105,36 @@ def _keep_words(quotes: Sequence[Quote], newest_first: Sequence[int], tokens: in
         kept[at] = quote
         left -= quote.tokens()
     return tokens - left
+
+
+def _keep_words_and_restrictions(
+    quotes: Sequence[Quote], newest_first: Sequence[int], tokens: int, kept: dict[int, Quote]
+) -> int:
+    """Up to a third of the room goes to restrictions that would be cut. Gives the tokens used."""
+    restrictions = {
+        at: [each[0] for each in restrictions_in(quotes[at].text)]
+        for at in newest_first
+        if quotes[at].voice in ("user", "decision")
+    }
+    for reserve in (0, tokens // 3):
+        words: dict[int, Quote] = {}
+        used = _keep_words(quotes, newest_first, tokens - reserve, words)
+        cut = [
+            at
+            for at, said in restrictions.items()
+            if any(at not in words or each not in words[at].text for each in said)
+        ]
+        if not cut:
+            break
+    for at in cut:
+        ends = (400, 200) if at in words else (_LINE, 0)  # characters
+        quote = replace(quotes[at], text=excerpt(quotes[at].text, *ends))
+        more = quote.tokens() - (words[at].tokens() if at in words else 0)
+        if used + more <= tokens:
+            words[at] = quote
+            used += more
+    kept |= words
+    return used
 
 
 def _keep_lines(quotes: Sequence[Quote], tokens: int, kept: dict[int, Quote]) -> None:
