@@ -128,7 +128,7 @@ class AnchorFinder:
         found += [] if anchors else [(name, self._manifests) for name in tools_in(claim.present)]
         named = []
         for name, paths in found:
-            path = next((path for path in paths if has_name(path, tree.read(path) or "", name)), None)
+            path = next((path for path in paths if has_name(path, tree.read(path) or "", name)), "")
             if path and (anchor := anchor_at(tree, Place(path))):
                 named.append(on_name(anchor, tree.read(path) or "", name, claim))
         return named
