@@ -150,7 +150,8 @@ class _AsyncBody(_Tap, httpx2.AsyncByteStream):
 
 
 def _dialect_of(request: httpx2.Request) -> Dialect | None:
-    return dialect_for(request.url.path) if request.method == "POST" else None
+    is_signed = request.headers.get("Authorization", "").startswith("AWS4-")  # a view would void the signature
+    return dialect_for(request.url.path) if request.method == "POST" and not is_signed else None
 
 
 def _unread(response: httpx2.Response) -> httpx2.Response:

@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from longthread.core.dialects.dialect import AS_ARRAY, Answer, Dialect
+from longthread.core.dialects.frames import AS_FRAMES, FRAMES_TYPE, is_framed, read_frames, write_frame
 from longthread.core.dialects.request import Request
 from longthread.jsontext import JsonObject, as_object, as_objects, dumps, loads
 
@@ -28,6 +29,8 @@ def write_answer(request: Request, text: str, now: float) -> OwnAnswer:
     whole, events = request.dialect.own_answer(text, request.model, request.item(len(request) - 1), now)
     if request.field("stream") == AS_ARRAY:
         return OwnAnswer("application/json", dumps(events))
+    if request.field("stream") == AS_FRAMES:
+        return OwnAnswer(FRAMES_TYPE, b"".join(map(write_frame, events)))
     if request.field("stream") is not True:
         return OwnAnswer("application/json", dumps(whole))
     return OwnAnswer("text/event-stream", b"".join(map(frame, events)))
@@ -40,7 +43,9 @@ def frame(event: JsonObject | str) -> bytes:
 
 
 def stream_events(stream: bytes) -> list[JsonObject]:
-    """The JSON objects of a server-sent event stream. Anything else in it is passed over."""
+    """The JSON objects of an event stream. Anything else in it is passed over."""
+    if is_framed(stream):
+        return list(read_frames(stream))
     events = []
     for event in _LINE_END.sub(b"\n", stream.removeprefix(codecs.BOM_UTF8)).split(b"\n\n"):
         data = b"\n".join(line[5:] for line in event.split(b"\n") if line.startswith(b"data:"))
