@@ -19,7 +19,7 @@ from longthread.daemon.shutdown import Shutdown
 from longthread.daemon.users import WRONG_TOKEN, OneUser, Users, is_same
 from longthread.daemon.watched_store import WatchedStore
 from longthread.engine.engine import Engine
-from longthread.jsontext import dumps
+from longthread.jsontext import JsonObject, dumps
 from longthread.store.problems import Problem
 
 _WITHOUT_AGENT_TOKEN = ("health", "metrics", "dashboard", "proxy")  # each has a check of its own, or needs none
@@ -61,7 +61,7 @@ class Routes:
                 raise BadRequest(WRONG_TOKEN, 401)
             return await handler(request)
         except BadRequest as fault:
-            return _error(request, fault.status, str(fault))
+            return _error(request, fault.status, str(fault), fault.error)
         except web.HTTPException as fault:
             return _error(request, fault.status, "No such route. `longthread url PROVIDER` prints the base URL.")
 
@@ -103,7 +103,7 @@ class Routes:
         return await gateway.handle(request)
 
 
-def _error(request: web.Request, status: int, message: str) -> web.Response:
+def _error(request: web.Request, status: int, message: str, error: JsonObject | None = None) -> web.Response:
     guess = DIALECTS["anthropic" if "anthropic-version" in request.headers else "chat"]
-    body = dumps((dialect_for(request.path) or guess).error(status, f"longthread: {message}"))
+    body = dumps(error or (dialect_for(request.path) or guess).error(status, f"longthread: {message}"))
     return web.Response(status=status, body=body, content_type="application/json")

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy.exc import DBAPIError
 
 from longthread.core.agents.headers import Caller, Purpose
-from longthread.core.dialects.content import blocks_key
 from longthread.core.dialects.dialect import Dialect
-from longthread.core.dialects.request import Request, split
+from longthread.core.dialects.request import BadRequest, Request, split
 from longthread.core.journal.alignment import Path, Trace, root_of
 from longthread.core.journal.compaction_marker import resume_point
 from longthread.core.messages import Message
@@ -79,6 +78,8 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
     # To stop recording drops a session's bookmarks, so a request that has one is spared the question.
     if request is None or not ((bookmark and incoming.recorded) or _is_recorded(incoming, registry.database)):
         return None
+    if wanted := dialect.asks_for_history(request.fields, caller.agent):
+        raise BadRequest("The provider holds this request's history. Send all of it with each request.", *wanted)
     unread = range(len(bookmark.path) if bookmark else 0, len(request))
     messages = [dialect.read(request.item(at)) for at in unread]
     if caller.purpose in (Purpose.SIDE, Purpose.COMPACTION):
@@ -127,7 +128,7 @@ def _after_summary(
     marker, skipped, shared = summary
     messages = list(messages)
     if shared:
-        messages[skipped] = request.dialect.read(without_summary(request.item(skipped)))
+        messages[skipped] = request.dialect.read(without_summary(request.dialect, request.item(skipped)))
     traces = list(map(Trace.of, messages))
     live = registry.summarised_in(marker, incoming.checkout, incoming.caller, messages[skipped:], now)
     if not live:
@@ -149,7 +150,7 @@ def _without_question(request: Request, messages: list[Message], purpose: Purpos
         # The question shares its message with results, and those have to be recorded.
         index = len(request) - len(messages) + last
         item = request.item(index)
-        key = blocks_key(item)
+        key = request.dialect.blocks_key
         blocks = as_objects(item.get(key))
         results = item | {key: [block for block in blocks if request.dialect.read(item | {key: [block]}).results]}
         question = item | {key: [block for block in blocks if block not in results[key]]}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from longthread.core.dialects.content import blocks_key, blocks_of
+from longthread.core.dialects.dialect import Dialect
 from longthread.core.dialects.request import Request
 from longthread.core.journal.compaction_marker import Marker, find_marker
 from longthread.core.messages import Message
@@ -42,6 +42,7 @@ def is_our_answer(message: Message) -> bool:
 
 
 def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary | None:
+    dialect = request.dialect
     first_reply = next((at for at, message in enumerate(messages) if message.role == "assistant"), len(messages) - 1)
     for index in reversed(range(first_reply + 1)):
         if b"[longthread: summary" not in request.raw(index):
@@ -49,10 +50,10 @@ def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary 
         item = request.item(index)
         texts = [
             as_text(item.get("encrypted_content")),
-            *(as_text(block.get("text")) for block in _summary_blocks(item)),
+            *(as_text(block.get("text")) for block in _summary_blocks(dialect, item)),
         ]
         if marker := next(filter(None, map(find_marker, texts)), None):
-            if item.get(blocks_key(item)) and request.dialect.read(without_summary(item)).gist():
+            if dialect.blocks(item) and dialect.read(without_summary(dialect, item)).gist():
                 return FoundSummary(marker, index, shared=True)
             start = index + 1 + any(message.text == _ACKNOWLEDGEMENT for message in messages[index + 1 : index + 2])
             following = (at for at in range(start, len(messages)) if messages[at].role != "system")
@@ -60,11 +61,11 @@ def find_summary(request: Request, messages: Sequence[Message]) -> FoundSummary 
     return None
 
 
-def without_summary(item: JsonObject) -> JsonObject:
-    summaries, key = _summary_blocks(item), blocks_key(item)
-    return item | {key: [block for block in blocks_of(item.get(key)) if block not in summaries]}
+def without_summary(dialect: Dialect, item: JsonObject) -> JsonObject:
+    summaries = _summary_blocks(dialect, item)
+    return dialect.with_blocks(item, [block for block in dialect.blocks(item) if block not in summaries])
 
 
-def _summary_blocks(item: JsonObject) -> list[JsonObject]:
-    texts = ((block, as_text(block.get("text")).lstrip()) for block in blocks_of(item.get(blocks_key(item))))
+def _summary_blocks(dialect: Dialect, item: JsonObject) -> list[JsonObject]:
+    texts = ((block, as_text(block.get("text")).lstrip()) for block in dialect.blocks(item))
     return [block for block, text in texts if text.startswith(_WRAPPERS) and find_marker(text[:2_000])]

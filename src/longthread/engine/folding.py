@@ -1,6 +1,5 @@
 """Deciding on a fold for one request, and making it."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,7 +27,6 @@ from longthread.store.requests import RequestRecord
 
 _LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
 _REPLANS = 3
-BILLING_LINE = re.compile(rb'x-anthropic-billing-header:[^"]*')
 _LATEST_STEPS = 50
 _WITH_TOOLS = "the ctx_expand tool gives any message or block exactly, and ctx_search finds text in them."
 _WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any message or block in full."
@@ -37,8 +35,8 @@ _WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any 
 def setup_hash(placement: Placement) -> int:
     """Of everything ahead of the conversation. When it changes, the provider's cache is lost."""
     request = placement.request
-    ahead = request.model.encode() + request.setup + request.raw(0, placement.preamble.lead)
-    return xxhash.xxh3_64_intdigest(BILLING_LINE.sub(b"", ahead, count=1)) >> 1
+    ahead = request.model.encode() + request.setup_as_cached + request.raw(0, placement.preamble.lead)
+    return xxhash.xxh3_64_intdigest(ahead) >> 1
 
 
 def cache_lost(last: RequestRecord | None, setup: int, limits: Limits, now: float) -> Cause | None:

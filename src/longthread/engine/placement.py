@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from longthread.core.dialects.request import Request
 from longthread.core.journal.alignment import Aligner, Path, Trace
 from longthread.core.journal.tree import Node
-from longthread.core.messages import Entry, Message
+from longthread.core.messages import Entry, Message, Unknown
 from longthread.engine.annotations import Annotator
 from longthread.engine.compaction import without_summary
 from longthread.engine.pins import carry_pins_over
@@ -35,7 +35,7 @@ class Placement:
 
     def item(self, index: int) -> JsonObject:
         item = self.request.item(index)
-        return without_summary(item) if index == self.preamble.shared_with_summary else item
+        return without_summary(self.request.dialect, item) if index == self.preamble.shared_with_summary else item
 
     def skip_summary(self, traces: Sequence[Trace], resume_at: int, now: float) -> None:
         aligner = Aligner(self.live.tree, self.path)
@@ -64,7 +64,8 @@ class Placement:
         steps = {index: Entry(node.ref, messages[index - offset]) for index, node in aligner.added if not node.aside}
         with annotator.problems.survived("Pins were not carried over to a new branch.", self.live.id):
             carry_pins_over(self.live, self.path.head, list(steps.values()))
-        unanswered = [entry for index, entry in steps.items() if index > answered and entry.message.role == "user"]
+        by_code = {call.id for message in messages for call in message.calls if call.runner}
+        unanswered = [each for index, each in steps.items() if index > answered and _takes_text(each.message, by_code)]
         self._add(aligner.added, annotator.write(unanswered, has_tools=self.has_tools), now)
         self.live.move_tip(self.path.head)
 
@@ -90,3 +91,10 @@ class Placement:
         for index, node in added:
             json = dumps(self.item(index)) if index == self.preamble.shared_with_summary else self.request.raw(index)
             self.live.add(NewMessage(node, self.request.dialect.name, now, json, annotations.get(node.ref, "")))
+
+
+def _takes_text(message: Message, by_code: set[str]) -> bool:
+    """Whether we may add to it. The result of a call from running code goes to that code, and must stay exact."""
+    if message.role != "user" or all(isinstance(part, Unknown) for part in message.parts):
+        return False
+    return not any(result.is_sealed or result.id in by_code for result in message.results)

@@ -33,6 +33,8 @@ from longthread.core.messages import Entry
 from longthread.engine.preamble import Preamble
 from longthread.engine.problems import Outdated
 from longthread.engine.read_ahead import ReadAhead
+from longthread.engine.references import resolved
+from longthread.jsontext import JsonObject
 from longthread.knowledge.history.fold_index import FoldIndex
 from longthread.store import controls, folds, journal, requests
 from longthread.store.database import Database
@@ -64,6 +66,30 @@ class Rendered(NamedTuple):
     tokens: int
 
 
+class Bridge(NamedTuple):
+    messages: list[Rendered]
+    calls: frozenset[str]
+
+
+class Repeated(NamedTuple):
+    """What stands around a fold's own message. See `engine/carried.py`."""
+
+    before: bytes
+    blocks: list[JsonObject]  # at the end of that message
+    after: bytes
+    takes_system: bool  # the model takes a system message inside the history
+
+
+class Pairing(NamedTuple):
+    """The calls and results in one message of the tail. See `engine/pairing.py`."""
+
+    calls: dict[str, bool]  # by id: whether running code made it
+    late: frozenset[str]  # results whose call is not in view
+    for_code: frozenset[str]  # results that go to running code, and not to the model
+    is_reference: bool
+    is_said: bool  # it is the user's, and holds no result
+
+
 class ActiveFold:
     """A fold, with what has been worked out from it for earlier requests."""
 
@@ -72,8 +98,10 @@ class ActiveFold:
         self.head_tokens = fold.head_tokens()
         self.next_head_tokens = self.head_tokens  # a guess, put right whenever a fold is planned and does not pay
         self.edited: dict[tuple[str, int, int], Rendered] = {}  # by dialect, place and a hash of the bytes
+        self.repeated: dict[tuple[str, int, int], Repeated] = {}  # by dialect, base and a hash of the request
+        self.pairings: dict[int, Pairing] = {}  # by ref
         self.edited_bytes = 0
-        self.bridges: dict[tuple[str, int], list[Rendered]] = {}  # by dialect and the step that they lead to
+        self.bridges: dict[tuple[str, int, bool], Bridge] = {}  # by dialect, the step they lead to, `takes_system`
         self.annotations: dict[int, str] | None = None
         self.read_ahead = ReadAhead()
 
@@ -210,7 +238,8 @@ class LiveSession:
         return active.annotations
 
     def entries(self, refs: Sequence[int]) -> Iterator[Entry]:
-        return map(entry_of, journal.read(self.database, self.id, refs))
+        stored = journal.read(self.database, self.id, refs)
+        return (resolved(entry, self.database, self.id, self.tree) for entry in map(entry_of, stored))
 
     def fold_for(self, head: int) -> ActiveFold:
         number = next(self.folds.reaching(self.tree, head), 0)

@@ -1,5 +1,6 @@
 """Splicing the view out of a request's own bytes and a fold."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,11 +10,12 @@ from longthread.core.dialects import DIALECTS
 from longthread.core.dialects.dialect import Dialect
 from longthread.core.dialects.request import Request
 from longthread.core.folding.head import quote_message
-from longthread.core.journal.tree import ROOT
-from longthread.core.messages import Entry
+from longthread.core.messages import Call, Entry, Part, Result, Unknown, answered_id, asked_id, part_tokens
 from longthread.core.text import count_tokens, shorten
+from longthread.engine.carried import repeated
+from longthread.engine.pairing import pair, with_late_results_quoted
 from longthread.engine.placement import Placement
-from longthread.engine.session import ActiveFold, Rendered
+from longthread.engine.session import ActiveFold, Bridge, Rendered
 from longthread.jsontext import JsonObject, dumps, loads
 from longthread.store import journal
 
@@ -37,9 +39,11 @@ def render(placement: Placement, active: ActiveFold) -> View:
     request, path, fold = placement.request, placement.path, active.fold
     if not active.number and not placement.live.annotations(active):
         return View(request.original, request.setup_tokens + sum(path.tokens), 0)
-    rendered = list(_tail(placement, active))
+    around = repeated(placement, active) if fold.through else None
+    bridge = _bridge(placement, active, takes_system=around.takes_system) if around else Bridge([], frozenset())
+    rendered = [*bridge.messages, *_tail(placement, active, bridge.calls)]
     tail, tokens = [message.json for message in rendered], sum(message.tokens for message in rendered)
-    if not fold.through:
+    if not around:
         return View(request.with_messages(tail), request.setup_tokens + tokens, active.number, tail)
 
     lead = request.raw(0, placement.preamble.lead)
@@ -47,7 +51,8 @@ def render(placement: Placement, active: ActiveFold) -> View:
     head = request.dialect.message("user", pieces)
     # Up to the last piece, the next fold changes little.
     head = request.dialect.with_marks(head, len(pieces) - 1, request.fields, lead, tail)
-    messages = [lead, dumps(head), _instructions(placement, active), *tail]
+    head = request.dialect.with_blocks(head, [*request.dialect.blocks(head), *around.blocks])
+    messages = [lead, around.before, dumps(head), around.after, *tail]
     tokens += fixed_tokens(placement, fold.opening_tokens) + active.head_tokens
     return View(request.with_messages(messages), tokens, active.number, messages)
 
@@ -57,22 +62,23 @@ def without_any_reasoning(request: Request) -> bytes:
     return request.with_messages(map(dumps, filter(None, items)))
 
 
-def _tail(placement: Placement, active: ActiveFold) -> Iterator[Rendered]:
+def _tail(placement: Placement, active: ActiveFold, earlier_calls: frozenset[str]) -> Iterator[Rendered]:
     """Runs of messages that need no change are taken in one piece."""
     request, path, fold = placement.request, placement.path, active.fold
-    start = _tail_start(placement, fold.through) if fold.through else 0
-    if fold.through:
-        yield from _bridge(placement, active)
+    first = start = _tail_start(placement, fold.through, fold.at) if fold.through else 0
     annotations, signed = placement.live.annotations(active), path.index_after(fold.at) if fold.at else 0
-    for index in range(start, len(path)):
-        if index < signed or path.places[index] in annotations:
+    for index in range(first, len(path)):
+        pairing = active.pairings.get(path.refs[index])
+        if fold.through and not pairing:
+            pairing = active.pairings[path.refs[index]] = pair(placement, active, first, index, earlier_calls)
+        if index < signed or path.places[index] in annotations or (pairing and pairing.late):
             yield Rendered(request.raw(start, index), sum(path.tokens[start:index]))
             yield _edited(placement, active, index)
             start = index + 1
     yield Rendered(request.raw(start, len(request)), sum(path.tokens[start:]))
 
 
-def _tail_start(placement: Placement, through: int) -> int:
+def _tail_start(placement: Placement, through: int, at: int) -> int:
     request, path = placement.request, placement.path
     start = path.index_after(through) if through > path.base else placement.preamble.length
     # If the agent has dropped the last message before the cut, the next reply's reasoning is placed ahead of it.
@@ -82,7 +88,8 @@ def _tail_start(placement: Placement, through: int) -> int:
         start -= 1
     # If the agent has regrouped old results, some may stand after the cut while their calls stand before it.
     while through >= path.base and start < len(path) and not placement.live.tree.is_reply(path.refs[start]):
-        if not request.dialect.read(request.item(start)).results:
+        is_new = path.places[start] > at and path.refs[start] == path.places[start]  # then it is a late one
+        if is_new or not request.dialect.read(request.item(start)).results:
             break
         start += 1
     return start
@@ -90,12 +97,18 @@ def _tail_start(placement: Placement, through: int) -> int:
 
 def _edited(placement: Placement, active: ActiveFold, index: int) -> Rendered:
     request, path, unsigned = placement.request, placement.path, active.fold.unsigned_through
-    raw, place = request.raw(index), path.places[index]
-    key = request.dialect.name, place, xxhash.xxh3_64_intdigest(raw)
+    raw, place, dialect = request.raw(index), path.places[index], request.dialect
+    key = dialect.name, place, xxhash.xxh3_64_intdigest(raw)
     if key not in active.edited:
-        item = placement.item(index)
-        signed = not unsigned or index >= path.index_after(unsigned)
-        changed = _rendered(request.dialect, _changed(placement, active, request.dialect, item, place), signed=signed)
+        item, pairing = placement.item(index), active.pairings.get(path.refs[index])
+        if pairing and pairing.for_code:  # the model never reads it, and the code needs all of it
+            results = dialect.read(item).results
+            changed = Rendered(raw, sum(part_tokens(each) for each in results if each.id not in pairing.for_code))
+        else:
+            item = _changed(placement, active, dialect, item, place)
+            if pairing and pairing.late:
+                item = with_late_results_quoted(placement, item, place, pairing.late)
+            changed = _rendered(dialect, item, signed=not unsigned or index >= path.index_after(unsigned))
         active.edited[key] = changed._replace(json=raw) if changed.json == dumps(request.item(index)) else changed
         active.edited_bytes += len(changed.json)
     return active.edited[key]
@@ -114,26 +127,38 @@ def _rendered(dialect: Dialect, item: JsonObject, *, signed: bool) -> Rendered:
     return Rendered(dumps(kept), dialect.read(kept).tokens()) if kept else Rendered(b"", 0)
 
 
-def _bridge(placement: Placement, active: ActiveFold) -> list[Rendered]:
+def _bridge(placement: Placement, active: ActiveFold, *, takes_system: bool) -> Bridge:
     """The start of the tail, from the journal, when the agent has compacted it away."""
     live, dialect, base = placement.live, placement.request.dialect, placement.path.base
-    if (dialect.name, base) not in active.bridges:
+    key = dialect.name, base, takes_system
+    if key not in active.bridges:
         items, entries, is_native = [], [], True
         for stored in journal.read(live.database, live.id, live.tree.branch(base, after=active.fold.through)):
             own = DIALECTS[stored.dialect]
-            items.append(_changed(placement, active, own, own.without_marks(loads(stored.json)), stored.ref))
-            entries.append(Entry(stored.ref, own.read(items[-1])))
+            item = _changed(placement, active, own, own.without_marks(loads(stored.json)), stored.ref)
+            entries.append(entry := Entry(stored.ref, own.read(item)))
+            is_quoted = entry.message.role == "system" and not takes_system
+            items.append(dialect.message("user", [quote_message(entry)]) if is_quoted else item)
             is_native &= own is dialect
+        parts = [part for _, message in entries for part in message.parts]
+        calls = frozenset(filter(None, map(asked_id, parts)))
         # The agent may have changed its provider since, or compacted a result away before it ever reached us.
-        if not (is_native and _every_call_is_answered(entries)):
-            items = [dialect.message("user", [quote_message(entry) for entry in entries])]
-        active.bridges[dialect.name, base] = [_rendered(dialect, item, signed=False) for item in items]
-    return active.bridges[dialect.name, base]
+        if not (is_native and _are_paired(parts) and _are_declared(parts, placement.request)):
+            items, calls = [dialect.message("user", [quote_message(entry) for entry in entries])], frozenset()
+        signed = not active.fold.unsigned_through  # as for a model that demands its reasoning back
+        active.bridges[key] = Bridge([_rendered(dialect, item, signed=signed) for item in items], calls)
+    return active.bridges[key]
 
 
-def _every_call_is_answered(entries: Sequence[Entry]) -> bool:
-    calls = sorted(call.id for _, message in entries for call in message.calls)  # an id may come again in a later reply
-    return calls == sorted(result.id for _, message in entries for result in message.results)
+def _are_paired(parts: Sequence[Part]) -> bool:
+    calls = Counter(part.id for part in parts if isinstance(part, Call))  # an id may come again in a later reply
+    answered = Counter(filter(None, map(answered_id, parts)))
+    return calls <= answered and set(answered) <= set(map(asked_id, parts))
+
+
+def _are_declared(parts: Sequence[Part], request: Request) -> bool:
+    loaded = (name for part in parts if isinstance(part, Result | Unknown) for name in part.loads)
+    return all(dumps(name) in request.fields.get("tools", b"") for name in loaded)
 
 
 def _context(placement: Placement, tokens: int) -> Iterator[str]:
@@ -146,22 +171,3 @@ def _context(placement: Placement, tokens: int) -> Iterator[str]:
             break
         tokens -= size
     return (shorten(text, share, placement.path.refs[index]) for index, text in parts)
-
-
-def _instructions(placement: Placement, active: ActiveFold) -> bytes:
-    """The system messages of the opening, then those that the fold has kept."""
-    request, live, dialect = placement.request, placement.live, placement.request.dialect
-    key = dialect.name, ROOT, xxhash.xxh3_64_intdigest(b"".join(map(request.raw, placement.preamble.instructions)))
-    if key not in active.edited:
-        items = list(map(request.item, placement.preamble.instructions))
-        refs = sorted(instruction.ref for instruction in active.fold.ledger.instructions)
-        for stored in journal.read(live.database, live.id, refs):
-            item = loads(stored.json)
-            if stored.dialect == dialect.name:
-                items.append(item)
-            elif text := DIALECTS[stored.dialect].read(item).text:
-                items.append(dialect.message("system", [text]))
-        json = b",".join(map(dumps, dialect.join_instructions(list(map(dialect.without_marks, items)))))
-        active.edited[key] = Rendered(json, 0)  # their tokens are counted with the opening and the head
-        active.edited_bytes += len(json)
-    return active.edited[key].json

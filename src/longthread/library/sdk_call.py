@@ -36,7 +36,7 @@ class SdkCall:
                 Incoming(self._dialect, body, self._checkout, host, caller, path=path)
             )
         except BadRequest as fault:  # raised, it would reach the caller as a connection error, after retries
-            error = self._dialect.error(fault.status, f"longthread: {fault}")
+            error = fault.error or self._dialect.error(fault.status, f"longthread: {fault}")
             return httpx2.Response(fault.status, json=error, request=given)
         if own := self.exchange.own_answer:
             return httpx2.Response(200, headers={"Content-Type": own.content_type}, content=own.body, request=given)

@@ -98,11 +98,6 @@ class Blocks:
         return map_blocks(item, lambda block: without(block, *self.marks))
 
 
-def blocks_key(item: JsonObject) -> str:
-    """The field that holds a message's blocks, in any dialect."""
-    return "parts" if "parts" in item else "content"
-
-
 def blocks_of(content: object) -> list[JsonObject]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
 

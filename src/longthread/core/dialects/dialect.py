@@ -52,7 +52,7 @@ class Dialect(ABC):
     blocks_key = "content"  # the field of a message that holds its blocks
     rounds: type[Rounds]
     takes_text_as_history = False  # whether `key` may hold one text in place of a list
-    has_system_role = True  # False where only some models take a system message inside the history
+    optional_roles: tuple[bytes, ...] = ()  # names of the system role, if only some models take it inside the history
     regroups = False  # whether `regroup` ever changes anything
     setup_fields: tuple[str, ...]  # those that the model reads before the messages
     prompt_fields: tuple[str, ...] = ()  # those of them that hold the system prompt
@@ -81,11 +81,8 @@ class Dialect(ABC):
         """The texts in one of `prompt_fields`."""
         return [as_text(block.get("text")) for block in blocks_of(prompt)]
 
-    def asks_for_history(self, fields: Mapping[str, bytes], *, replays: bool) -> tuple[int, JsonObject] | None:
-        """If the request leaves its history to the provider: an error that makes the client send all of it.
-
-        `replays` is true if the client is known to send its history again when the provider has lost it.
-        """
+    def asks_for_history(self, fields: Mapping[str, bytes], agent: str) -> tuple[int, JsonObject] | None:
+        """If the request leaves its history to the provider: an error that makes the client send all of it."""
         return None
 
     def regroup(self, items: list[JsonObject]) -> list[JsonObject]:

@@ -27,9 +27,10 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class BadRequest(Exception):
-    def __init__(self, message: str, status: int = 400) -> None:
+    def __init__(self, message: str, status: int = 400, error: JsonObject | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.error = error  # the whole answer, where a client goes by more than its words
 
 
 class Prefix(NamedTuple):

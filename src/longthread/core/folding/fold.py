@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from longthread.core.folding import head
 from longthread.core.folding.blocks import Block, Shelf
 from longthread.core.folding.budget import Budget
+from longthread.core.folding.carried import carry
 from longthread.core.folding.controls import Control, Summary
 from longthread.core.folding.conversation import Quote
 from longthread.core.folding.digest import digest
@@ -43,7 +44,7 @@ class Fold(Struct):
 
     def head_tokens(self) -> int:
         instructions = sum(instruction.tokens for instruction in self.ledger.instructions)
-        return instructions + sum(map(count_tokens, [*self.past, self.present]))
+        return instructions + self.ledger.carried.tokens + sum(map(count_tokens, [*self.past, self.present]))
 
 
 class Planned(NamedTuple):
@@ -166,6 +167,7 @@ def _absorb(ledger: Ledger, leaving: Iterable[Step], situation: Situation, budge
                 ledger.hear(step, in_opening=in_opening, dropped_up_to=compacted)
             if step.message.role == "system" and not (in_opening or step.says("report")):
                 ledger.absorb_instructions(Entry(step.ref, step.message), dropped_up_to=compacted)
+        ledger.carried = carry(ledger.carried, span, budget)
         shelf.add(Span(span[0].ref, span[-1].ref), digest(span))
         waiting = _apply_summaries(shelf, waiting, span[-1].ref)
     for entry in situation.rewritten:

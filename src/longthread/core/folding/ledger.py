@@ -13,6 +13,7 @@ from longthread.core.agents.voices import events_of
 from longthread.core.folding import conversation
 from longthread.core.folding.blocks import Block
 from longthread.core.folding.budget import Budget
+from longthread.core.folding.carried import Carried
 from longthread.core.folding.controls import Summary
 from longthread.core.folding.conversation import Quote
 from longthread.core.folding.steps import Step
@@ -57,6 +58,7 @@ class Ledger(Struct):
     version: int = 0
     instructions: list[Instruction] = []
     instructions_left_out: int = 0
+    carried: Carried = field(default_factory=Carried)
     plan: Quote | None = None  # the to-do list
     pins: list[Quote] = []
     revision: int = 0  # of the session's controls and summaries, when this was written
@@ -228,7 +230,8 @@ def _results(step: Step) -> str:
 
 def _as_request(quote: Quote, budget: Budget) -> Quote:
     """The current request is not cut on a close estimate: the provider may well take it."""
-    return quote.within(budget.room // 2) if budget.refused or quote.tokens() > budget.room * 3 // 2 else quote
+    cannot_fit = not budget.is_assumed and quote.tokens() > budget.room * 3 // 2
+    return quote.within(budget.room // 2) if budget.refused or cannot_fit else quote
 
 
 def _newest_context(context: list[Quote], tokens: int) -> list[Quote]:

@@ -27,7 +27,7 @@ def steps_of(entries: Iterable[Entry]) -> Iterator[Step]:
     waiting: dict[str, tuple[int, Call]] = {}
     in_reply = after_command = False
     for ref, message in entries:
-        opens_reply = message.role == "assistant" and not in_reply
+        opens_reply = message.role == "assistant" and not in_reply and not message.continues
         in_reply = message.role == "assistant"
         actions, call_refs, calls = {}, {}, {}
         for result in message.results:

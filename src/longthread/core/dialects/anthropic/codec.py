@@ -28,7 +28,7 @@ class Anthropic(Dialect):
     count_route = re.compile(r"(?:^|/v1)/messages/count_tokens$")
     key = "messages"
     rounds = AnthropicRounds
-    has_system_role = False
+    optional_roles = (b'"system"',)
     setup_fields = ("tools", "system")
     prompt_fields = ("system",)
     reply_limit_fields = ("max_tokens",)
@@ -45,10 +45,12 @@ class Anthropic(Dialect):
     def without_noise(self, json: bytes) -> bytes:
         return _BILLING_LINE.sub(b"", json, count=1)
 
-    def asks_for_history(self, fields: Mapping[str, bytes], *, replays: bool) -> tuple[int, JsonObject] | None:
+    def asks_for_history(self, fields: Mapping[str, bytes], agent: str) -> tuple[int, JsonObject] | None:
         if b'"continue"' not in fields.get("thread", b""):
             return None
-        status, code = (404, "thread_not_found") if replays else (400, "thread_unsupported_request")
+        # Anthropic's SDKs always recover from a lost thread, but from an unsupported one only in their tool runner.
+        is_sdk = agent.removeprefix("Async").startswith("Anthropic")
+        status, code = (404, "thread_not_found") if is_sdk else (400, "thread_unsupported_request")
         error = self.error(status, "longthread cannot see the history of a thread. Send all of it with each request.")
         return status, error | {"error": error["error"] | {"details": {"error_code": code}}}
 
@@ -64,11 +66,14 @@ class Anthropic(Dialect):
 
     def with_results_quoted(self, item: JsonObject, quotes: Mapping[str, str]) -> JsonObject:
         blocks: list[JsonObject] = []
-        for block in self.blocks(item):
-            if text := quotes.get(as_text(block.get("tool_use_id"))):
-                blocks += [*filter(BLOCKS.attachment, as_objects(block.get("content"))), BLOCKS.text(text, block)]
-            else:
+        last = {as_text(block.get("tool_use_id")): at for at, block in enumerate(self.blocks(item))}
+        for at, block in enumerate(self.blocks(item)):
+            if (call_id := as_text(block.get("tool_use_id"))) not in quotes:
                 blocks.append(block)
+                continue
+            blocks += filter(BLOCKS.attachment, as_objects(block.get("content")))
+            if at == last[call_id]:  # one quote holds all the results of its call
+                blocks.append(BLOCKS.text(quotes[call_id], block))
         # The results that remain have to open the message.
         return self.with_blocks(item, sorted(blocks, key=lambda block: block.get("type") != "tool_result"))
 

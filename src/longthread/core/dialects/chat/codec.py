@@ -22,7 +22,7 @@ class Chat(Dialect):
     route = re.compile(r"/chat/completions$")
     key = "messages"
     rounds = ChatRounds
-    has_system_role = False
+    optional_roles = (b'"system"', b'"developer"')
     setup_fields = ("tools",)
     reply_limit_fields = ("max_completion_tokens", "max_tokens")
     opening_events = ("ping",)

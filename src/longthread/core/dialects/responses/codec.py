@@ -15,6 +15,8 @@ from longthread.core.messages import Message
 from longthread.core.turns import Turn
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
 
+_WITH_OPTIONAL_ID = ("agent_message", "configuration_update", "tool_search_call", "tool_search_output")
+
 
 class Responses(Dialect):
     name = "responses"
@@ -42,8 +44,8 @@ class Responses(Dialect):
     def split_up(self, item: JsonObject) -> list[JsonObject]:
         if kind_of(item) == "message":
             return [{"type": "message"} | each for each in super().split_up(item)]
-        # The agent may send this one again beside our copy, and no id may come twice.
-        return [content.without(item, "id") if item.get("type") in ("agent_message", "configuration_update") else item]
+        # An id may not come twice, and it ties an item to reasoning that has been folded.
+        return [content.without(item, "id") if item.get("type") in _WITH_OPTIONAL_ID else item]
 
     def attachments(self, item: JsonObject) -> Iterator[content.Attachment]:
         return BLOCKS.attachments(item.get("content") or item.get("output"))

@@ -1,0 +1,193 @@
+"""What a view repeats from the folded messages in their own form: system messages and carried parts.
+
+The request decides what the model takes. An agent rewrites its history for a model that lacks system messages or
+tool search, so we send only what the request still has. The journal fills in what the agent has compacted away.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import xxhash
+
+from longthread.core.dialects import DIALECTS
+from longthread.core.dialects.dialect import Dialect
+from longthread.core.folding.carried import Kept, is_carried, name_of
+from longthread.core.folding.fold import Fold
+from longthread.core.folding.head import quote_message
+from longthread.core.messages import Call, Entry, Keep, Message, Part, Reasoning, Text, Unknown, answered_id, asked_id
+from longthread.core.refs import ref_name
+from longthread.engine.placement import Placement
+from longthread.engine.session import ActiveFold, Repeated
+from longthread.jsontext import JsonObject, dumps, loads
+from longthread.store import journal
+
+_END = "[longthread: end of the repeated messages]"
+
+
+class _Piece(NamedTuple):
+    """One block, as a message of its own."""
+
+    ref: int
+    position: int
+    item: JsonObject
+    message: Message
+
+
+def repeated(placement: Placement, active: ActiveFold) -> Repeated:
+    """It depends only on the request up to the fold's newest message, so it holds still until the next fold."""
+    request, path, fold = placement.request, placement.path, active.fold
+    seen = xxhash.xxh3_64(path.refs[: path.index_after(fold.at)].tobytes())
+    seen.update(b"".join(map(request.raw, placement.preamble.instructions)))
+    if path.base and fold.ledger.carried.parts:
+        seen.update(request.fields.get("tools", b""))
+    key = request.dialect.name, path.base, seen.intdigest()
+    if key not in active.repeated:
+        active.repeated[key] = found = _repeat(placement, fold)
+        active.edited_bytes += len(found.before) + len(found.after) + len(dumps(found.blocks))
+    return active.repeated[key]
+
+
+def _repeat(placement: Placement, fold: Fold) -> Repeated:
+    dialect, carried = placement.request.dialect, fold.ledger.carried
+    takes_system = bool(placement.preamble.instructions) or _takes_system_messages(placement, fold)
+    instructions, quoted = _instructions(placement, fold, takes_system=takes_system)
+    if carried.left_out:
+        quoted.append(
+            f"[longthread: {carried.left_out} older items that are not text did not fit and were left out; "
+            f"the last is {ref_name(carried.last_left_out)}]"
+        )
+    found = {(piece.ref, piece.position): piece for kept in carried.parts for piece in _pieces(placement, fold, kept)}
+    pieces = [found[place] for place in sorted(found)]
+    known = {name_of(part) for piece in pieces for part in piece.message.parts}
+    pieces += (piece for piece in _beside_summary(placement) if name_of(piece.message.parts[0]) not in known)
+    summaries = [piece for piece in pieces if any(_is_summary(part) for part in piece.message.parts)]
+    labelled = _labelled(dialect, [piece for piece in pieces if piece not in summaries])
+    first, *others = _joined(dialect, [dialect.message("user", quoted), *labelled])
+    return Repeated(
+        before=b",".join(dumps(piece.item) for piece in summaries[-1:]),
+        blocks=dialect.blocks(first),
+        after=b",".join(map(dumps, [*others, *instructions])),
+        takes_system=takes_system,
+    )
+
+
+def _takes_system_messages(placement: Placement, fold: Fold) -> bool:
+    request, path, roles = placement.request, placement.path, placement.request.dialect.optional_roles
+    if not (roles and (fold.ledger.instructions or path.base)):
+        return True
+    return any(
+        any(role in request.raw(index) for role in roles) and request.dialect.read(request.item(index)).role == "system"
+        for index in range(placement.preamble.lead, path.index_after(fold.at))
+    )
+
+
+def _instructions(placement: Placement, fold: Fold, *, takes_system: bool) -> tuple[list[JsonObject], list[str]]:
+    """The system messages of the opening, then those that the fold has kept: as messages, or else as quotes."""
+    request, live, dialect = placement.request, placement.live, placement.request.dialect
+    items, quoted = list(map(request.item, placement.preamble.instructions)), []
+    for stored in journal.read(live.database, live.id, sorted(each.ref for each in fold.ledger.instructions)):
+        item = loads(stored.json)
+        if takes_system and stored.dialect == dialect.name:
+            items.append(item)
+        elif not (text := DIALECTS[stored.dialect].read(item).text):
+            continue
+        elif takes_system:
+            items.append(dialect.message("system", [text]))
+        else:
+            quoted.append(quote_message(Entry(stored.ref, Message("system", (Text(text),)))))
+    return dialect.join_instructions(list(map(dialect.without_marks, items))), quoted
+
+
+def _pieces(placement: Placement, fold: Fold, kept: Kept) -> list[_Piece]:
+    """A carried part, after its call if it has one. Nothing if either is gone."""
+    pieces = _find(placement, kept.ref, lambda part: is_carried(part) and name_of(part) == kept.name)
+    if not kept.call_ref:
+        return pieces or list(_rewritten(placement, kept.ref))
+    # A model that does not bind its reasoning may demand it back with each call.
+    is_signed = kept.call_ref > fold.unsigned_through
+    call = _find(
+        placement,
+        kept.call_ref,
+        lambda part: asked_id(part) == kept.name or (is_signed and isinstance(part, Reasoning)),
+    )
+    dialect, tools = placement.request.dialect, placement.request.fields.get("tools", b"")
+    names = (name for piece in pieces for part in piece.message.parts for name in getattr(part, "loads", ()))
+    are_declared = kept.ref > placement.path.base or all(dumps(name) in tools for name in names)
+    if not (pieces and are_declared and any(not piece.message.only_reasons for piece in call)):
+        return []
+    if not any(isinstance(part, Call) for piece in call for part in piece.message.parts):
+        call = [piece for piece in call if not piece.message.only_reasons]
+    # Where reasoning is an item of its own, it is gone, and a call must not point to it.
+    unlinked = (piece._replace(item=dialect.without_reasoning(piece.item) or piece.item) for piece in call)
+    return [*unlinked, *pieces]
+
+
+def _find(placement: Placement, ref: int, is_wanted: Callable[[Part], bool]) -> list[_Piece]:
+    request, path, live = placement.request, placement.path, placement.live
+    index = bisect_left(path.places, ref)
+    if index < len(path) and path.places[index] == ref and ref != path.base:
+        items = [request.item(index)]
+    elif ref <= path.base:
+        stored = journal.read(live.database, live.id, [ref])
+        items = [loads(each.json) for each in stored if each.dialect == request.dialect.name]
+    else:
+        items = []
+    pieces = (piece for item in items for piece in _split(request.dialect, ref, item))
+    return [piece for piece in pieces if any(map(is_wanted, piece.message.parts))]
+
+
+def _rewritten(placement: Placement, ref: int) -> Iterator[_Piece]:
+    """The agent may send the part a little changed, as after a resume. The message is then an aside, at its place."""
+    path, parent = placement.path, placement.live.tree.parent(ref)
+    if ref > path.base:
+        nearby = range(bisect_left(path.places, parent), bisect_right(path.places, ref))
+        yield from _standing_alone(placement, [index for index in nearby if path.refs[index] != path.places[index]])
+
+
+def _beside_summary(placement: Placement) -> Iterator[_Piece]:
+    """After its own compaction, an agent repeats its settings and its task in messages that are on no branch."""
+    preamble = placement.preamble
+    return _standing_alone(placement, list(range(preamble.lead, preamble.length)) if preamble.summarised_up_to else [])
+
+
+def _standing_alone(placement: Placement, indices: list[int]) -> Iterator[_Piece]:
+    for index in indices:
+        for piece in _split(placement.request.dialect, placement.path.refs[index], placement.request.item(index)):
+            parts = piece.message.parts
+            if piece.message.role != "system" and any(is_carried(part) and not answered_id(part) for part in parts):
+                yield piece
+
+
+def _split(dialect: Dialect, ref: int, item: JsonObject) -> Iterator[_Piece]:
+    for position, each in enumerate(dialect.split_up(dialect.without_marks(item))):
+        yield _Piece(ref, position, each, dialect.read(each))
+
+
+def _is_summary(part: Part) -> bool:
+    return isinstance(part, Unknown) and part.keep is Keep.SUMMARY
+
+
+def _labelled(dialect: Dialect, pieces: list[_Piece]) -> Iterator[JsonObject]:
+    """Each message after its ref. A label of ours comes last too, since the tail opens with a reply."""
+    previous, waiting = 0, set[str]()
+    for piece in pieces:
+        if piece.ref != previous and not waiting:
+            yield dialect.message("user", [f"[longthread: from {ref_name(piece.ref)}, repeated as it came]"])
+        waiting |= {part.id for part in piece.message.calls}
+        waiting -= set(map(answered_id, piece.message.parts))
+        previous = piece.ref
+        yield piece.item
+    if pieces:
+        yield dialect.message("user", [_END])
+
+
+def _joined(dialect: Dialect, items: list[JsonObject]) -> list[JsonObject]:
+    """Neighbours of one role as one message, because some servers want the roles to alternate."""
+    joined: list[JsonObject] = []
+    for item in items:
+        if joined and item.get("role") and all(item.get(key) == joined[-1].get(key) for key in ("role", "type")):
+            joined[-1] = dialect.with_blocks(joined[-1], [*dialect.blocks(joined[-1]), *dialect.blocks(item)])
+        else:
+            joined.append(item)
+    return joined
