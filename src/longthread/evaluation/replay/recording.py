@@ -75,4 +75,8 @@ def _fit(events: list[Event], compactions: dict[int, str]) -> tuple[int, float]:
         images += image_tokens(turn)
     fitted = grown_bytes / grown_tokens if grown_tokens >= _ENOUGH_TO_FIT else Model.bytes_per_token
     ratio = min(max(fitted, _PLAUSIBLE[0]), _PLAUSIBLE[1])
-    return max(first[1] - int(first[0] / ratio), 0) if first else 0, ratio
+    if not first:
+        return 0, ratio
+    # A transcript that starts in the middle of a session has history in its first request, which a compaction reveals.
+    smallest = min(turn.billed.tokens for _, turn in events if isinstance(turn, Reply) and turn.billed)
+    return max(min(first[1] - int(first[0] / ratio), smallest), 0), ratio
