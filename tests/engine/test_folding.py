@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 import pytest
 
 from longthread.config.config import ModelSettings
-from longthread.evaluation.simulator import PIXEL, Call, Image, Reply, Result, User, conversation
+from longthread.evaluation.simulator import PIXEL, Call, Image, Reply, Result, Tool, User, conversation
 
 
 def use(tool, arguments, output, call_id, **result):
@@ -231,3 +231,18 @@ def test_unknown_fields_and_blocks_pass_through_a_folded_view(rig):
     assert rig.causes()
     assert block in rig.last.body
     assert rig.last.request.json["novel"] == {"a": [1]}
+
+
+def test_a_view_rendered_from_its_settled_start_is_the_one_rendered_afresh(make_rig, dialect):
+    rig = make_rig(window=200_000)
+    client = rig.client(dialect, tools=[Tool("ctx_expand"), Tool("ctx_search")])
+    rig.play(client, conversation(1, 45, lines=2))
+    for _ in range(2):
+        client.retry()
+        warm = rig.last.body
+        rig.restart()
+        client.retry()
+        assert (rig.last.body, b"longthread: ref" in warm) == (warm, True)
+        client.turns = [
+            replace(turn, reasoning="", signature="") if isinstance(turn, Reply) else turn for turn in client.turns
+        ]

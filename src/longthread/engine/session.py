@@ -66,6 +66,14 @@ class Rendered(NamedTuple):
     tokens: int
 
 
+class SettledTail(NamedTuple):
+    """The start of the tail as it was last rendered, so that a request renders only its newest messages."""
+
+    stop: int = 0  # an index into the request
+    digest: int = 0  # of all that the rendering depends on
+    rendered: Rendered = Rendered(b"", 0)
+
+
 class Bridge(NamedTuple):
     messages: list[Rendered]
     calls: frozenset[str]
@@ -101,6 +109,7 @@ class ActiveFold:
         self.repeated: dict[tuple[str, int, int], Repeated] = {}  # by dialect, base and a hash of the request
         self.pairings: dict[int, Pairing] = {}  # by ref
         self.edited_bytes = 0
+        self.settled = SettledTail()
         self.bridges: dict[tuple[str, int, bool], Bridge] = {}  # by dialect, the step they lead to, `takes_system`
         self.annotations: dict[int, str] | None = None
         self.read_ahead = ReadAhead()
@@ -135,6 +144,7 @@ class LiveSession:
             + nodes * _BYTES_PER_NODE
             + self._active.head_tokens * _BYTES_PER_TOKEN_HELD
             + self._active.edited_bytes
+            + len(self._active.settled.rendered.json)
             + self._active.read_ahead.weight()
         )
 

@@ -15,9 +15,12 @@ from longthread.core.text import count_tokens, shorten
 from longthread.engine.carried import repeated
 from longthread.engine.pairing import pair, with_late_results_quoted
 from longthread.engine.placement import Placement
-from longthread.engine.session import ActiveFold, Bridge, Rendered
+from longthread.engine.session import ActiveFold, Bridge, Rendered, SettledTail
 from longthread.jsontext import JsonObject, dumps, loads
 from longthread.store import journal
+
+_UNSETTLED = 8  # the last messages of a request change before the next one, as cache marks move on
+_SETTLED_AT_ONCE = 32
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,35 @@ def without_any_reasoning(request: Request) -> bytes:
 
 
 def _tail(placement: Placement, active: ActiveFold, earlier_calls: frozenset[str]) -> Iterator[Rendered]:
-    """Runs of messages that need no change are taken in one piece."""
-    request, path, fold = placement.request, placement.path, active.fold
-    first = start = _tail_start(placement, fold.through, fold.at) if fold.through else 0
+    fold, length = active.fold, len(placement.path)
+    first = _tail_start(placement, fold.through, fold.at) if fold.through else 0
+    settled = active.settled
+    if not (first < settled.stop <= length and settled.digest == _digest(placement, first, settled.stop)):
+        settled = SettledTail(first)
+    if (stop := length - _UNSETTLED) - settled.stop >= _SETTLED_AT_ONCE:
+        pieces = [settled.rendered, *_run(placement, active, earlier_calls, first, range(settled.stop, stop))]
+        joined = Rendered(b",".join(each.json for each in pieces if each.json), sum(each.tokens for each in pieces))
+        settled = active.settled = SettledTail(stop, _digest(placement, first, stop), joined)
+    yield settled.rendered
+    yield from _run(placement, active, earlier_calls, first, range(settled.stop, length))
+    yield Rendered(placement.request.raw(length, len(placement.request)), 0)  # a question on the side
+
+
+def _digest(placement: Placement, first: int, stop: int) -> int:
+    request, path = placement.request, placement.path
+    hashed = xxhash.xxh3_128(f"{request.dialect.name} {first} {path.base}".encode())
+    for piece in (request.raw(first, stop), path.refs[first:stop].tobytes(), path.places[first:stop].tobytes()):
+        hashed.update(piece)
+    return hashed.intdigest()
+
+
+def _run(
+    placement: Placement, active: ActiveFold, earlier_calls: frozenset[str], first: int, indexes: range
+) -> Iterator[Rendered]:
+    """Part of the tail that starts at `first`. Messages that need no change are taken in one piece."""
+    request, path, fold, start = placement.request, placement.path, active.fold, indexes.start
     annotations, signed = placement.live.annotations(active), path.index_after(fold.at) if fold.at else 0
-    for index in range(first, len(path)):
+    for index in indexes:
         pairing = active.pairings.get(path.refs[index])
         if fold.through and not pairing:
             pairing = active.pairings[path.refs[index]] = pair(placement, active, first, index, earlier_calls)
@@ -75,7 +102,7 @@ def _tail(placement: Placement, active: ActiveFold, earlier_calls: frozenset[str
             yield Rendered(request.raw(start, index), sum(path.tokens[start:index]))
             yield _edited(placement, active, index)
             start = index + 1
-    yield Rendered(request.raw(start, len(request)), sum(path.tokens[start:]))
+    yield Rendered(request.raw(start, indexes.stop), sum(path.tokens[start : indexes.stop]))
 
 
 def _tail_start(placement: Placement, through: int, at: int) -> int:
