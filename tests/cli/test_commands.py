@@ -5,12 +5,18 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import pytest
+from click.testing import CliRunner
 from support.daemon import cli
 
+from longthread.cli import main
 from longthread.cli.output import harmless
+from longthread.config.home import Home
 from longthread.evaluation.simulator import Client, User
+from longthread.store.connect import open_store
+from longthread.store.providers import LESSON_SECONDS, Limit, save_limit
 
 TEXT = "Fix \x1b[2Jthe naïve\r\n\tparser \u2028🧵"
 
@@ -91,3 +97,21 @@ def test_a_home_that_is_a_file_is_explained(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("LONGTHREAD_HOME", str(tmp_path / "file"))
     assert "Set LONGTHREAD_HOME" in cli("sessions", status=1)
+
+
+def test_status_gives_tokens_and_says_when_folding_is_not_on(daemon, session, monkeypatch):
+    monkeypatch.setenv("LONGTHREAD_FOLDING__MODE", "shadow")
+    tokens = json.loads(cli("status", "--json"))["session"]["input_tokens"]
+    shown = cli("status")
+    assert tokens > 0
+    assert f"{tokens:,} tokens in all" in shown
+    assert "Folding is in shadow mode" in shown
+    assert "Folding is not on" in CliRunner().invoke(main, ["fold"]).stderr
+
+
+def test_status_names_a_learned_limit_until_it_expires(daemon):
+    with open_store(Home.find()) as database:
+        save_limit(database, "sim", "fresh", Limit(32_000, learned_at=time.time()))
+        save_limit(database, "sim", "stale", Limit(32_000, learned_at=time.time() - LESSON_SECONDS))
+    assert "fresh on sim has proved to take at most 32,000 tokens" in cli("status")
+    assert [limit["model"] for limit in json.loads(cli("status", "--json"))["learned_limits"]] == ["fresh"]

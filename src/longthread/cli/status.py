@@ -73,7 +73,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
     from longthread.daemon.control import describe
     from longthread.engine.tools.controls import list_pins
     from longthread.knowledge.history.branch import Branch
-    from longthread.knowledge.history.status import session_additions, session_status
+    from longthread.knowledge.history.status import learned_limits, session_additions, session_status
     from longthread.store.problems import Problem, list_problems
     from longthread.store.runs import latest_failures
 
@@ -91,6 +91,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
         except UserError:  # a broken config must not hide the rest
             backlog, mode = None, None
         problems += [Problem(None, time.time(), fault) for fault in config_faults(workspace.home, Path.cwd())]
+        learned = learned_limits(workspace.database, time.time())
         project_id = chosen.project_id if chosen else workspace.checkout.project_id
         problems += [
             Problem(run.session_id, run.started_at, f"The {run.role} failed ({run.outcome}): {run.cause}")
@@ -105,6 +106,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
             {
                 "daemon": daemon,
                 "folding": mode,
+                "learned_limits": list(map(asdict, learned)),
                 "session": shown,
                 "problems": [problem._asdict() for problem in problems],
             }
@@ -114,6 +116,8 @@ def _print_report(session: str | None, as_json: bool) -> None:
     click.echo(f"The daemon is {running}.")
     if mode in ("off", "shadow"):
         click.echo(f"Folding is {'off' if mode == 'off' else 'in shadow mode'}, so agents compact by themselves.")
+    for limit in learned:
+        click.echo(harmless(f"{limit.describe()}. The full size is tried again at {local_time(limit.expires_at)}."))
     if figures:
         _print_session(figures, added, backlog)
         print_pins(pins, indent="  ")

@@ -30,6 +30,7 @@ from longthread.engine.problems import Outdated, Problems
 from longthread.engine.registry import Registry
 from longthread.engine.session import LiveSession
 from longthread.engine.session_cache import SessionCache
+from longthread.engine.shadow import with_shadow
 from longthread.engine.silent_cut import window_of_silent_cut
 from longthread.engine.view import View, render, without_any_reasoning
 from longthread.store import views
@@ -134,7 +135,12 @@ class Engine:
             managed.on_trial.store(live)
         placement.add_reply(answer.items, now)
         last = live.last_request(placement.path.head)
-        live.save_answered(account(placement, limits, view, last, answer.usage, attempt.started_at))
+        record = account(placement, limits, view, last, answer.usage, attempt.started_at)
+        if self.config.folding.mode == "shadow" and not self._may_fold(placement):
+            with self.problems.survived("What folding would have done is not recorded.", live.id):
+                folder = self._folder(placement, limits, view, attempt.started_at)
+                record = with_shadow(record, last, folder, limits, request.setup_tokens)
+        live.save_answered(record)
         self._learn(attempt, managed, live, now)
         on_saved()
         with self.problems.survived("The last view, or the cause of a cache miss, is not recorded.", live.id):

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import msgspec
@@ -26,6 +26,7 @@ from longthread.store.folds import FoldRecord
 from longthread.store.requests import RequestRecord
 
 _LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
+_LEAST_ROOM_UNDER_A_CEILING = 16_000
 _REPLANS = 3
 _LATEST_STEPS = 50
 _WITH_TOOLS = "the ctx_expand tool gives any message or block exactly, and ctx_search finds text in them."
@@ -77,7 +78,10 @@ class Folder:
             keeps_reasoning=not (may_bind or self._live.has_broken_reasoning),
             is_assumed=limits.is_assumed,
             preset=limits.preset,
+            keep_tools=limits.folding.keep_tools,
+            keep_files=limits.folding.keep_files,
         )
+        self._ceiling = limits.folds_above / limits.scale
 
     def fold_if_due(self, *, is_new: bool) -> View:
         """The view to send: the one that was given, or that of a fold which is now stored.
@@ -104,18 +108,57 @@ class Folder:
         ]
         if self._live.on_branch(self._head, asked):
             return self._adopt(Cause.ASKED, *self._plan(self._budget))
-        if self._live.is_paused:
+        if self._live.is_paused or self._limits.folding.mode != "on":
             return self._view
-        outlook, prices = self._outlook(last), self._limits.facts.prices
-        # Planning takes milliseconds, so first ask whether even a hopeful fold would pay.
+        due = self._due(last, self._active.fold.at)
+        return self._adopt(*due) if due else self._view
+
+    def rehearse(self, last: RequestRecord | None, since: int, left_out: int) -> int | None:
+        """The size to which the view would fold now, had a fold at `since` taken `left_out` tokens from it.
+
+        None if no fold would be due. Nothing is stored.
+        """
+        due = self._due(last, since, left_out)
+        return due[-1].tokens if due else None
+
+    def _due(
+        self, last: RequestRecord | None, since: int, spared: int = 0
+    ) -> tuple[Cause, Planned, ActiveFold, View] | None:
+        """The fold that its price or the user's ceiling calls for."""
+        limits, size = self._limits, self._view.tokens - spared
         hoped = self._fixed + self._active.next_head_tokens + self._budget.tail
-        if not reason_to_fold(outlook, prices, hoped):
-            return self._view
-        planned, draft, view = self._plan(self._budget)
-        if cause := reason_to_fold(outlook, prices, view.tokens):
-            return self._adopt(cause, planned, draft, view)
+        # If what no fold removes is itself near the ceiling, every request would fold for next to nothing.
+        least_gain = min(self._budget.least_gain, self._ceiling / 5)
+        if size * limits.scale < limits.folding.min_tokens or size - hoped < least_gain:
+            return None
+        outlook = self._outlook(last, since)
+        if spared:
+            outlook = replace(outlook, sizes=[each - spared for each in outlook.sizes], left_out=spared)
+
+        def reason(size_after: int) -> Cause | None:
+            if size > self._ceiling and size - size_after >= least_gain:
+                return Cause.CEILING
+            return reason_to_fold(outlook, limits.facts.prices, size_after)
+
+        # Planning takes milliseconds, so first ask whether even a hopeful fold would pay.
+        if not reason(hoped):
+            return None
+        planned, draft, view = self._plan_below_ceiling()
+        if cause := reason(view.tokens):
+            return cause, planned, draft, view
         self._active.next_head_tokens = draft.head_tokens
-        return self._view
+        return None
+
+    def _plan_below_ceiling(self) -> tuple[Planned, ActiveFold, View]:
+        """The budgets go by the window, and may leave a view no room to grow under a low ceiling."""
+        planned, draft, view = self._plan(self._budget)
+        room, path, is_reply = int(self._ceiling) - self._fixed, self._placement.path, self._live.tree.is_reply
+        if view.tokens - self._fixed <= room * 2 // 3 or room >= self._budget.room:
+            return planned, draft, view
+        # Only the window is a reason to cut what the model has not read yet.
+        unread = takewhile(lambda index: not is_reply(path.places[index]), reversed(range(len(path))))
+        room = max(room, 2 * sum(path.tokens[index] for index in unread) + _LEAST_ROOM_UNDER_A_CEILING)
+        return self._plan(replace(self._budget, room=min(room, self._budget.room)))
 
     def summary(self) -> str:
         """The whole branch, for an agent that is compacting. Nothing is stored: its next request makes the fold."""
@@ -206,10 +249,10 @@ class Folder:
         later = zip(path.refs[start:], path.places[start:], strict=True)
         return sorted({ref for ref, at in later if ref != at and (ref > previous.at or at >= previous.through)})
 
-    def _outlook(self, last: RequestRecord | None) -> Outlook:
+    def _outlook(self, last: RequestRecord | None, since: int) -> Outlook:
         path, is_reply = self._placement.path, self._live.tree.is_reply
         size, sizes = self._view.tokens, [self._view.tokens]
-        for index in reversed(range(max(path.index_after(self._active.fold.at), 1), len(path))):
+        for index in reversed(range(max(path.index_after(since), 1), len(path))):
             size -= path.tokens[index]
             if is_reply(path.places[index]) and not is_reply(path.places[index - 1]):
                 sizes.append(size)

@@ -12,10 +12,9 @@ from longthread.core.dialects.request import Request
 from longthread.core.folding.presets import PRESETS, Preset
 from longthread.engine.session import LiveSession
 from longthread.engine.view import View
-from longthread.store.providers import Limit
+from longthread.store.providers import LESSON_SECONDS, Limit
 
 _MOST_BYTES = 30_000_000  # Anthropic's limit is 32 MB
-_LESSON_SECONDS = 86_400  # then we try the full window again: a plan or a local server may have changed
 _MARGIN = 0.95
 _HEADROOM = 1.25  # above a view that was accepted although it passed the window that we assumed
 _MARKED_MESSAGES = 3  # the newest cache mark is on one of the last few
@@ -35,6 +34,14 @@ class Limits:
     @property
     def preset(self) -> Preset:
         return PRESETS[self.folding.preset]
+
+    @property
+    def folds_above(self) -> int:
+        """The user's ceiling, in the provider's tokens. If they set none, it stays below a tier of higher prices."""
+        folding, tier = self.folding, self.facts.tier
+        if folding.max_tokens or not tier:
+            return folding.ceiling
+        return max(min(folding.ceiling, int(tier.start * _MARGIN)), folding.min_tokens)
 
     @property
     def window(self) -> int:
@@ -84,7 +91,7 @@ def limits_for(
     cache = request.dialect.cache_life(request.fields, newest)
     long_window = caller.asks_for_long_window or b"context-1m" in request.fields.get("anthropic_beta", b"")
     facts = model_facts(config, model := request.model, cache, long_window=long_window)
-    if now - learned.learned_at >= _LESSON_SECONDS:
+    if now - learned.learned_at >= LESSON_SECONDS:
         learned = Limit(demands_reasoning=learned.demands_reasoning)
     measured = [record for record in live.requests if record.measured]
     accepted = max((min(each.input, each.view_estimate * 2) for each in measured if each.model == model), default=0)

@@ -8,6 +8,8 @@ from longthread.store.database import Database
 from longthread.store.schema import limits, upstreams
 from longthread.store.sql import put
 
+LESSON_SECONDS = 86_400  # then we try the full window again: a plan or a local server may have changed
+
 
 class Limit(NamedTuple):
     tokens: int | None = None

@@ -19,6 +19,7 @@ class Cause(StrEnum):
     SETUP_CHANGED = "model, prompt or tools changed"
     ASKED = "asked for"
     AGENT_COMPACTED = "the agent compacted"
+    CEILING = "max_tokens"
     PRESSURE = "pressure"
     OVERFLOW = "overflow"
     BROKEN_REASONING = "broken reasoning"

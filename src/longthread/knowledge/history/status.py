@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from longthread.core.refs import ref_name
 from longthread.knowledge.history.additions import Additions, additions_in
 from longthread.knowledge.history.shadow import ShadowReport, shadow_report
-from longthread.store import folds, journal, requests, runs
+from longthread.store import folds, journal, providers, requests, runs
 from longthread.store.controls import list_controls
 from longthread.store.database import Database
 from longthread.store.sessions import Session
@@ -57,6 +57,29 @@ class SessionStatus:
     input_dollars: float | None
     baseline_tokens: int
     shadow: ShadowReport | None
+
+
+@dataclass(frozen=True)
+class LearnedLimit:
+    """A size that a provider has shown to be its limit."""
+
+    provider: str
+    model: str
+    tokens: int | None
+    bytes: int | None
+    expires_at: float
+
+    def describe(self) -> str:
+        sizes = (f"{size:,} {unit}" for size, unit in ((self.tokens, "tokens"), (self.bytes, "bytes")) if size)
+        return f"{self.model} on {self.provider} has proved to take at most {' and '.join(sizes)}"
+
+
+def learned_limits(database: Database, now: float) -> list[LearnedLimit]:
+    return [
+        LearnedLimit(provider, model, limit.tokens, limit.bytes, expires_at)
+        for (provider, model), limit in providers.load_limits(database).items()
+        if (limit.tokens or limit.bytes) and (expires_at := limit.learned_at + providers.LESSON_SECONDS) > now
+    ]
 
 
 def summarise(database: Database, session: Session) -> SessionSummary:
