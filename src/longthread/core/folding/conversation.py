@@ -18,7 +18,9 @@ _FRAME = 18  # tokens
 _SHORTENED = 200  # tokens
 _LINE = 160  # characters
 _EXCHANGES = 3  # a request often picks up an answer from before a question on the side
-_FROM_THE_USER: tuple[Voice, ...] = ("user", "decision", "unsure", "command", "question")
+_CLAIM: dict[Voice, int] = {"user": 0, "decision": 0, "question": 0, "remark": 2, "unsure": 2}  # lowest first
+_DOUBTFUL: tuple[Voice, ...] = ("unsure", "command")
+_FROM_THE_USER: tuple[Voice, ...] = ("user", "decision", "question", "event", *_DOUBTFUL)
 
 
 class Quote(Struct, frozen=True, array_like=True):
@@ -37,7 +39,7 @@ class Quote(Struct, frozen=True, array_like=True):
 def current_request(quotes: Sequence[Quote]) -> list[int]:
     """The positions of the user's last message, and of a command's prompt or doubtful text that came after it."""
     last = next((at for at in reversed(range(len(quotes))) if quotes[at].voice == "user"), -1)
-    later = [at for at in range(last + 1, len(quotes)) if quotes[at].voice in ("command", "unsure")]
+    later = [at for at in range(last + 1, len(quotes)) if quotes[at].voice in _DOUBTFUL]
     same = [at for at in range(last + 1) if quotes[at].voice == "user" and quotes[at].ref == quotes[last].ref]
     return [*same, *later[-1:]]
 
@@ -53,7 +55,10 @@ def select(quotes: Sequence[Quote], request: Sequence[int], tokens: int, thread_
         left = tokens * 7 // 8
         left = max(left - _keep_thread(quotes, whole, thread_tokens, kept), left * 2 // 3)
         words = [at for at in whole if at not in kept and quotes[at].voice in _FROM_THE_USER]
-        left -= _keep_words_and_restrictions(quotes, words, left, kept)
+        # An agent that we do not know may add text at every step, which must not crowd out the user.
+        certain = [at for at in words if quotes[at].voice not in _DOUBTFUL]
+        left -= _keep_words_and_restrictions(quotes, certain, left, kept)
+        left -= _keep_words(quotes, [at for at in words if quotes[at].voice in _DOUBTFUL], left // 2, kept)
         for at in whole:
             if at not in kept and quotes[at].voice not in _FROM_THE_USER and quotes[at].tokens() <= left:
                 kept[at] = quotes[at]
@@ -80,8 +85,9 @@ def _keep_thread(quotes: Sequence[Quote], newest_first: Sequence[int], tokens: i
         is_awaited = quotes[at].voice == "user" or (is_awaited and quotes[at].voice != "answer")
     start = replied_to[-1] if len(replied_to) > _EXCHANGES else 0
     first = [at for at in replied_to[:2] if not quotes[at].is_line]
+    rest = [at for at in newest_first if at >= start and at not in first]
     left = tokens
-    for at in [*first, *(at for at in newest_first if at >= start and at not in first)]:
+    for at in [*first, *sorted(rest, key=lambda at: _CLAIM.get(quotes[at].voice, 1))]:
         quote = quotes[at]
         if quote.tokens() > left and left >= 2 * _SHORTENED and quote.voice not in _FROM_THE_USER:
             quote = quote.within(left // 2)
@@ -98,8 +104,8 @@ def _keep_words(quotes: Sequence[Quote], newest_first: Sequence[int], tokens: in
     for at in newest_first:
         quote = quotes[at]
         older -= min(quote.tokens(), least)
-        if quote.tokens() > left - min(older, tokens // 4):
-            quote = quote.within(_SHORTENED)
+        if quote.tokens() > (free := left - min(older, tokens // 4)):
+            quote = quote.within(max(free // 2, _SHORTENED))
         if quote.tokens() > left:
             break
         kept[at] = quote

@@ -6,7 +6,7 @@ from dataclasses import replace as with_fields
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from longthread.core.actions import FileAction, Plan, Read, Task
+from longthread.core.actions import Plan, Task
 from longthread.core.agents.injected_text import is_notice, is_standing
 from longthread.core.agents.traffic import Ended, Said, Started
 from longthread.core.agents.voices import events_of
@@ -16,6 +16,7 @@ from longthread.core.folding.budget import Budget
 from longthread.core.folding.carried import Carried
 from longthread.core.folding.controls import Summary
 from longthread.core.folding.conversation import Quote
+from longthread.core.folding.rules import select_context, with_skill_files
 from longthread.core.folding.steps import Step
 from longthread.core.folding.working_set import WorkingSet
 from longthread.core.messages import Context, Entry, Media, Message, Text, Unknown
@@ -83,13 +84,13 @@ class Ledger(Struct):
         message = step.message
         renewed = [part.text for part in message.parts if in_opening and isinstance(part, Context)]
         attached = [placeholder(part.kind, step.ref) for part in message.parts if isinstance(part, Media)]
-        self._hear_skill_files(step)
+        self.context = with_skill_files(self.context, step)
+        if self.remarks and step.says("user", "question", "event"):
+            self._keep_last_remark()
         for event in step.events:
             match event:
                 case Started() | Ended():
-                    self.jobs = [job for job in self.jobs if job.id != event.id][1 - _MOST_JOBS :]
-                    if isinstance(event, Started):
-                        self.jobs.append(Job(step.ref, event.id, one_line(event.what, 400)))
+                    self._track_job(event, step.ref)
                 case Said(_, text) if text in renewed:
                     pass
                 case Said("rules" | "notice" as voice, text):
@@ -111,17 +112,15 @@ class Ledger(Struct):
         if attached and message.role == "user" and not message.results and len(attached) == len(message.parts):
             self.words.append(Quote(step.ref, "\n".join(attached), "unsure"))
 
-    def _hear_skill_files(self, step: Step) -> None:
-        """Some agents have no tool for skills, and the model reads the file. One that it then changes is work."""
-        for action in (action for actions in step.actions.values() for action in actions):
-            if isinstance(action, FileAction) and action.path.endswith("/SKILL.md"):
-                heading = f"The skill in {action.path}, as you read it:\n"
-                is_opening = isinstance(action, Read) and action.start == 1
-                if is_opening or not isinstance(action, Read):
-                    self.context = [quote for quote in self.context if not quote.text.startswith(heading)]
-                if isinstance(action, Read) and is_opening:
-                    more = [] if action.whole else ["[longthread: the file may go on]"]
-                    self.context.append(Quote(step.ref, heading + "\n".join([*action.lines, *more]), "rules"))
+    def _track_job(self, event: Started | Ended, ref: int) -> None:
+        self.jobs = [job for job in self.jobs if job.id != event.id]
+        if isinstance(event, Started):
+            self.jobs = [*self.jobs, Job(ref, event.id, one_line(event.what, 400))][-_MOST_JOBS:]
+
+    def _keep_last_remark(self) -> None:
+        """What the model said just before the user spoke is what they reply to."""
+        if self.remarks and not (self.words and self.words[-1].ref > self.remarks[-1].ref):
+            self.words.append(self.remarks.pop())
 
     def forget_conversation(self, since: int) -> None:
         """Prepare a ledger of version 0 to hear the steps from `since` on again."""
@@ -196,10 +195,7 @@ class Ledger(Struct):
         self.words = [quote for quote in chosen if not quote.is_line or quote.ref > merged_through]
         self.remarks = conversation.newest(self.remarks, rest.remarks)
         self.agreed_plan = self.agreed_plan and self.agreed_plan.within(budget.agreed_plan)
-        rules = [each.within(budget.instructions * 9 // 10) for each in self.context if each.voice == "rules"]
-        notices = [each.within(budget.context // 2) for each in self.context if each.voice != "rules"]
-        kept = [*_newest_context(rules, budget.instructions), *_newest_context(notices, budget.context)]
-        self.context = sorted(kept, key=lambda quote: quote.ref)
+        self.context = select_context(self.context, self.words, budget)
         self.pins = conversation.newest(self.pins, budget.pins_kept)
         self._settle_instructions(budget.instructions)
         self.plan = self.plan and self.plan.within(budget.plan)
@@ -232,12 +228,3 @@ def _as_request(quote: Quote, budget: Budget) -> Quote:
     """The current request is not cut on a close estimate: the provider may well take it."""
     cannot_fit = not budget.is_assumed and quote.tokens() > budget.room * 3 // 2
     return quote.within(budget.room // 2) if budget.refused or cannot_fit else quote
-
-
-def _newest_context(context: list[Quote], tokens: int) -> list[Quote]:
-    kept: dict[str, Quote] = {}
-    for quote in reversed(context):
-        if quote.text not in kept and quote.tokens() <= tokens:
-            kept[quote.text] = quote
-            tokens -= quote.tokens()
-    return list(reversed(kept.values()))
