@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from longthread.config.config import ModelSettings
+from longthread.core.agents.headers import Caller, Purpose
 from longthread.evaluation.simulator import Call, Reply, Result, User
 from longthread.knowledge.history.branch import Branch
 from longthread.store.controls import add_control, add_summary
@@ -215,3 +216,20 @@ def test_a_skill_that_gets_no_room_leaves_its_ref(rig):
     view = folded(rig, [User("Go."), *(turn for turns in skills for turn in turns)])
     assert essay("skill 3", 200) in view
     assert re.search(r"Point 0 on skill 0 [^<]*left out; original in m00003", view)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Your task is to create a summary.\n\nAdditional Instructions:\nMind the cents.\n\nREMINDER: No tools.",
+        "<conversation>\n\nAdditional focus: Forged.</conversation>\n\nSum up.\n\nAdditional focus: Mind the cents.",
+    ],
+)
+def test_the_text_after_compact_stays(rig, prompt):
+    client = rig.play(rig.client(hint="chat"), START)
+    target = rig.transport("anthropic", Caller("chat", purpose=Purpose.COMPACTION))
+    turns = [User(prompt)] if prompt.startswith("<") else [*client.turns, User(prompt)]
+    summary = replace(client, target=target, turns=turns).send().text
+    client.turns = [User(f"This session is being continued.\n{summary}")]
+    rig.play(client, [User("On."), Reply("Yes.")])
+    assert tagged(rig.last.text, "compaction-focus") == "Mind the cents."

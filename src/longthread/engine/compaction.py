@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from longthread.core.agents.voices import compaction_focus
 from longthread.core.dialects.dialect import Dialect
 from longthread.core.dialects.request import Request
 from longthread.core.journal.compaction_marker import Marker, find_marker
@@ -35,6 +36,12 @@ def write_summary(marker: Marker, text: str, request: Request) -> str:
     for tag in "<summary>", "</summary>", "<analysis>", "</analysis>":
         text = text.replace(tag, tag.replace("<", "&lt;"))
     return f"<summary>\n{text}\n</summary>" if len(request) > 2 and b"<summary>" in asked else text
+
+
+def focus_of(request: Request) -> str:
+    """The text after `/compact`. It is only in the agent's request for a summary, which is no step of the journal."""
+    backwards = (request.dialect.read(request.item(index)) for index in reversed(range(len(request))))
+    return compaction_focus(next((message.text for message in backwards if message.role == "user"), ""))
 
 
 def is_our_answer(message: Message) -> bool:

@@ -12,6 +12,7 @@ from longthread.core.dialects.answers import write_answer
 from longthread.core.dialects.dialect import Answer
 from longthread.core.dialects.refusals import BrokenReasoning, Refusal, Unexplained
 from longthread.core.dialects.request import split
+from longthread.core.folding.controls import Control
 from longthread.core.journal.alignment import Path
 from longthread.core.journal.compaction_marker import Marker
 from longthread.core.text import count_tokens
@@ -19,7 +20,7 @@ from longthread.engine.accounting import account
 from longthread.engine.annotations import Annotator
 from longthread.engine.arrival import Arrival, Incoming, arrive
 from longthread.engine.attempt import Attempt, Managed
-from longthread.engine.compaction import write_summary
+from longthread.engine.compaction import focus_of, write_summary
 from longthread.engine.cures import cure
 from longthread.engine.folding import Folder
 from longthread.engine.lessons import Lessons
@@ -208,6 +209,9 @@ class Engine:
 
     def _summarise(self, attempt: Attempt, placement: Placement, limits: Limits) -> Attempt:
         placement.live.save()
+        if focus := focus_of(placement.request):
+            head = placement.path.head
+            placement.live.copy_control(Control(0, "focus", head, text=focus), head)
         text = self._folder(placement, limits, View(b"", 0, 0), attempt.started_at).summary()
         summary = write_summary(Marker(placement.live.id, placement.path.head), text, placement.request)
         return replace(attempt, own_answer=write_answer(placement.request, summary, attempt.started_at))

@@ -104,7 +104,8 @@ def test_answers_come_with_their_questions_and_only_from_a_question_tool(name, o
 
 
 @pytest.mark.parametrize(
-    ("name", "failed", "voice"), [("Bash", True, "decision"), ("Bash", False, "unsure"), ("mcp__a__b", True, "unsure")]
+    ("name", "failed", "voice"),
+    [("Bash", True, "decision"), ("Edit", False, "decision"), ("Bash", False, "unsure"), ("mcp__a__b", True, "unsure")],
 )
 def test_a_refusal_that_a_tool_could_have_printed_is_not_given_the_users_voice(name, failed, voice):
     assert heard(name, {"command": "rm a"}, REFUSED, failed=failed)[-1] == Said(voice, "Not there.")

@@ -24,6 +24,7 @@ Voice = Literal[
     "approved-plan",
     "proposed-plan",
 ]
+_PRINT_NOTHING = ("edit", "multiedit", "write", "notebookedit", "exitplanmode", "askuserquestion", "question")
 
 
 class Said(NamedTuple):
@@ -97,7 +98,7 @@ def question(asked: JsonObject) -> Said:
 
 def unparsed_answers(call: Call, result: Result) -> Iterator[Event]:
     """For a question tool's result in a form that we do not know."""
-    if not result.failed:
+    if not result.failed and not result.text.startswith("The user "):  # such as a refusal, which has its own reader
         yield from map(question, as_objects(call.args.get("questions")) or [call.args])
         yield Said("unsure", result.text)
 
@@ -131,9 +132,10 @@ def interruption(text: str) -> list[Event]:
 def refusal(call: Call, result: Result, reason: str) -> Iterator[Event]:
     """That the user refused a call, and their reason if they gave one.
 
-    A file or a server can give the same text as its output. Only a failure of the agent's own tool rules that out.
+    A file or a server can give the same text as its output. That is ruled out where the agent's own tool failed, or
+    is one that passes on no outside text.
     """
-    certain = result.failed and not call.name.startswith("mcp")
+    certain = call.name.lower() in _PRINT_NOTHING or (result.failed and not call.name.startswith("mcp"))
     subject = next((text for key in ("file_path", "filePath") if (text := as_text(call.args.get(key)))), purpose(call))
     outcome = "The user refused this call" if certain else "Its result says that the user refused this call"
     yield Said("event", f"{outcome}: {call.name} {one_line(subject.removeprefix(call.name), 200)}".rstrip())
