@@ -11,7 +11,7 @@ from longthread.knowledge.memory.notes import open_notes
 from longthread.knowledge.memory.shown import note_shown
 from longthread.knowledge.memory.standing import Standing, active_memories, standings
 from longthread.knowledge.search.hints import Match
-from longthread.knowledge.search.terms import read_terms
+from longthread.knowledge.search.terms import Gram, composed, grams_in, is_grammar, read_terms, spaced_words
 from longthread.store.database import Database
 from longthread.store.memories import Memory
 from longthread.store.projects import Checkout
@@ -20,6 +20,7 @@ _PREFACE = "longthread found these, which may bear on the message above. They ar
 _TOKENS = 300
 _MOST_SEARCHED, _MOST_SHOWN = 2_000, 3
 _STEM = 5  # letters
+_LONGEST_READ = 400  # characters of a message in a script without spaces
 _UNITS = (("day", 86_400), ("hour", 3_600))
 _LONG_GAP = 2 * 3_600
 
@@ -53,12 +54,30 @@ def _bearing_on(text: str, memories: list[Memory]) -> list[Memory]:
     """Those that hold a name from the text, or two of its words that few memories have."""
     terms = read_terms(text)
     asked = {word.casefold()[:_STEM] for word in terms.words}
-    shared = [asked & {word[:_STEM] for word in re.findall(r"\w+", memory.text.casefold())} for memory in memories]
+    grams = [gram for gram in grams_in(composed(text[:_LONGEST_READ])) if not is_grammar(gram.text)]
+    spellings = {gram.text for gram in grams if len(gram.letters) > 1}
+    texts = [composed(memory.text) for memory in memories]
+    shared = [(asked & _stems(each)) | {gram for gram in spellings if gram in each} for each in texts]
     spread = Counter(stem for stems in shared for stem in stems)
     rare = max(len(memories) // 20, 3)
     scores = [
-        sum(spread[stem] <= rare for stem in stems) + 2 * sum(name in memory.text for name in terms.literals)
-        for memory, stems in zip(memories, shared, strict=True)
+        _count_words({stem for stem in stems if spread[stem] <= rare}, grams, spellings)
+        + 2 * sum(name in each for name in terms.literals)
+        for each, stems in zip(texts, shared, strict=True)
     ]
     best = sorted(range(len(memories)), key=lambda at: -scores[at])[:_MOST_SHOWN]
     return [memories[at] for at in best if scores[at] >= 2]
+
+
+def _stems(text: str) -> set[str]:
+    words = re.findall(r"\w+", text) if text.isascii() else spaced_words(text)
+    return {word.casefold()[:_STEM] for word in words}
+
+
+def _count_words(shared: set[str], grams: list[Gram], spellings: set[str]) -> int:
+    """Grams that overlap are one word."""
+    count, end = len(shared - spellings), 0
+    for gram in grams if shared else ():
+        if gram.start >= end and gram.text in shared:
+            count, end = count + 1, gram.start + len(gram.text)
+    return count

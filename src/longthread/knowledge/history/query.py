@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from itertools import islice
 
 from longthread.errors import UserError
+from longthread.knowledge.search.terms import composed, grams_in, is_unspaced, without_unspaced
 from longthread.redaction import REDACTED, redact
 
 _MOST_CHARACTERS, _MOST_TERMS = 1_000, 24
 _BEFORE, _SNIPPET = 100, 320  # characters
 _PLACES_TRIED = 50  # for each term
 _PUNCTUATION = "\"'`.,;:!?()[]{}<>*"
-_UNSPACED = re.compile(r"([\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+)")
 
 
 class Query:
-    """It ignores case. `is_in` and `terms_in` take text that is in lower case already."""
+    """It ignores case. `is_in` and `terms_in` take text that is composed and in lower case already."""
 
     def __init__(self, text: str) -> None:
-        text = text.strip().lower()
+        text = composed(text).strip().lower()
         if not text:
             raise UserError("The query is empty. Give some words, or an exact piece of text.")
         if len(text) > _MOST_CHARACTERS:
@@ -34,7 +34,7 @@ class Query:
 
     def snippet(self, text: str) -> str:
         """One line around the best place. Secrets go first, since half of one would not be recognised."""
-        text = redact(text)
+        text = composed(redact(text))
         start = max(self._best_place(text) - _BEFORE, 0)
         line = " ".join(text[start : start + _SNIPPET].split())
         return "…" * bool(start) + line + "…" * (start + _SNIPPET < len(text))
@@ -53,15 +53,12 @@ class Query:
 
 
 def _terms(text: str) -> Iterator[str]:
-    """Paths and identifiers stay whole. Scripts that have no spaces are read in pairs of characters."""
-    for word in _UNSPACED.sub(r" \1 ", text).split():
-        if _UNSPACED.match(word):
-            yield from (word[at : at + 2] for at in range(max(len(word) - 1, 1)))
-        elif any(map(str.isalnum, word)):
-            yield word.strip(_PUNCTUATION)
+    """Paths and identifiers stay whole. Scripts that have no spaces are read a few characters at a time."""
+    yield from (word.strip(_PUNCTUATION) for word in without_unspaced(text).split() if any(map(str.isalnum, word)))
+    yield from (gram.text for gram in grams_in(text))
 
 
 def _pattern(term: str) -> re.Pattern[str]:
     """A term matches at the start of a word. The check follows the literal, which lets `re` skip ahead to it."""
     literal = re.escape(term)
-    return re.compile(literal if _UNSPACED.match(term) else rf"{literal}(?<![a-z0-9]{literal})")
+    return re.compile(literal if is_unspaced(term) else rf"{literal}(?<![a-z0-9]{literal})")

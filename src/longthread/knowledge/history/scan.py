@@ -9,6 +9,7 @@ from longthread.core.dialects.stored import message_of
 from longthread.core.messages import Call, Media, Part, Result, arguments_text
 from longthread.core.own_tools import calls_only
 from longthread.knowledge.history.query import Query
+from longthread.knowledge.search.terms import composed
 from longthread.store import journal
 from longthread.store.database import Database
 
@@ -52,7 +53,7 @@ def scan(database: Database, session_id: str, refs: Sequence[int], query: Query,
                 if calls_only(part, _LOOK_BACK):
                     echoes.add(result)
                     continue
-            text = _text_of(part).lower()
+            text = composed(_text_of(part)).lower()
             exact, terms = query.is_in(text), query.terms_in(text)
             if exact or terms:
                 if isinstance(part, Result):

@@ -6,7 +6,7 @@ there were already, since those cannot be what the memory denies. Any other rais
 
 import re
 from collections.abc import Iterator
-from itertools import groupby, islice, pairwise
+from itertools import groupby, pairwise
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -45,8 +45,12 @@ def watch(tree: WorkingTree, thing: str, within: Place | None) -> Anchor | None:
     for alone in (replace(anchor, names=(word,)) for word in proper[:1]):
         if not any(sightings(tree, alone)):
             return alone
-    known = {each.key for each in islice(sightings(tree, anchor), 20 * _MOST_KNOWN)}
-    return replace(anchor, confirmed=tuple(sorted(known))) if len(known) <= _MOST_KNOWN else None
+    known = set()
+    for each in sightings(tree, anchor):
+        known.add(each.key)
+        if len(known) > _MOST_KNOWN:
+            return None
+    return replace(anchor, confirmed=tuple(sorted(known)))
 
 
 def appeared(tree: WorkingTree, anchor: Anchor) -> Sighting | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from longthread.knowledge.search.terms import composed
 from longthread.redaction import shareable
 from longthread.store.packing import storable
 
@@ -34,7 +35,7 @@ class Item(NamedTuple):
 
 def cut(text: str, *, prose: bool) -> list[Passage]:
     """Redacted first, so that no secret is split beyond recognition, or stored at all."""
-    text = storable(shareable(text, pairs_only=True))
+    text = composed(storable(shareable(text, pairs_only=True)))
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]}\n[…]\n{text[-_LONGEST_TEXT // 2 :]}"
     pieces = filter(None, map(str.strip, _pieces(text)))

@@ -2,16 +2,24 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from longthread.store.packing import storable
 
 _LONGEST_QUERY = 2_000  # characters
 _LONGEST_LITERAL = 200
-_MOST_WORDS, _MOST_LITERALS = 24, 6
+_MOST_WORDS, _MOST_GRAMS, _MOST_LITERALS = 24, 48, 6
 
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"  # Thai, kana, Han, Hangul
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_SYLLABIC = "\u3005\u3040-\u309f\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"  # hiragana, Han, Hangul
+_ALPHABETIC = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u30a0-\u30ff"  # Thai, Lao, Burmese, Khmer, katakana
+_UNSPACED_RUN = re.compile(f"[{_SYLLABIC}{_ALPHABETIC}]+")
+_SCRIPT_RUN = re.compile(f"([{_SYLLABIC}]+)|[{_ALPHABETIC}]+")
+_LETTER = re.compile(r"\w\W*")  # with its marks
+# Particles, pronouns and endings in Chinese, Japanese and Korean.
+_GRAMMAR = re.compile(
+    "[的了吗嗎呢吧请請我你是这這那をはがのにへと]|^[\u3040-\u309f]+$|什么|怎么|可以|一下|一个|[니세어해]요|[습합입]니|니다"
+)
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _CAMEL_CASE = re.compile(r"(?<![A-Za-z])[A-Za-z]{0,40}[a-z][A-Z][a-z][A-Za-z]*")
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u2000-\u206f\u3000-\u303f\uff01-\uff0f\uff1a-\uff1f]+")
@@ -29,6 +37,17 @@ _STOP_WORDS = """
 _STOP = frozenset(_STOP_WORDS.split())
 
 
+class Gram(NamedTuple):
+    """What stands for a word where there are no spaces: two syllables, or three letters."""
+
+    start: int
+    letters: list[str]
+
+    @property
+    def text(self) -> str:
+        return "".join(self.letters)
+
+
 class Terms(NamedTuple):
     words: list[str]  # matched by their stems
     literals: list[str]  # matched as substrings: what is quoted or looks like code
@@ -36,17 +55,48 @@ class Terms(NamedTuple):
 
 
 def read_terms(query: str) -> Terms:
-    query = storable(query[:_LONGEST_QUERY]).strip()
-    words = _PUNCTUATION.split(_UNSPACED_RUN.sub(" ", query).lower())
-    words += [" ".join(pair) for run in _UNSPACED_RUN.findall(query) for pair in _pairs(run)]
-    words = list(dict.fromkeys(word for word in words if any(map(str.isalnum, word))))
+    query = composed(storable(query[:_LONGEST_QUERY])).strip()
+    words = list(dict.fromkeys(spaced_words(query)))
+    grams = list(dict.fromkeys(" ".join(gram.letters) for gram in grams_in(query)))
+    telling = [word for word in words if word not in _STOP][:_MOST_WORDS]
+    telling += [gram for gram in grams if not is_grammar(gram.replace(" ", ""))][:_MOST_GRAMS]
     tokens = (token.rstrip(".:") for token in _TOKEN.findall(query))
     literals = [*map("".join, _QUOTED.findall(query)), *filter(_LOOKS_LIKE_CODE.search, tokens)]
     return Terms(
-        words=([word for word in words if word not in _STOP] or words)[:_MOST_WORDS],
+        words=telling or [*words, *grams][:_MOST_WORDS],
         literals=list(dict.fromkeys(filter(_is_searchable, literals)))[:_MOST_LITERALS],
         whole=query if _is_searchable(query) else "",
     )
+
+
+def composed(text: str) -> str:
+    """In the one normal form that is compared. macOS gives file names, and some keyboards text, in the other."""
+    return unicodedata.normalize("NFC", text)
+
+
+def spaced_words(text: str) -> list[str]:
+    """In lower case, less the scripts that have no spaces."""
+    return [word for word in _PUNCTUATION.split(without_unspaced(text).lower()) if any(map(str.isalnum, word))]
+
+
+def is_unspaced(word: str) -> bool:
+    return bool(_UNSPACED_RUN.match(word))
+
+
+def without_unspaced(text: str) -> str:
+    return _UNSPACED_RUN.sub(" ", text)
+
+
+def grams_in(text: str) -> Iterator[Gram]:
+    """They overlap, since nothing tells where a word starts."""
+    for run in _SCRIPT_RUN.finditer(text):
+        letters, size = list(_LETTER.finditer(run[0])), 2 if run[1] else 3
+        for at, first in enumerate(letters[: max(len(letters) - size + 1, 1)]):
+            yield Gram(run.start() + first.start(), [letter[0] for letter in letters[at : at + size]])
+
+
+def is_grammar(gram: str) -> bool:
+    return bool(_GRAMMAR.search(gram))
 
 
 def spell_out(text: str) -> str:
@@ -70,10 +120,6 @@ def bare_words(text: str) -> str:
 
 def like_pattern(literal: str) -> str:
     return "%" + re.sub(r"[%_\\]", r"\\\g<0>", literal) + "%"
-
-
-def _pairs(run: str) -> list[str]:
-    return [run[at : at + 2] for at in range(max(len(run) - 1, 1))]
 
 
 def _is_searchable(literal: str) -> bool:
