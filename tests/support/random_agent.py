@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass, field, replace
 
 from support.rig import DIALECT_NAMES
+from support.shapes import Shape, can_be_cut_at, check_shapes, random_shape
 
 from longthread.core.agents.headers import Caller, Purpose
 from longthread.evaluation.simulator import Client, Reply, Result, System, Tool, User, conversation
@@ -26,6 +27,7 @@ class Chat:
     script: list
     compacted: list = field(default_factory=list)  # the turns for which a summary stands, as the client's first turn
     pins: dict = field(default_factory=dict)  # each with the length of the history when it was pinned
+    adopted: set = field(default_factory=set)  # pins that another branch had not shown yet, which may move here
     sent: list | None = None  # the digests of the parts of its last view
     fold: int = 0  # the one in force for that view
 
@@ -35,7 +37,7 @@ class Chat:
 
     @property
     def asked(self):
-        return [turn.text for turn in self.history if isinstance(turn, User)]
+        return [turn.text for turn in self.history if type(turn) is User]
 
 
 class RandomAgent:
@@ -49,6 +51,7 @@ class RandomAgent:
         client.tools = [*client.tools, *[OUR_TOOL] * (seed % 4 < 2)]
         self.chats = [Chat(client, hint, self.script(0))]
         self.said, self.lost_pins = set(), set()
+        self.shape_dice = random.Random(f"shapes {seed}")
 
     def run(self, steps):
         for _ in range(steps):
@@ -88,12 +91,19 @@ class RandomAgent:
         return turns
 
     def advance(self, chat):
+        for other in (other for other in self.chats if other.hint == chat.hint):
+            chat.adopted |= {text for text, at in other.pins.items() if at == len(other.history)}
         while not isinstance(chat.script[0], Reply):
             self.said.add(chat.script[0].text)
-            chat.client.turns.append(chat.script.pop(0))
+            chat.client.turns.append(turn := chat.script.pop(0))
+            if isinstance(turn, User) and self.shape_dice.random() < 0.6:
+                self.add_shape(chat, random_shape(self.shape_dice, chat.client.dialect, chat.client.turns))
         self.rig.playback.reply = chat.script.pop(0)
         self.said.add(chat.client.send().text)
         self.check(chat)
+
+    def add_shape(self, chat, shape):
+        chat.client.turns.append(shape)
 
     def check(self, chat):
         assert not self.rig.provider.refusals
@@ -109,7 +119,9 @@ class RandomAgent:
         for text in chat.asked[-self.WORDS :]:
             times = record.text.count(text)
             assert times == 1, f"The user's words must be in view once, and are {times} times: {text}"
-        assert all(text in record.text for text in self.pins_due(chat)), "A pin must be in view."
+        if not isinstance(history[-2], Shape):  # some take no text of ours, and a new pin waits for the next message
+            assert all(text in record.text for text in self.pins_due(chat)), "A pin must be in view."
+        check_shapes(record, chat.client.turns)
         # An agent that compacts renews the instructions of its opening.
         start = next(at for at, turn in enumerate(history) if isinstance(turn, Reply)) if chat.compacted else 0
         instructions = "\n".join(part.text for part in record.request.parts if part.role in ("system", "developer"))
@@ -125,6 +137,7 @@ class RandomAgent:
         record = self.rig.last
         view = record.text.replace(unchanged, "", 1)
         foreign = {text for other in self.chats for text in [*other.asked, *other.pins]} - {*chat.asked, *chat.pins}
+        foreign -= chat.adopted
         strays = [text for text in foreign if text in view]
         assert not strays, f"A view of {chat.hint} must draw only on its own branch: {strays}"
         spoken = (part.text for part in record.request.parts if part.kind != "result")
@@ -156,11 +169,12 @@ class RandomAgent:
     def branch(self, chat, hint):
         """Go back to one of the user's turns, and on from there under this session header."""
         turns, number = chat.client.turns, len(self.chats)
-        ends = [at for at, turn in enumerate(turns) if isinstance(turn, User) and at]
+        ends = [at for at, turn in enumerate(turns) if type(turn) is User and at]
         length = self.random.choice(ends or [bool(chat.compacted)])
         fork = Chat(self.rig.renamed(chat.client.fork(length), hint), hint, self.script(number), chat.compacted)
         if ends or not chat.compacted:
             fork.pins = {text: at for text, at in chat.pins.items() if at <= len(fork.history)}
+            fork.adopted = set(chat.adopted)
             self.chats.append(fork)
             self.advance(fork)
 
@@ -175,7 +189,7 @@ class RandomAgent:
 
     def compact(self, chat):
         turns = chat.client.turns
-        replies = [at for at, turn in enumerate(turns) if isinstance(turn, Reply)]
+        replies = [at for at, turn in enumerate(turns) if isinstance(turn, Reply) and can_be_cut_at(turns, at)]
         start = self.random.choice([len(turns), *replies[-4:]])
         while start == len(turns) and isinstance(chat.script[0], Result):
             turns.append(chat.script.pop(0))

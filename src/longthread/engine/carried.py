@@ -54,7 +54,7 @@ def _repeat(placement: Placement, fold: Fold) -> Repeated:
     instructions, quoted = _instructions(placement, fold, takes_system=takes_system)
     if carried.left_out:
         quoted.append(
-            f"[longthread: {carried.left_out} older items that are not text did not fit and were left out; "
+            f"[longthread: {carried.left_out} older items that are not text were left out; "
             f"the last is {ref_name(carried.last_left_out)}]"
         )
     found = {(piece.ref, piece.position): piece for kept in carried.parts for piece in _pieces(placement, fold, kept)}
@@ -65,11 +65,18 @@ def _repeat(placement: Placement, fold: Fold) -> Repeated:
     labelled = _labelled(dialect, [piece for piece in pieces if piece not in summaries])
     first, *others = _joined(dialect, [dialect.message("user", quoted), *labelled])
     return Repeated(
-        before=b",".join(dumps(piece.item) for piece in summaries[-1:]),
+        before=b",".join(map(dumps, _opening(placement, summaries[-1]))) if summaries else b"",
         blocks=dialect.blocks(first),
         after=b",".join(map(dumps, [*others, *instructions])),
         takes_system=takes_system,
     )
+
+
+def _opening(placement: Placement, summary: _Piece) -> list[JsonObject]:
+    """A signed summary has to be the very first block. Any other follows a user's turn, as it did in the history."""
+    if summary.position == 0 and not placement.live.tree.parent(summary.ref):
+        return [summary.item]
+    return _joined(placement.request.dialect, [_label(placement.request.dialect, summary.ref), summary.item])
 
 
 def _takes_system_messages(placement: Placement, fold: Fold) -> bool:
@@ -173,13 +180,17 @@ def _labelled(dialect: Dialect, pieces: list[_Piece]) -> Iterator[JsonObject]:
     previous, waiting = 0, set[str]()
     for piece in pieces:
         if piece.ref != previous and not waiting:
-            yield dialect.message("user", [f"[longthread: from {ref_name(piece.ref)}, repeated as it came]"])
+            yield _label(dialect, piece.ref)
         waiting |= {part.id for part in piece.message.calls}
         waiting -= set(map(answered_id, piece.message.parts))
         previous = piece.ref
         yield piece.item
     if pieces:
         yield dialect.message("user", [_END])
+
+
+def _label(dialect: Dialect, ref: int) -> JsonObject:
+    return dialect.message("user", [f"[longthread: from {ref_name(ref)}, repeated as it came]"])
 
 
 def _joined(dialect: Dialect, items: list[JsonObject]) -> list[JsonObject]:

@@ -10,10 +10,11 @@ from dataclasses import replace
 from msgspec.structs import replace as amended
 
 from longthread.core.dialects.refusals import BrokenReasoning, MissingReasoning, Refusal, Unexplained
+from longthread.core.folding.carried import Carried
 from longthread.core.folding.policy import Cause
 from longthread.core.folding.tail import Trim
 from longthread.core.journal.tree import ROOT
-from longthread.core.messages import Media
+from longthread.core.messages import Keep, Media
 from longthread.core.text import placeholder
 from longthread.engine.attempt import Managed
 from longthread.engine.folding import Folder
@@ -50,6 +51,8 @@ def _guess(managed: Managed, refusal: Unexplained, new_folder: NewFolder, accept
     limits, view, is_last = managed.limits, managed.view, managed.trials == _MOST_TRIALS
     if refusal.mentions_images and (trims := _without_old_images(managed, keep_one=is_last)):
         draft = new_folder(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
+    elif not (refusal.mentions_size or managed.on_trial) and (carried := _without_untried_items(managed)):
+        draft = new_folder(limits).amend(Cause.REFUSED_ITEM, carried=carried)
     elif managed.trials == 1 and _has_just_lost_reasoning(managed):
         return _with_reasoning(managed, new_folder)
     elif view.tokens > _SMALL_VIEW and (view.tokens > accepted or is_last):
@@ -63,6 +66,14 @@ def _guess(managed: Managed, refusal: Unexplained, new_folder: NewFolder, accept
     else:
         return None
     return draft and replace(managed, limits=limits, view=draft.view, on_trial=draft)
+
+
+def _without_untried_items(managed: Managed) -> Carried | None:
+    """An item that we cannot read may be invalid away from its neighbours. The first view of a fold would show that."""
+    live, head = managed.live, managed.placement.path.head
+    carried, last = live.fold_for(head).fold.ledger.carried, live.last_request(head)
+    unknown = {part for part in carried.parts if part.keep is Keep.OTHER}
+    return carried.without(unknown) if unknown and not (last and last.fold == managed.view.fold) else None
 
 
 def _has_just_lost_reasoning(managed: Managed) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 import xxhash
 
 from longthread.core.folding.budget import Budget
+from longthread.core.folding.carried import Carried
 from longthread.core.folding.fold import HEARD_AGAIN, Planned, Situation, plan_fold, summarise_all
 from longthread.core.folding.ledger import VERSION
 from longthread.core.folding.policy import Cause, Outlook, reason_to_fold
@@ -173,10 +174,17 @@ class Folder:
         return self._drafted(Cause.OVERFLOW, planned, draft, view) if self._is_smaller(view) else None
 
     def amend(
-        self, cause: Cause, *, unsigned_through: int | None = None, trims: dict[int, Trim] | None = None
+        self,
+        cause: Cause,
+        *,
+        unsigned_through: int | None = None,
+        trims: dict[int, Trim] | None = None,
+        carried: Carried | None = None,
     ) -> DraftFold | None:
-        """The same fold, with other reasoning or trims in its tail. None if that changes nothing."""
+        """The same fold, with other reasoning, trims or carried parts. None if that changes nothing."""
         fold = self._active.fold
+        if carried:
+            fold = msgspec.structs.replace(fold, ledger=msgspec.structs.replace(fold.ledger, carried=carried))
         if unsigned_through is None:
             unsigned_through = fold.unsigned_through if self._budget.keeps_reasoning else self._head
         fold = msgspec.structs.replace(

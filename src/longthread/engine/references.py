@@ -1,6 +1,6 @@
 """Some clients send the model's items back as mere ids. A fold needs their text, which we recorded with the reply."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from longthread.core.dialects.stored import message_of
 from longthread.core.journal.tree import Tree
@@ -19,6 +19,15 @@ def resolved(entry: Entry, database: Database, session_id: str, tree: Tree) -> E
                 if as_object(loads(stored.json)).get("id") == item_id and message != entry.message:
                     return Entry(entry.ref, message)
     return entry
+
+
+def is_referred_to(tree: Tree, ref: int, steps: Container[int]) -> bool:
+    """True if `ref` is part of a recorded reply in whose place a branch with these steps has references."""
+    while tree.is_reply(ref):
+        ref = tree.parent(ref)
+        if any(child in steps and tree.is_reply(child) and not tree.gist(child) for child in tree.children(ref)):
+            return True
+    return False
 
 
 def _replies_beside(tree: Tree, ref: int) -> Iterator[int]:

@@ -33,7 +33,7 @@ from longthread.core.messages import Entry
 from longthread.engine.preamble import Preamble
 from longthread.engine.problems import Outdated
 from longthread.engine.read_ahead import ReadAhead
-from longthread.engine.references import resolved
+from longthread.engine.references import is_referred_to, resolved
 from longthread.jsontext import JsonObject
 from longthread.knowledge.history.fold_index import FoldIndex
 from longthread.store import controls, folds, journal, requests
@@ -209,7 +209,7 @@ class LiveSession:
 
     def on_branch(self, head: int, items: Sequence[_Placed]) -> list[_Placed]:
         steps = set(self.tree.branch(head, after=min(item.at for item in items) - 1)) if items else set()
-        return [item for item in items if item.at in steps]
+        return [item for item in items if item.at in steps or is_referred_to(self.tree, item.at, steps)]
 
     def add(self, message: journal.NewMessage) -> None:
         self.unsaved.append(message)

@@ -37,6 +37,10 @@ class Agent(RandomAgent):
         self.rig.note(event.__name__.replace("_", " "))
         event(chat)
 
+    def add_shape(self, chat, shape):
+        self.rig.note(shape.kind)
+        super().add_shape(chat, shape)
+
     def events(self):
         return [self.change_model, *(event for event in super().events() if event != self.restart)]
 
@@ -152,4 +156,4 @@ class Agent(RandomAgent):
 
 
 def _texts(turns):
-    return {turn.text for turn in turns if isinstance(turn, User | Reply | Result)} - {"", CLEARED}
+    return {turn.text for turn in turns if type(turn) in (User, Reply, Result)} - {"", CLEARED}

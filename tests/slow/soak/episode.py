@@ -17,6 +17,7 @@ from slow.soak.stage import Stage
 from longthread.evaluation.simulator import DIALECTS
 
 _AGENTS_AT_ONCE = 2
+_UNLISTED_WORDS = "The size of this input is out of range."
 
 
 class Outcome(NamedTuple):
@@ -41,7 +42,7 @@ def run_episode(forks, seed, steps, **options):
 
 def run_alone(seed, steps):
     """In a process of a pool."""
-    return run_episode(_own_nursery(), seed, steps)
+    return run_episode(_own_nursery(), seed, steps, overflow_words=_UNLISTED_WORDS if seed % 4 == 0 else "")
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from slow.soak.outages import OUTAGES
 from slow.soak.stage import MISHAPS
+from support.shapes import KINDS
 
 from longthread.evaluation.simulator import DIALECTS
 
@@ -9,6 +10,7 @@ _MOVES = ["append", "retry", "rewind", "fork", "prune", "compact", "change model
 _SECTIONS = {
     "Steps": ["steps", *(f"steps in {dialect}" for dialect in DIALECTS), "steps in an outage", "folds"],
     "Moves": [*_MOVES, "pin", "shrink", "idle", "ask aside"],
+    "Shapes": list(KINDS),
     "Faults": [*MISHAPS, *OUTAGES, *(f"{name} before a start" for name in OUTAGES)],
     "Kills": ["kills", "kills inside a transaction"],
 }

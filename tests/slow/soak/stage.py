@@ -32,12 +32,12 @@ _JUMPS = (30, 400, 4_000, 200_000, 300_000_000)  # seconds
 
 
 class Stage(ExitStack):
-    def __init__(self, folder, nursery, dice, *, intensity=1, sabotage=None):
+    def __init__(self, folder, nursery, dice, *, intensity=1, sabotage=None, overflow_words=""):
         super().__init__()
         self.dice, self._intensity, self.tally = dice, intensity, Counter()
         self.home, self.playback = Home.at(folder / "home"), Playback()
         self._dials = Dials(folder / "dials").values
-        self._line = Line(Model(window=WINDOW), lambda: time.time() + self.now)
+        self._line = Line(Model(window=WINDOW, overflow_words=overflow_words), lambda: time.time() + self.now)
         upstream = self.enter_context(Server(self._line))
         self._threads = self.enter_context(ThreadPoolExecutor(64))
         self.process = self.enter_context(closing(Process(nursery, self.home, sabotage)))

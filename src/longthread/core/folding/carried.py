@@ -4,10 +4,11 @@ They are settings, loaded tools, another agent's messages, the provider's own su
 A fold only records where they are. `engine/carried.py` puts them into the view.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import xxhash
 from msgspec import Struct
+from msgspec.structs import replace
 
 from longthread.core.folding.budget import Budget
 from longthread.core.folding.steps import Step
@@ -36,6 +37,13 @@ class Carried(Struct, frozen=True):
     def tokens(self) -> int:
         return sum(part.tokens for part in self.parts)
 
+    def without(self, dropped: Collection[Kept]) -> "Carried":
+        return Carried(
+            tuple(part for part in self.parts if part not in dropped),
+            self.left_out + len(dropped),
+            max([self.last_left_out, *(part.ref for part in dropped)]),
+        )
+
 
 def carry(carried: Carried, steps: Sequence[Step], budget: Budget) -> Carried:
     """With what these steps add. The newest of each kind stay, within a third of the room."""
@@ -56,11 +64,7 @@ def carry(carried: Carried, steps: Sequence[Step], budget: Budget) -> Carried:
         else:
             left -= part.tokens
             left_for_others -= part.tokens if part.keep is Keep.OTHER else 0
-    return Carried(
-        tuple(part for part in parts if part not in dropped),
-        carried.left_out + len(dropped),
-        max([carried.last_left_out, *(part.ref for part in dropped)]),
-    )
+    return replace(carried, parts=tuple(parts)).without(dropped)
 
 
 def is_carried(part: Part) -> bool:

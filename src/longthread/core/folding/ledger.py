@@ -179,7 +179,10 @@ class Ledger(Struct):
         if message.role == "system" and (essential or not is_notice(message.text)):
             text = message.text
             self.instructions = [each for each in self.instructions if stays(each.ref, each.heading, text)]
-            self.instructions.append(Instruction(ref, message.identity(), message.tokens(), essential, _heading(text)))
+            # Of those with one slot, such as the provider's summaries, only the newest stays.
+            slot = next((part.slot for part in message.parts if isinstance(part, Unknown)), "")
+            identity = (Message("system", (Text(slot),)) if slot else message).identity()
+            self.instructions.append(Instruction(ref, identity, message.tokens(), essential, _heading(text)))
 
     def settle(self, budget: Budget, *, asked_in_tail: bool) -> None:
         """Keep the newest of everything, within its budget."""

@@ -25,6 +25,7 @@ class Cause(StrEnum):
     BROKEN_REASONING = "broken reasoning"
     MISSING_REASONING = "the model demands its reasoning"
     TOO_MANY_IMAGES = "too many images"
+    REFUSED_ITEM = "a repeated item was refused"
 
 
 @dataclass(frozen=True)
