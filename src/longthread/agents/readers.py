@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Protocol
 
 from longthread.agents.table import AGENTS
-from longthread.agents.transcripts.transcript import Event, Problem, Source, Transcript, paired, with_real_times
+from longthread.agents.transcripts.transcript import (
+    Event,
+    LeftOut,
+    Problem,
+    Source,
+    Transcript,
+    paired,
+    with_real_times,
+)
+from longthread.core.turns import Result
 from longthread.errors import UserError
 
 __all__ = [
@@ -60,6 +69,15 @@ def sources_at(address: Path) -> list[Source]:
 
 def read(source: Source) -> Transcript:
     transcript = AGENTS[source.agent].reader.read(source)
-    transcript.events = paired(with_real_times(transcript.events))
-    transcript.problems.sort()
+    found = _results(transcript)
+    transcript.events, *transcript.branches = (
+        paired(with_real_times(events)) for events in (transcript.events, *transcript.branches)
+    )
+    transcript.left_out |= {(LeftOut.UNPAIRED_RESULT, result) for result in found - _results(transcript)}
+    transcript.problems = sorted(set(transcript.problems))
     return transcript
+
+
+def _results(transcript: Transcript) -> set[tuple[str, str]]:
+    turns = (turn for events in (transcript.events, *transcript.branches) for _, turn in events)
+    return {(turn.call_id, turn.text) for turn in turns if isinstance(turn, Result)}

@@ -65,7 +65,11 @@ def finish_import(database: Database, session_id: str, version: str, tip: int) -
     with database.write() as connection:
         if _is_untouched(connection, session_id):
             connection.execute(update(imports).where(imports.c.session_id == session_id).values(version=version))
-            connection.execute(update(sessions).where(sessions.c.id == session_id).values(tip=tip))
+            # The messages stored last may be those of an old branch.
+            latest = select(func.max(messages.c.created_at)).filter_by(session_id=session_id).scalar_subquery()
+            connection.execute(
+                update(sessions).filter_by(id=session_id).values(tip=tip, updated_at=latest, recency=latest)
+            )
 
 
 def _append_batch(database: Database, session_id: str, rows: list[dict[str, object]], last: NewMessage) -> None:

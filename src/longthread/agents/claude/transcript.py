@@ -1,15 +1,20 @@
 """Claude Code's session files: a tree of entries, one for each content block. A subagent has a file of its own."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 
-from longthread.agents.transcripts.jsonl import Line, current_branch, file_source, find_entry, read_lines
+from longthread.agents.transcripts.entry_tree import branches
+from longthread.agents.transcripts.jsonl import Line, file_source, find_entry, read_lines
 from longthread.agents.transcripts.transcript import (
     Compaction,
     Event,
+    LeftOut,
     Problem,
     Source,
     Transcript,
@@ -20,6 +25,7 @@ from longthread.core.turns import Billed, Call, Image, Reply, Result, User
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text
 
 _SYNTHETIC = "<synthetic>"  # the model named in replies that Claude Code wrote itself
+_KNOWN_BLOCKS = ("text", "image", "tool_use", "tool_result", "thinking", "redacted_thinking")
 
 
 class _Block(msgspec.Struct):
@@ -66,12 +72,24 @@ def sources(path: Path) -> list[Source]:
 
 def read(source: Source) -> Transcript:
     lines, problems = read_lines(source.path)
-    transcript = Transcript(joins_user_turns=True, problems=problems)
+    transcript, *others = [*map(_read_branch, _branches(lines))] or [_read_branch([])]
+    transcript.problems += problems
+    for branch in others:
+        transcript.add_branch(branch)
+    notices = (line for line in lines if _as_message(line.entry).get("type") == "attachment")
+    transcript.left_out |= {(LeftOut.AGENT_TEXT, line.number) for line in notices}
+    return transcript
+
+
+def _read_branch(lines: list[Line]) -> Transcript:
+    transcript = Transcript(joins_user_turns=True)
     replies: dict[str, int] = {}  # from a message's id to its place among the events
-    for number, raw in _conversation(lines):
-        if (raw := _as_message(raw)).get("type") in ("user", "assistant"):
+    for number, raw in lines:
+        if _is_message(raw):
             try:
-                _add(transcript, msgspec.convert(raw, _Entry), replies)
+                entry = msgspec.convert(_as_message(raw), _Entry)
+                _add(transcript, entry, replies)
+                transcript.left_out |= {(what, number) for what in _left_out(entry)}
             except ValueError as error:
                 transcript.problems.append(Problem(number, str(error)))
     transcript.events = [event for event in transcript.events if not _is_silent(event)]
@@ -82,24 +100,55 @@ def _is_uuid(name: str) -> bool:
     return [len(group) for group in name.split("-")] == [8, 4, 4, 4, 12]
 
 
-def _conversation(lines: list[Line]) -> list[Line]:
-    """The newest branch, with the calls and results that ran side by side and so hang off it."""
+def _branches(lines: list[Line]) -> Iterator[list[Line]]:
+    """Each with the calls and results that ran side by side and so hang off it. The agent would resume the first."""
     linked = [line for line in lines if "uuid" in line.entry]
-    # Older versions keep a subagent's entries among the parent's.
-    linked = [
-        line for line in linked if bool(line.entry.get("isSidechain")) == bool(linked[0].entry.get("isSidechain"))
-    ]
-    branch = current_branch(linked, "uuid", lambda entry: entry.get("parentUuid") or entry.get("logicalParentUuid"))
-    wanted, replies = {line.number for line in branch}, {_reply_id(line.entry) for line in branch} - {""}
-    calls: set[str] = set()
-    found: dict[str, Line] = {}
+    by_reply, by_call = defaultdict[str, list[Line]](list), defaultdict[str, list[Line]](list)
     for line in linked:
-        blocks = as_objects(as_object(line.entry.get("message")).get("content"))
-        answers = any(as_text(block.get("tool_use_id")) in calls for block in blocks)
-        if line.number in wanted or _reply_id(line.entry) in replies or answers:
-            calls.update(filter(None, (as_text(block.get("id")) for block in blocks)))
-            found.setdefault(str(line.entry["uuid"]), line)
-    return list(found.values())
+        by_reply[_reply_id(line.entry)].append(line)
+        for call_id in _ids(line, "tool_use_id"):
+            by_call[call_id].append(line)
+    by_reply.pop("", None)
+    taken: set[str] = set()
+    # Older versions keep a subagent's entries among the parent's.
+    for _, group in groupby(
+        sorted(linked, key=lambda line: _is_sidechain(line) != _is_sidechain(linked[0])), _is_sidechain
+    ):
+        for shared, own in branches(list(group), "uuid", _parent, _is_reply, _is_message):
+            if taken.issuperset(str(entry["uuid"]) for _, entry in own if _is_message(entry)):
+                continue
+            path = [*shared, *own]
+            path += [line for reply in {_reply_id(entry) for _, entry in path} for line in by_reply.get(reply, ())]
+            calls, answered = ({each for line in path for each in _ids(line, key)} for key in ("id", "tool_use_id"))
+            path += [by_call[call_id][0] for call_id in calls - answered if call_id in by_call]
+            found: dict[str, Line] = {}
+            for line in sorted(path, key=lambda line: line.number):
+                found.setdefault(str(line.entry["uuid"]), line)
+            taken.update(found)
+            yield list(found.values())
+
+
+def _parent(entry: JsonObject) -> object:
+    return entry.get("parentUuid") or entry.get("logicalParentUuid")
+
+
+def _is_sidechain(line: Line) -> bool:
+    return bool(line.entry.get("isSidechain"))
+
+
+def _is_message(entry: JsonObject) -> bool:
+    return _as_message(entry).get("type") in ("user", "assistant")
+
+
+def _is_reply(entry: JsonObject) -> bool:
+    content = as_object(entry.get("message")).get("content")
+    speaks = as_text(content) or any(block.get("text") or block.get("name") for block in as_objects(content))
+    return entry.get("type") == "assistant" and bool(speaks) and not entry.get("isApiErrorMessage")
+
+
+def _ids(line: Line, key: str) -> Iterator[str]:
+    blocks = as_objects(as_object(line.entry.get("message")).get("content"))
+    return filter(None, (as_text(block.get(key)) for block in blocks))
 
 
 def _reply_id(entry: JsonObject) -> str:
@@ -111,10 +160,27 @@ def _as_message(entry: JsonObject) -> JsonObject:
     attachment = as_object(entry.get("attachment"))
     if attachment.get("type") not in ("file", "queued_command"):
         return entry
-    texts = [as_text(piece.get("content")) for piece in as_objects(entry.get("rendered"))]
-    if not texts and (prompt := as_text(attachment.get("prompt"))):
-        texts = [f"<system-reminder>\n{prompt}\n</system-reminder>"]
-    return entry | {"type": "user", "message": {"content": [{"type": "text", "text": text} for text in texts]}}
+    rendered = [block for piece in as_objects(entry.get("rendered")) for block in _raw_blocks(piece.get("content"))]
+    typed = [
+        block | {"text": f"<system-reminder>\n{text}\n</system-reminder>"} if (text := block.get("text")) else block
+        for block in _raw_blocks(attachment.get("prompt"))
+    ]
+    if rendered and not any(block.get("type") == "image" for block in rendered):
+        rendered += [block for block in typed if block.get("type") == "image"]
+    return entry | {"type": "user", "message": {"content": rendered or typed}} if rendered or typed else entry
+
+
+def _raw_blocks(content: object) -> list[JsonObject]:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else as_objects(content)
+
+
+def _left_out(entry: _Entry) -> Iterator[LeftOut]:
+    blocks = _blocks(entry.message.content)
+    blocks = [*blocks, *(inner for block in blocks for inner in _blocks(block.content))]
+    if entry.is_api_error_message:
+        yield LeftOut.FAILED_REPLY
+    if any(block.type not in _KNOWN_BLOCKS for block in blocks):
+        yield LeftOut.OTHER_CONTENT
 
 
 def _add(transcript: Transcript, entry: _Entry, replies: dict[str, int]) -> None:

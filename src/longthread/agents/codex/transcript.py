@@ -10,6 +10,7 @@ from longthread.agents.transcripts.jsonl import Line, file_source, find_entry, r
 from longthread.agents.transcripts.transcript import (
     Compaction,
     Event,
+    LeftOut,
     Problem,
     Source,
     Transcript,
@@ -23,11 +24,13 @@ from longthread.jsontext import JsonObject, as_count, as_object, as_text
 
 _FOLDERS = ("sessions", "archived_sessions")
 _UUID_LENGTH = 36
+_KNOWN_BLOCKS = ("text", "input_text", "output_text", "reasoning_text", "input_image")
 
 
 class _Block(msgspec.Struct):
     text: str = ""
     image_url: str = ""
+    type: str = "text"
 
 
 class _Item(msgspec.Struct):
@@ -113,7 +116,7 @@ class _Reader:
             case "event_msg", "thread_rolled_back" if (
                 turns := as_count(payload.get("num_turns"))
             ) and self._turn_starts:
-                del transcript.events[self._turn_starts[-turns:][0] :]
+                transcript.rewind(self._turn_starts[-turns:][0])
                 del self._turn_starts[-turns:]
 
     def _add_usage(self, info: JsonObject) -> None:
@@ -146,6 +149,15 @@ class _Reader:
             events.append(Event(time, User(text, images)))
         elif item.type == "agent_message":  # mail between agents must not pass for the user's words
             events.append(Event(time, User(f"<subagent_notification>\n{text}\n</subagent_notification>")))
+        elif item.role in ("developer", "system"):
+            self._leave_out(LeftOut.AGENT_TEXT)
+        elif not item.role:  # such as a web search that the provider ran
+            self._leave_out(LeftOut.OTHER_CONTENT)
+        if any(block.type not in _KNOWN_BLOCKS for block in blocks):
+            self._leave_out(LeftOut.OTHER_CONTENT)
+
+    def _leave_out(self, what: LeftOut) -> None:
+        self.transcript.left_out.add((what, len(self.transcript.left_out)))
 
     def _add_call(self, time: float, call: Call) -> None:
         events = self.transcript.events

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from longthread.agents.gemini.transcript_log import Log, Message, ToolCall, parts_of
 from longthread.agents.transcripts.jsonl import file_source, find_entry, read_lines
-from longthread.agents.transcripts.transcript import Event, Source, Transcript, billed_in_all, folder
+from longthread.agents.transcripts.transcript import Event, LeftOut, Source, Transcript, billed_in_all, folder
 from longthread.core.dialects.gemini.parts import CALL, RESULT, inline_data, text_key
 from longthread.core.turns import Call, Image, Reply, Result, Turn, User
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text, dumps
@@ -38,12 +38,22 @@ def read(source: Source) -> Transcript:
     lines, problems = read_lines(source.path)
     log = Log(lines)
     transcript = Transcript(dialect="gemini", compactions=log.compactions, problems=problems + log.problems)
-    messages = list(log.messages.values())
-    for message, following in zip_longest(messages, messages[1:]):
-        turns = _reply(message, following) if message.type == "gemini" else _said(message, following)
-        transcript.events += [Event(message.timestamp.timestamp(), turn) for turn in turns]
+    transcript.events, *transcript.branches = map(_events, [list(log.messages.values()), *filter(None, log.branches)])
+    for message in log.messages.values():
         transcript.model = message.model or transcript.model
+        if message.type != "gemini" and (message.type != "user" or message.text.lstrip().startswith(_CONTEXT)):
+            transcript.left_out.add((LeftOut.AGENT_TEXT, message.id))
+        if any(inline_data(part)[1] and not _images([part]) for part in parts_of(message.content)):
+            transcript.left_out.add((LeftOut.OTHER_CONTENT, message.id))
     return transcript
+
+
+def _events(messages: list[Message]) -> list[Event]:
+    return [
+        Event(message.timestamp.timestamp(), turn)
+        for message, following in zip_longest(messages, messages[1:])
+        for turn in (_reply if message.type == "gemini" else _said)(message, following)
+    ]
 
 
 def _directory(path: Path) -> str:

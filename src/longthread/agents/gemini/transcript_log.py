@@ -49,6 +49,7 @@ def parts_of(content: Content) -> list[JsonObject]:
 class Log:
     def __init__(self, lines: list[Line]) -> None:
         self.messages: dict[str, Message] = {}
+        self.branches: list[list[Message]] = []
         self.compactions: list[Compaction] = []
         self.problems: list[Problem] = []
         self._held: dict[str, Message] = {}  # the list as the CLI has it
@@ -87,8 +88,21 @@ class Log:
         original = self._originals.get(first, first)
         while first in self._held:
             self._held.popitem()
-        while original in self.messages:
-            self.messages.popitem()
+        if original in self.messages:
+            self._abandon({original, *takewhile(lambda each: each != original, reversed(self.messages))})
+
+    def _abandon(self, ids: set[str]) -> None:
+        """They become a branch, which opens with the last reply ahead of them."""
+        waiting, branch = ids & self.messages.keys(), list[Message]()
+        for message in reversed(self.messages.values()) if waiting else ():
+            if branch or message.id in ids:
+                branch.append(message)
+            if not waiting and message.type == "gemini" and (message.text.strip() or message.tool_calls):
+                break
+            waiting.discard(message.id)
+        self.branches.insert(0, branch[::-1])
+        for each in ids:
+            self.messages.pop(each, None)
 
     def _remove(self, ids: set[str]) -> None:
         added = [*takewhile(lambda each: each.id not in ids, reversed(self._held.values()))][::-1]
@@ -97,8 +111,7 @@ class Log:
         if added and replaces_all and any(each.type == "gemini" for each in gone):
             self._undo_compaction(added)
             return
-        for each in gone:
-            self.messages.pop(each.id, None)
+        self._abandon({each.id for each in gone})
 
     def _undo_compaction(self, added: list[Message]) -> None:
         for message in added:

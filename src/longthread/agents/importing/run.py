@@ -31,4 +31,8 @@ def import_all(
                 report.outcomes.append(import_session(database, source, checkout, revive=revive, dry_run=dry_run))
             except UserError as error:
                 report.errors.append(str(error))
+            except MemoryError:
+                report.errors.append(
+                    f"Ran out of memory on {source.address}. Free some, or import it on a larger machine."
+                )
     return report

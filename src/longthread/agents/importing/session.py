@@ -1,17 +1,20 @@
 """Importing one transcript."""
 
 import time
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from itertools import chain
 
 from longthread.agents import readers as transcripts
-from longthread.agents.importing.messages import Item, write_messages
+from longthread.agents.importing.messages import Item, count_left_out, write_branches, write_messages
 from longthread.agents.readers import Problem, Source
+from longthread.agents.transcripts.transcript import LeftOut
 from longthread.core.dialects import DIALECTS
 from longthread.core.journal.alignment import Aligner, Path, Trace, root_of
-from longthread.core.journal.tree import Tree
-from longthread.core.messages import Message
+from longthread.core.journal.tree import ROOT, Tree
 from longthread.core.text import one_line
+from longthread.core.turns import Reply
 from longthread.jsontext import dumps
 from longthread.store import imports, jobs, journal
 from longthread.store.database import Database
@@ -21,6 +24,7 @@ from longthread.store.recording import is_recorded
 from longthread.store.sessions import Session, new_session_id
 
 _TITLE_LENGTH = 80
+_READERS_VERSION = 2  # raise it when readers find more, so that unchanged transcripts are read again
 
 
 class Status(StrEnum):
@@ -40,39 +44,61 @@ class Outcome:
     session: str | None = None
     added: int = 0
     problems: list[Problem] = field(default_factory=list)
+    left_out: Counter[LeftOut] = field(default_factory=Counter)
+
+
+class _Placer:
+    """Puts a transcript's branches into a session's tree, and collects the messages that are new to it."""
+
+    def __init__(self, tree: Tree, dialect: str) -> None:
+        self._tree, self._dialect = tree, dialect
+        self._before_reply: dict[tuple[float, int], int] = {}  # by the reply's time and identity
+        self.new: list[NewMessage] = []
+
+    def place(self, items: list[Item]) -> int:
+        """Gives the branch's last step. One that opens with a known reply starts where that stands."""
+        traces = [Trace.of(DIALECTS[self._dialect].read(item.message)) for item in items]
+        path = Path(base=self._before_reply.get((items[0].time, traces[0].identity), ROOT))
+        (aligner := Aligner(self._tree, path)).extend(traces)
+        self.new += [
+            NewMessage(node, self._dialect, items[at].time, dumps(items[at].message)) for at, node in aligner.added
+        ]
+        for item, trace, step in zip(items, traces, path.places, strict=True):
+            if trace.is_reply:
+                self._before_reply[item.time, trace.identity] = self._tree.parent(step)
+        return path.head
 
 
 def import_session(database: Database, source: Source, checkout: Checkout, *, revive: bool, dry_run: bool) -> Outcome:
     """`revive` brings a session back even if it was forgotten."""
     if not is_recorded(database, checkout.project_id, source.id):
         return Outcome(source, Status.UNRECORDED)
-    known = imports.find_known(database, source.id)
+    known, version = imports.find_known(database, source.id), f"{_READERS_VERSION}/{source.version}"
     if served := next((each for each in known if each.served), None):
         return Outcome(source, Status.PROXIED, served.session_id)
-    if known and known[0].version == source.version:
+    if known and known[0].version == version:
         return Outcome(source, Status.UNCHANGED, known[0].session_id)
     if not known and not revive and imports.is_forgotten(database, source.id):
         return Outcome(source, Status.FORGOTTEN)
 
     transcript = transcripts.read(source)
-    items = write_messages(transcript)
-    messages = [DIALECTS[transcript.dialect].read(item.message) for item in items]
-    traces = list(map(Trace.of, messages))
     session_id = known[0].session_id if known else None
-    outcome = Outcome(source, Status.EMPTY, session_id, problems=transcript.problems)
-    if not any(trace.is_reply for trace in traces):
+    outcome = Outcome(source, Status.EMPTY, session_id, 0, transcript.problems, count_left_out(transcript))
+    if not any(isinstance(turn, Reply) for _, turn in chain(transcript.events, *transcript.branches)):
         return outcome
 
-    path = Path()
-    aligner = Aligner(journal.load_tree(database, session_id) if session_id else Tree(), path)
-    aligner.extend(traces)
-    new = [NewMessage(node, transcript.dialect, items[at].time, dumps(items[at].message)) for at, node in aligner.added]
+    placer = _Placer(journal.load_tree(database, session_id) if session_id else Tree(), transcript.dialect)
+    items, *others = filter(None, [write_messages(transcript), *write_branches(transcript)])
+    tip = placer.place(items)
+    for branch in others:
+        placer.place(branch)
+    new = placer.new
     status = Status.NEW if not known else Status.GROWN if new else Status.UNCHANGED
     if dry_run:
         return replace(outcome, status=status, added=len(new))
 
     if not session_id:
-        session = _new_session(source, checkout, items, messages)
+        session = _new_session(source, checkout, items, transcript.dialect)
         imports.create_imported(database, session)
         session_id = session.id
     try:
@@ -80,12 +106,13 @@ def import_session(database: Database, source: Source, checkout: Checkout, *, re
     except imports.ServedMeanwhile:
         return replace(outcome, status=Status.PROXIED, session=session_id)
     jobs.enqueue(database, "session", session_id, time.time())
-    imports.finish_import(database, session_id, source.version, path.head)
+    imports.finish_import(database, session_id, version, tip)
     return replace(outcome, status=status, session=session_id, added=len(new))
 
 
-def _new_session(source: Source, checkout: Checkout, items: list[Item], messages: list[Message]) -> Session:
+def _new_session(source: Source, checkout: Checkout, items: list[Item], dialect: str) -> Session:
     """With the project, hint and root by which the proxy will look for it."""
+    messages = [DIALECTS[dialect].read(item.message) for item in items]
     words = next((message.text for message in messages if message.role == "user" and message.text), "")
     return Session(
         id=new_session_id(),

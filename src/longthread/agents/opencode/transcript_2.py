@@ -4,12 +4,13 @@ import base64
 import re
 import sqlite3
 from collections import defaultdict
+from dataclasses import replace
 from urllib.parse import unquote
 
 import msgspec
 
-from longthread.agents.opencode.transcript_rows import Times, billed_for, dialect_of, first_undone, rows_of
-from longthread.agents.transcripts.transcript import Compaction, Event, Transcript, images_at
+from longthread.agents.opencode.transcript_rows import Times, billed_for, dialect_of, first_undone, rows_of, with_undone
+from longthread.agents.transcripts.transcript import Compaction, Event, LeftOut, Transcript, images_at
 from longthread.core.turns import Call, Image, Reply, Result, User
 from longthread.jsontext import JsonObject, as_object, as_text
 
@@ -25,6 +26,7 @@ _PARTS = "SELECT rowid, message_id, CAST(data AS BLOB) FROM session_part WHERE s
 _BLOB = "SELECT CAST(data AS BLOB) FROM blob WHERE hash = ? AND data NOTNULL"
 _MEDIA = re.compile(r"media:([0-9a-f]{64})")
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+_KNOWN_TYPES = ("", "text/plain", "application/x-directory", *_IMAGE_TYPES)
 
 
 class _Content(msgspec.Struct):
@@ -74,19 +76,25 @@ def read(database: sqlite3.Connection, session: str) -> Transcript:
     transcript = Transcript()
     parts: defaultdict[str, list[_Part]] = defaultdict(list)  # of replies that are still being written
     kinds = dict(database.execute(_KINDS, [session]).fetchall())
+    kept = None  # the transcript up to what the user has undone
     undone_from = first_undone(database, "session_v2", session)
     for key, part in rows_of(database.execute(_PARTS, [session]), _Part, "session_part", transcript):
         parts[key].append(part)
     for key, message in rows_of(database.execute(_MESSAGES, [session]), _Message, "session_message", transcript):
         if key == undone_from:
-            break
+            kept = replace(transcript, events=list(transcript.events), compactions=list(transcript.compactions))
         if kinds.get(key) == "assistant":
             _add_reply(transcript, database, message, parts[key] or message.content)
         elif kinds.get(key) == "compaction" and message.status == "completed" and message.summary:
             transcript.compactions.append(Compaction(message.time.created / 1000, message.summary))
         elif (said := _said(database, kinds.get(key), message)).text.strip() or said.images:
             transcript.events.append(Event(message.time.created / 1000, said))
-    return transcript
+        elif message.text:
+            transcript.left_out.add((LeftOut.AGENT_TEXT, key))
+        pieces = [*message.files, *(piece for part in message.content for piece in part.state.content)]
+        if any(part.executed for part in message.content) or any(piece.mime not in _KNOWN_TYPES for piece in pieces):
+            transcript.left_out.add((LeftOut.OTHER_CONTENT, key))
+    return with_undone(kept, transcript) if kept else transcript
 
 
 def _said(database: sqlite3.Connection, kind: object, message: _Message) -> User:

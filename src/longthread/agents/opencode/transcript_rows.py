@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import msgspec
@@ -30,6 +31,12 @@ def rows_of(rows: sqlite3.Cursor, kind: type[_Row], table: str, transcript: Tran
 def first_undone(database: sqlite3.Connection, table: str, session: str) -> str | None:
     query = f"SELECT json_extract(revert, '$.messageID') FROM {table} WHERE id = ? AND json_valid(revert)"
     return next((message_id for (message_id,) in database.execute(query, [session])), None)
+
+
+def with_undone(kept: Transcript, whole: Transcript) -> Transcript:
+    """What follows `kept` becomes a branch. The model and the compactions are those of what was kept."""
+    whole.rewind(len(kept.events))
+    return replace(whole, model=kept.model, dialect=kept.dialect, compactions=kept.compactions)
 
 
 def billed_for(tokens: object) -> Billed | None:

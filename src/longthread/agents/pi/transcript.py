@@ -4,17 +4,30 @@ The kinds of message that Oh My Pi has added are read here too.
 """
 
 import os
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from longthread.agents.transcripts.jsonl import Line, current_branch, file_source, find_entry, read_lines
-from longthread.agents.transcripts.transcript import Compaction, Event, Problem, Source, Transcript, billed_apart
+from longthread.agents.transcripts.entry_tree import branches
+from longthread.agents.transcripts.jsonl import Line, file_source, find_entry, read_lines
+from longthread.agents.transcripts.transcript import (
+    Compaction,
+    Event,
+    LeftOut,
+    Problem,
+    Source,
+    Transcript,
+    billed_apart,
+)
 from longthread.core.turns import Call, Image, Reply, Result, Turn, User
-from longthread.jsontext import as_object, as_text
+from longthread.jsontext import JsonObject, as_object, as_text
 
+_SEEN_BY_MODEL = ("message", "custom_message", "branch_summary", "compaction")  # other entries are bookkeeping
+_KNOWN_BLOCKS = ("text", "image", "toolCall", "thinking", "redactedThinking")
+_FAILED = ("aborted", "error")
 _DIALECTS = {
     "openai-completions": "chat",
     "openai-responses": "responses",
@@ -89,15 +102,44 @@ def read(source: Source) -> Transcript:
 
 
 def read_entries(lines: list[Line], problems: list[Problem]) -> Transcript:
-    transcript = Transcript(problems=problems)
-    for number, raw in current_branch(lines, "id", lambda entry: entry.get("parentId", "")):
-        if raw.get("type") not in ("message", "custom_message", "branch_summary", "compaction"):
-            continue  # bookkeeping that the model never sees
-        try:
-            _add(transcript, msgspec.convert(raw, _Entry))
-        except ValueError as error:
-            transcript.problems.append(Problem(number, str(error)))
+    # Going back in the tree may add nothing but bookkeeping, so any entry can be the newest of its branch.
+    found = branches(lines, "id", lambda entry: entry.get("parentId", ""), _is_reply, lambda entry: True)
+    transcript = _read_branch(next(found, ([], []))[1])
+    transcript.problems += problems
+    for shared, own in found:
+        if any(entry.get("type") in _SEEN_BY_MODEL for _, entry in own):
+            transcript.add_branch(_read_branch([*shared, *own]))
     return transcript
+
+
+def _read_branch(lines: list[Line]) -> Transcript:
+    transcript = Transcript()
+    for number, raw in lines:
+        if raw.get("type") in _SEEN_BY_MODEL:
+            try:
+                _add(transcript, entry := msgspec.convert(raw, _Entry))
+                transcript.left_out |= {(what, number) for what in _left_out(entry.message)}
+            except ValueError as error:
+                transcript.problems.append(Problem(number, str(error)))
+    return transcript
+
+
+def _is_reply(entry: JsonObject) -> bool:
+    try:
+        return isinstance(_turn(msgspec.convert(entry.get("message"), _Message)), Reply)
+    except ValueError:
+        return False
+
+
+def _left_out(message: _Message | None) -> Iterator[LeftOut]:
+    if not message:
+        return
+    if message.stop_reason in _FAILED:
+        yield LeftOut.FAILED_REPLY
+    elif (message.content or message.output) and not _turn(message) and message.role != "assistant":
+        yield LeftOut.AGENT_TEXT
+    if isinstance(message.content, list) and any(block.type not in _KNOWN_BLOCKS for block in message.content):
+        yield LeftOut.OTHER_CONTENT
 
 
 def _add(transcript: Transcript, entry: _Entry) -> None:
@@ -131,7 +173,7 @@ def _turn(message: _Message) -> Turn | None:
     text = "\n".join(block.text for block in blocks if block.text)
     images = tuple(Image(block.data, block.mime_type) for block in blocks if block.type == "image" and block.data)
     match message.role:
-        case "assistant" if message.stop_reason not in ("aborted", "error"):  # Pi never sends those back
+        case "assistant" if message.stop_reason not in _FAILED:  # Pi never sends those back
             calls = tuple(Call(b.name, b.arguments, _call_id(b.id)) for b in blocks if b.type == "toolCall")
             reasoning = "\n".join(block.thinking for block in blocks if block.thinking)
             billed = billed_apart(

@@ -37,22 +37,6 @@ def file_source(agent: str, path: Path, session: str, directory: str) -> Source:
     return Source(agent, path, session, directory, version=f"{status.st_size}:{status.st_mtime_ns}")
 
 
-def current_branch(lines: list[Line], id_key: str, parent_of: Callable[[JsonObject], object]) -> list[Line]:
-    """The path from the root to the newest entry, which is where the agent would resume. A root's parent is None."""
-    position: dict[str, int] = {}
-    parents = []
-    for index, (_, entry) in enumerate(lines):
-        parent = parent_of(entry)
-        # In a file without links, or where the parent's line is damaged, an entry follows the one above it.
-        parents.append(-1 if parent is None else position.get(str(parent), index - 1))
-        position[str(entry.get(id_key))] = index
-    branch, index = [], len(lines) - 1
-    while index >= 0:
-        branch.append(lines[index])
-        index = parents[index]
-    return branch[::-1]
-
-
 def _parsed(path: Path) -> Iterator[Line | Problem]:
     for number, raw in enumerate(_raw_lines(path), 1):
         if not raw.strip():

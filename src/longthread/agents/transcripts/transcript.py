@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +45,19 @@ class Compaction(NamedTuple):
     summary: str  # empty if the provider encrypted it
 
 
+class LeftOut(StrEnum):
+    """What a transcript may hold that is not imported."""
+
+    REASONING = "reasoning"
+    SUMMARY = "compaction summaries"
+    AGENT_TEXT = "the agent's instructions and notices"
+    FAILED_REPLY = "failed replies"
+    UNPAIRED_RESULT = "results without a call"
+    OPEN_ROUND = "results of an unfinished round"
+    TOOL_IMAGE = "images in Chat Completions results"
+    OTHER_CONTENT = "content other than text, images and tool calls"
+
+
 class Problem(NamedTuple):
     """A line that was skipped, and why. In a database, the line is the row's id."""
 
@@ -60,6 +74,22 @@ class Transcript:
     compactions: list[Compaction] = field(default_factory=list)
     window: int = 0  # in tokens, if the agent noted it
     problems: list[Problem] = field(default_factory=list)
+    # What was rewound or left behind. Each opens with the last reply that it shares with `events` or an earlier branch.
+    branches: list[list[Event]] = field(default_factory=list)
+    # Each has a key, such as its line, so that what two branches share counts once.
+    left_out: set[tuple[LeftOut, object]] = field(default_factory=set, compare=False)
+
+    def rewind(self, length: int) -> None:
+        """Move the events past this many to a branch."""
+        if self.events[length:]:
+            replies = (at for at in reversed(range(length)) if isinstance(self.events[at].turn, Reply))
+            self.branches.insert(0, self.events[next(replies, 0) :])  # an older branch may hang off this one
+            del self.events[length:]
+
+    def add_branch(self, branch: "Transcript") -> None:
+        self.branches.append(branch.events)
+        self.problems += branch.problems
+        self.left_out |= branch.left_out
 
     @property
     def summaries(self) -> list[str]:
