@@ -1,11 +1,16 @@
 """Two engines on one store, as two daemons are."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
+from dataclasses import replace
 
 import pytest
+from support.random_agent import RandomAgent
 
+from longthread.core.agents.headers import Caller, Purpose
 from longthread.engine import session as live
+from longthread.engine.engine import Engine
 from longthread.evaluation.simulator import Reply, User, conversation
 from longthread.store import sessions
 from longthread.store.problems import list_problems
@@ -99,4 +104,52 @@ def test_both_opening_one_conversation_make_one_session(rig, other, monkeypatch)
     monkeypatch.setattr(sessions, "create_session", overtaken)
     rig.client(hint="main").send(User("Hello."))
     assert len(rig.sessions()) == 1
+    assert no_trouble(rig, other)
+
+
+class Balanced(RandomAgent):
+    """Each request goes to one of two engines. One can stay idle for long, so what it holds gets stale."""
+
+    def __init__(self, rig, dialect, seed):
+        super().__init__(rig, dialect, seed)
+        self.idle_engine = Engine(rig.database, rig.config, rig.home)
+        post = rig.post
+
+        def balanced(*request):
+            if self.random.random() < 0.25:
+                self.restart(None)
+            return post(*request)
+
+        rig.post = balanced
+
+    def restart(self, _):
+        self.rig.engine, self.idle_engine = self.idle_engine, self.rig.engine
+
+    def branch(self, chat, hint):
+        self.restart(chat)
+        super().branch(chat, hint)
+
+    def check(self, chat):
+        super().check(chat)
+        assert not self.idle_engine.problems.unsaved
+        assert len(self.rig.sessions()) == len({chat.hint for chat in self.chats})
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+def test_a_random_agent_over_two_engines(make_rig, dialect, seed):
+    Balanced(make_rig(window=(12_000, 24_000)[seed % 2]), dialect, seed).run(steps=90)
+
+
+@pytest.mark.parametrize("hint", ["main", "fork"])
+@pytest.mark.parametrize("compacts", [False, True])
+def test_a_daemon_that_has_missed_most_of_a_session_takes_its_fork_or_its_summary(rig, other, hint, compacts):
+    turns = conversation(1, 40)
+    client = other.play(other.client(hint="main"), turns[:2])
+    rig.play(client := rig.renamed(client, "main"), turns[2:])
+    if compacts:
+        asking = replace(client.fork(), target=rig.transport("anthropic", Caller("main", purpose=Purpose.COMPACTION)))
+        client.turns = [User(asking.send(User("Summarise.")).text)]
+    other.play(other.renamed(client, hint), [User("Go on."), Reply("Yes.")])
+    assert len(rig.sessions()) == len({"main", hint})
+    assert "longthread-history" in rig.last.text
     assert no_trouble(rig, other)

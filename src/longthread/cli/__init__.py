@@ -1,5 +1,6 @@
 """The command line. Commands parse, call and print; they import what they call when they run."""
 
+import errno
 from importlib import import_module
 from keyword import iskeyword
 
@@ -56,6 +57,12 @@ _COMMANDS = {
     "demo": "demo",
 }
 
+_WRITABLE = "Make it writable. If it is in longthread's data folder, LONGTHREAD_HOME can name another."
+_ADVICE: dict[int | None, str] = {
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), _WRITABLE),
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), "Free some space."),
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -73,6 +80,12 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except UserError as fault:
             raise click.ClickException(str(fault)) from None
+        except MemoryError:
+            raise click.ClickException("Ran out of memory. Free some, and run the command again.") from None
+        except OSError as fault:
+            if not (advice := _ADVICE.get(fault.errno)):
+                raise
+            raise click.ClickException(f"Cannot use {fault.filename or 'a file'}: {fault.strerror}. {advice}") from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

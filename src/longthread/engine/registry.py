@@ -18,7 +18,8 @@ from longthread.core.text import one_line
 from longthread.engine.keyed_lock import KeyedLock
 from longthread.engine.session import Bookmark, LiveSession
 from longthread.engine.session_cache import SessionCache
-from longthread.store import journal, sessions
+from longthread.knowledge.history.fold_index import FoldIndex
+from longthread.store import folds, journal, sessions
 from longthread.store.database import Database
 from longthread.store.projects import Checkout
 from longthread.store.sessions import Inheritance, Session
@@ -86,6 +87,8 @@ class Registry:
         with self._opening.of((parent.project_id, parent.root, caller.hint)):
             forks = self._opening_with(parent.project_id, parent.root, caller.hint)
             live = self._load(parent if parent.hint == caller.hint or not forks else forks[0])
+            if marker.ref > live.tree.newest:  # another daemon may have written the summary
+                live = self._up_to_date(live)
             if not 0 < marker.ref <= live.tree.newest:
                 return None
             if live.session.hint == caller.hint:
@@ -111,6 +114,12 @@ class Registry:
         self._held.forget(outdated)
         session = sessions.find_session(self._database, outdated.id)
         return self._load(session) if session else None
+
+    def _up_to_date(self, live: LiveSession) -> LiveSession:
+        with live.lock:
+            if live.refresh():
+                return live
+        return self.reload(live) or live
 
     def _opening_with(self, project_id: int, root: int, hint: str) -> list[Session]:
         try:
@@ -161,6 +170,6 @@ class Registry:
         if not best:
             return None
         parent, shared, refs = best
-        live = self._load(parent)
-        with live.lock:
-            return Inheritance(parent.id, refs.union(shared), list(live.folds.reaching(live.tree, shared[-1])))
+        # From the store, which the fork is copied from: what we hold of the parent may lack another daemon's work.
+        made = FoldIndex(folds.list_folds(self._database, parent.id))
+        return Inheritance(parent.id, refs.union(shared), list(made.reaching(self._tree(parent), shared[-1])))

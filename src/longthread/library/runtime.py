@@ -59,4 +59,4 @@ def shared_runtime() -> Runtime:
 
 
 def _queue_work(database: Database, session_id: str) -> None:
-    jobs.enqueue(database, "session", session_id, time.time())
+    jobs.enqueue(database, "session", session_id, time.time(), sync=False)

@@ -26,9 +26,9 @@ class Job(NamedTuple):
     owner_id: int | None = None  # if the team's server has claimed it
 
 
-def enqueue(database: Database, kind: str, subject: str, due_at: float) -> bool:
+def enqueue(database: Database, kind: str, subject: str, due_at: float, *, sync: bool = True) -> bool:
     """False if the queue is full. Nothing is lost by that: a later job for the subject covers the same ground."""
-    with database.write() as connection:
+    with database.write(sync=sync) as connection:
         lock(connection, "job", kind, subject)
         if connection.execute(update(jobs).where(_is(kind, subject)).values(asked=jobs.c.asked + 1)).rowcount:
             return True

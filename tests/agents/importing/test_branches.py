@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from reading import write
+from agents.importing.reading import write
 from support.daemon import cli
 
 from longthread.agents.pi import transcript

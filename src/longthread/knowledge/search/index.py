@@ -7,6 +7,8 @@ from typing import NamedTuple, Protocol
 from longthread.knowledge.search.items import Item, Kind
 from longthread.store.extents import Extent
 
+ALL = 2**31 - 1  # as the most passages to find
+
 
 class Place(NamedTuple):
     """Where a passage occurs."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from longthread.knowledge.search.catalog import NO_SESSION, Mask, Places, Positions, Scores
-from longthread.knowledge.search.index import Index
+from longthread.knowledge.search.index import ALL, Index
 from longthread.knowledge.search.terms import Terms
 from longthread.knowledge.search.vectors import Comparison
 
@@ -17,8 +17,6 @@ _LITERALS = 1.0  # for holding all the names and quotes in the query
 _WHOLE = 3.0  # for holding the whole query; nothing that does not can outrank that
 
 _RELATED = 0.25  # the cosine from which a text is a hit without any word in common
-_WORD_BUDGET = 60_000  # passages, shared between the query's words
-_MOST_READ = 1_000  # passages checked for one substring
 
 
 def score(
@@ -39,26 +37,21 @@ def score(
     return scores
 
 
-def best_first(places: Places, scores: Scores, most: int) -> Iterator[int]:
-    """Positions of the places of the `most` best passages. Of equals, the newest goes first."""
+def best_first(places: Places, scores: Scores, likely: int) -> Iterator[int]:
+    """The positions of all hits. Of equals, the newest goes first. Those past the `likely` best are sorted on demand."""
     hits = np.flatnonzero(scores)
-    best = np.zeros(places.passage_bound, np.float32)
-    np.maximum.at(best, places.passages[hits], scores[hits])
-    if len(found := best[best > 0]) > most:
-        hits = hits[best[places.passages[hits]] >= np.partition(found, -most)[-most]]
-    return map(int, hits[np.lexsort((hits, places.times[hits], scores[hits]))[::-1]])
+    least = np.partition(scores[hits], -likely)[-likely] if len(hits) > likely else 0
+    for part in hits[scores[hits] >= least], hits[scores[hits] < least]:
+        yield from map(int, part[np.lexsort((part, places.times[part], scores[part]))[::-1]])
 
 
 def _by_words(index: Index, places: Places, terms: Terms) -> tuple[Scores, Mask]:
     """Rare words count most. Passages are short, so neither their length nor a word's repeats are weighed."""
     total, matched = np.zeros(len(places.ids), np.float32), np.zeros(len(places.ids), bool)
-    most = _WORD_BUDGET // max(len(terms.words), 4)
-    for word, passages in zip(terms.words, index.with_words(terms.words, most), strict=True):
+    for word, passages in zip(terms.words, index.with_words(terms.words, ALL), strict=True):
         if not passages and len(word) > 3:  # it may be part of a name
-            passages = index.with_substring(word[:100], _MOST_READ // len(terms.words))
-        # Of a very common word only the newest passages are read. Their density stands for the rest.
-        among = places.passage_bound - (int(places.numbers(min(passages))) if len(passages) == most else 0)
-        rarity = math.log((max(among, len(passages)) + 1) / (len(passages) + 0.5))
+            passages = index.with_substring(word[:100], ALL)
+        rarity = math.log((max(places.passage_bound, len(passages)) + 1) / (len(passages) + 0.5))
         holding, credit = places.holding(passages), np.zeros_like(total)
         for neighbours in places.around(holding):
             credit[neighbours] = _NEARBY * rarity
@@ -82,7 +75,7 @@ def _by_exact_text(index: Index, places: Places, terms: Terms) -> Scores:
         bonuses[terms.whole] = _WHOLE  # but not for one plain word: "art" is not what "start" is about
     total = np.zeros(len(places.ids), np.float32)
     for literal, bonus in bonuses.items():
-        total[places.holding(index.with_substring(literal, _MOST_READ))] += bonus
+        total[places.holding(index.with_substring(literal, ALL))] += bonus
     return total
 
 

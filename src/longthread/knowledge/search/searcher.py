@@ -15,7 +15,7 @@ from longthread.errors import UserError
 from longthread.knowledge.memory.standing import standings
 from longthread.knowledge.search.catalog import KINDS, Mask, Places, Scores
 from longthread.knowledge.search.filters import Filters
-from longthread.knowledge.search.index import Index
+from longthread.knowledge.search.index import ALL, Index
 from longthread.knowledge.search.items import KNOWLEDGE, Kind
 from longthread.knowledge.search.model import Model, load_model
 from longthread.knowledge.search.opening import vectors_of, with_index
@@ -32,9 +32,8 @@ from longthread.store.projects import Checkout
 CATCH_UP_SECONDS = 0.5
 
 _SNIPPET, _WHOLE_PASSAGE = 320, 1_000  # characters
-_SPARE_PASSAGES = 500  # beyond the limit, since one long message can hold hundreds
+_SPARE_PLACES = 500  # beyond the limit, since one long message can hold hundreds
 _OWN_SESSION = 1.1
-_MOST_MENTIONS = 2_000
 _NOTABLE_BACKLOG = 100  # passages
 _LONGEST_EMBEDDED = 2_000  # characters
 
@@ -133,7 +132,7 @@ def _allowed(index: Index, places: Places, filters: Filters) -> Mask:
     if path := storable(filters.file).replace("\\", "/").removeprefix("./").strip("/")[:1_000]:
         named = places.among(index.places_naming(path))
         if len(path) >= 3:
-            named[places.holding(index.with_substring(path, _MOST_MENTIONS))] = True
+            named[places.holding(index.with_substring(path, ALL))] = True
         allowed &= named
     return allowed
 
@@ -144,7 +143,7 @@ def _hits(
     """One for each item, and one for each text however often it occurs."""
     hits: dict[tuple[str, str, str], Hit] = {}
     seen: set[tuple[int, int]] = set()
-    for position in best_first(places, scores, limit + _SPARE_PASSAGES):
+    for position in best_first(places, scores, limit + _SPARE_PLACES):
         if len(hits) >= limit:
             break
         if (repeat := (places.kinds[position], places.passages[position])) in seen:

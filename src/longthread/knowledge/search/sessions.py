@@ -1,6 +1,6 @@
 """Following a project's sessions: their messages, digests and summaries."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from longthread.core.refs import BlockRef, Span, parse_ref
 from longthread.knowledge.search.index import Edition, Index
@@ -12,6 +12,7 @@ from longthread.store.extents import Extent, blocks_after, refs_after, session_e
 
 # One step is one transaction, which others who write to the index wait for.
 _MESSAGES_A_STEP, _BYTES_A_STEP, _BLOCKS_A_STEP = 200, 200_000, 50
+_PASSAGES_A_STEP = 1_000  # of one very long message
 _KINDS: tuple[Kind, ...] = ("message", "block")
 
 
@@ -30,20 +31,24 @@ def follow_sessions(index: Index, database: Database, project_id: int) -> Iterat
         done: Extent | None = indexed.get(session_id, Extent())
         while done is not None and _is_behind(done, goal):
             yield
-            done = _step(index, database, session_id, done, goal)
+            done = yield from _step(index, database, session_id, done, goal)
 
 
 def _is_behind(extent: Extent, other: Extent) -> bool:
     return any(ours < theirs for ours, theirs in zip(extent, other, strict=True))
 
 
-def _step(index: Index, database: Database, session_id: str, done: Extent, goal: Extent) -> Extent | None:
+def _step(
+    index: Index, database: Database, session_id: str, done: Extent, goal: Extent
+) -> Generator[None, None, Extent | None]:
     """How far the session is indexed afterwards; None if it has been deleted."""
     reader = MessageReader(index, session_id)
     outdated: set[Edition] = set()
     if done.message < goal.message:
         found, last = _messages(database, session_id, reader, done.message)
         reached = done._replace(message=last or goal.message)
+        if len(found) == 1 and len(found[0].passages) > _PASSAGES_A_STEP:
+            yield from _add_in_parts(index, found.pop(), done)
     elif done.block < goal.block:
         numbers = blocks_after(database, session_id, done.block, _BLOCKS_A_STEP)
         found = list(_digests(database, session_id, numbers))
@@ -62,9 +67,24 @@ def _step(index: Index, database: Database, session_id: str, done: Extent, goal:
     return reached
 
 
+def _add_in_parts(index: Index, item: Item, done: Extent) -> Iterator[None]:
+    """Each part is an edition of the message, so that work which was cut off goes on from there."""
+    for start in range(0, len(item.passages), _PASSAGES_A_STEP):
+        with index.writing(_KINDS):
+            if not index.hold_session(item.session) or index.extent(item.session) != done:
+                return
+            if is_new := Edition(item.ref, str(start)) not in index.editions("message", item.session):
+                index.add([item._replace(passages=item.passages[start : start + _PASSAGES_A_STEP], version=str(start))])
+        if is_new:
+            yield
+
+
 def _messages(database: Database, session_id: str, reader: MessageReader, after: int) -> tuple[list[Item], int]:
-    found, size, last = [], 0, 0
+    """A message that is longer than a step comes alone."""
+    found, size, last = list[Item](), 0, 0
     for stored in journal.read(database, session_id, refs_after(database, session_id, after, _MESSAGES_A_STEP)):
+        if found and len(stored.json) >= _BYTES_A_STEP:
+            break
         found.append(reader.read(stored))
         size, last = size + len(stored.json), stored.ref
         if size >= _BYTES_A_STEP:
