@@ -1,12 +1,12 @@
 """Two engines on one store, as two daemons are."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
 
 import pytest
 from support.random_agent import RandomAgent
+from support.rig import DIALECT_NAMES
 
 from longthread.core.agents.headers import Caller, Purpose
 from longthread.engine import session as live
@@ -129,13 +129,18 @@ class Balanced(RandomAgent):
         self.restart(chat)
         super().branch(chat, hint)
 
+    def pin(self, chat):
+        """And use it, since a pin that has not been shown follows the user to any branch."""
+        super().pin(chat)
+        self.advance(chat)
+
     def check(self, chat):
         super().check(chat)
         assert not self.idle_engine.problems.unsaved
         assert len(self.rig.sessions()) == len({chat.hint for chat in self.chats})
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+@pytest.mark.parametrize(("seed", "dialect"), list(enumerate(DIALECT_NAMES)))
 def test_a_random_agent_over_two_engines(make_rig, dialect, seed):
     Balanced(make_rig(window=(12_000, 24_000)[seed % 2]), dialect, seed).run(steps=90)
 

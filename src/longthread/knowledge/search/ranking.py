@@ -38,7 +38,7 @@ def score(
 
 
 def best_first(places: Places, scores: Scores, likely: int) -> Iterator[int]:
-    """The positions of all hits. Of equals, the newest goes first. Those past the `likely` best are sorted on demand."""
+    """The positions of all hits. Of equals, the newest goes first. Only the `likely` best are sorted at once."""
     hits = np.flatnonzero(scores)
     least = np.partition(scores[hits], -likely)[-likely] if len(hits) > likely else 0
     for part in hits[scores[hits] >= least], hits[scores[hits] < least]:
