@@ -5,7 +5,7 @@ from support.rig import Rig
 
 from longthread.daemon.metrics import Metrics
 from longthread.evaluation.simulator import Client, User
-from longthread.store.purge import purge_session
+from longthread.store.purge import purge_sessions
 from longthread.store.requests import recent_requests
 
 
@@ -46,6 +46,6 @@ def test_counters_count_each_request_once_and_never_fall(home):
         sent = sum(request.input for request in recent_requests(rig.database, session.id, 2))
         assert (seen["requests_total"], seen["input_tokens_total"]) == (2, sent)
 
-        purge_session(rig.database, session.id)
+        purge_sessions(rig.database, [session.id])
         rig.client(hint="new").send(User("its request takes a freed id"))
         assert values(metrics.render())["requests_total"] == 3

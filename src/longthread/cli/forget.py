@@ -1,5 +1,6 @@
 """`longthread forget`"""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,9 @@ from longthread.cli.output import harmless, local_time, print_table
 from longthread.errors import UserError
 
 if TYPE_CHECKING:
+    from longthread.admin.forget import Forgotten
     from longthread.store.purge import Removed
+    from longthread.store.sessions import Session
 
 _SINGULARS = {"summaries": "summary", "memories": "memory"}
 
@@ -17,38 +20,46 @@ _SINGULARS = {"summaries": "summary", "memories": "memory"}
 @click.command()
 @click.argument("session", required=False)
 @click.option("--project", "whole_project", is_flag=True, help="Forget this project's sessions, memories and notes.")
+@click.option("--keep-forks", is_flag=True, help="Leave the session's forks and subagents, and their copies of it.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
-def forget(session: str | None, whole_project: bool, yes: bool) -> None:
-    """Purge a session or this project, and all that was derived from it.
+def forget(session: str | None, whole_project: bool, keep_forks: bool, yes: bool) -> None:
+    """Purge a session with its forks and subagents, or this project, and all that was derived from it.
 
-    This cannot be undone. The agent's own transcript is left as it is.
+    It also leaves the automatic backups, so this cannot be undone. The agent's own transcript is left as it is.
     """
-    from longthread.admin.forget import forget_project, forget_session
+    from longthread.admin.forget import forget_project, forget_sessions
     from longthread.cli.workspace import open_workspace
-    from longthread.store.purge import related_sessions
+    from longthread.store.purge import descendants
 
     if whole_project == (session is not None):
         raise click.UsageError("Give either a SESSION or --project. `longthread sessions` lists the sessions.")
     with open_workspace() as workspace:
         if session is None:
-            checkout, related = workspace.checkout, []
-            count = len(workspace.sessions())
+            checkout, count = workspace.checkout, len(workspace.sessions())
             _ask(f"Forget all sessions ({count:,}), memories and notes of the project at {checkout.path}?", yes)
-            removed, scrubbed = forget_project(workspace.home, workspace.database, checkout.project_id)
+            forgotten = forget_project(workspace.home, workspace.database, checkout.project_id)
         else:
             chosen = workspace.session(session)
+            below = [] if keep_forks else descendants(workspace.database, chosen)
+            _print_sessions("These forks and subagents go with it, unless you give --keep-forks:", below)
             _ask(f'Forget session {chosen.id} ("{chosen.title}") and all that was derived from it?', yes)
-            related = related_sessions(workspace.database, chosen)
-            removed, scrubbed = forget_session(workspace.home, workspace.database, chosen)
-    click.echo(f"Removed {_listed(removed)}.")
-    if related:
-        click.echo("These forks and subagents may hold copies of its text. Forget them too if it has to go:")
-        print_table([(each.id, local_time(each.updated_at), each.title) for each in related], indent="  ")
-    if not scrubbed:
-        raise UserError(
-            "The store is busy or its disk is full, so some of the text may be left in its files. "
-            f"Run `longthread stop`, and then: sqlite3 {workspace.home.database} VACUUM"
-        )
+            forgotten = forget_sessions(workspace.home, workspace.database, [chosen, *below])
+    click.echo(f"Removed {_listed(forgotten.removed)}.")
+    report_what_is_left(forgotten)
+
+
+def report_what_is_left(forgotten: "Forgotten") -> None:
+    _print_sessions(
+        "These sessions may still hold the text. If it has to go, `longthread forget` them:", forgotten.holders
+    )
+    if warning := forgotten.warning():
+        raise UserError(warning)
+
+
+def _print_sessions(heading: str, sessions: Sequence["Session"]) -> None:
+    if sessions:
+        click.echo(heading)
+        print_table([(each.id, local_time(each.updated_at), each.title) for each in sessions], indent="  ")
 
 
 def _ask(question: str, yes: bool) -> None:
@@ -60,6 +71,6 @@ def _listed(removed: "Removed") -> str:
     counts = [
         f"{count:,} {_SINGULARS.get(name, name.removesuffix('s')) if count == 1 else name}"
         for name, count in asdict(removed).items()
-        if count
+        if count and name != "texts"
     ]
     return ", ".join(counts) + ", and their entries in the search index" if counts else "the project's search index"

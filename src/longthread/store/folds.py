@@ -4,7 +4,7 @@ A fold repeats most of the one before it on its branch, so its body is either wh
 folds that it rests on, oldest first, and then a zstd frame that has the last of them for its dictionary.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -19,6 +19,8 @@ from longthread.store.schema import blocks, folds
 from longthread.store.sql import typed_in
 
 _LONGEST_CHAIN = 24  # folds that are read to open one
+
+BODY = folds.c.body
 
 # A request waits for these, and building a statement takes longer than running it.
 _ADD_FOLD, _ADD_BLOCKS = insert(folds), insert(blocks)
@@ -65,6 +67,22 @@ def list_folds(database: Database, session_id: str, after: int = 0) -> list[Fold
 
 def load_fold(database: Database, session_id: str, number: int) -> Fold:
     return unpack_value(_open(database, session_id, number)[0], Fold)
+
+
+def edited_bodies(database: Database, session_id: str, edit: Callable[[bytes], bytes]) -> dict[bytes, bytes]:
+    """New bodies by their old ones, for the folds whose JSON `edit` changes and for those that rest on them."""
+    with database.read() as connection:
+        stored = connection.execute(select(folds.c.number, BODY).filter_by(session_id=session_id)).all()
+    changed, bodies = set(), {}
+    for number, body in sorted(map(tuple, stored)):
+        before, (*bases, _) = _open(database, session_id, number)
+        if (after := edit(before)) != before:
+            changed.add(number)
+        if bases and changed & {number, bases[-1]}:
+            bodies[body] = dumps(bases) + pack_change(after, edit(_open(database, session_id, bases[-1])[0]))
+        elif number in changed:
+            bodies[body] = pack(after)
+    return bodies
 
 
 def _body(database: Database, session_id: str, fold: Fold, previous: int) -> bytes:

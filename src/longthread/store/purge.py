@@ -1,8 +1,8 @@
 """Deleting sessions with all that rests on them, and getting their text out of the files."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 from sqlalchemy import Boolean, ColumnElement, Connection, Table, column, delete, exists, func, insert, select, update
@@ -10,6 +10,7 @@ from sqlalchemy.exc import OperationalError
 
 from longthread.store import memories
 from longthread.store.database import Database
+from longthread.store.memories import Memory
 from longthread.store.packing import unpack_value
 from longthread.store.schema import blocks, checkouts, folds, messages, projects, sessions, summaries
 from longthread.store.schema.dreams import dream_changes, dream_marks, dream_tasks
@@ -19,7 +20,7 @@ from longthread.store.schema.memory import memory_changes, notes, project_marks
 from longthread.store.schema.runs import runs
 from longthread.store.schema.team import change_reasons
 from longthread.store.schema.work import jobs
-from longthread.store.sessions import Session
+from longthread.store.sessions import Session, list_sessions
 from longthread.store.sql import is_postgres, lift_timeouts
 
 _COUNTED = (messages, folds, blocks, summaries, notes)
@@ -36,6 +37,7 @@ class Removed:
     summaries: int = 0
     memories: int = 0
     notes: int = 0
+    texts: set[str] = field(default_factory=set)  # every wording of those memories and notes
 
 
 def related_sessions(database: Database, session: Session) -> list[Session]:
@@ -50,9 +52,53 @@ def related_sessions(database: Database, session: Session) -> list[Session]:
         return [Session(*row) for row in connection.execute(query.order_by(sessions.c.created_at))]
 
 
-def purge_session(database: Database, session_id: str) -> Removed:
+def descendants(database: Database, session: Session) -> list[Session]:
+    """Its forks and subagents, and theirs. They began as copies of its messages, or of words from them."""
+    found, others = [session], [each for each in list_sessions(database, None) if each.id != session.id]
+    for parent in found:  # it grows
+        below = f"{parent.hint}/" if parent.hint else None
+        children = [each for each in others if each.forked_from == parent.id or (below and each.hint.startswith(below))]
+        found += children
+        others = [each for each in others if each not in children]
+    return found[1:]
+
+
+def purge_sessions(database: Database, session_ids: Collection[str]) -> Removed:
     with _deleting(database) as connection:
-        return _purge(connection, sessions.c.id == session_id)
+        return _purge(connection, sessions.c.id.in_(session_ids))
+
+
+def purge_memories(database: Database, doomed: Sequence[Memory]) -> Removed:
+    """Each leaves a tombstone. So does an archived or deleted twin in its project, since that has the same text."""
+    removed = Removed(memories=len(doomed))
+    with _deleting(database) as connection:
+        for memory in doomed:
+            memories.hold(connection, memory.project_id)
+            twins = memories.find_duplicates(connection, memory.project_id, memory.fingerprint)
+            others = (each for each in twins if each.status != "active" and each.project_id == memory.project_id)
+            for each in memory, *(twin for twin in others if all(twin.id != other.id for other in doomed)):
+                removed.texts |= _texts(_states(connection, [each]))
+                memories.erase(connection, each, memories.Cause("user"))
+    return removed
+
+
+def fingerprints_of(database: Database, found: Iterable[Memory]) -> set[str]:
+    """Of every wording that they have had. A copy of the store may know them under other ids."""
+    with database.read() as connection:
+        return {state.fingerprint for state in _states(connection, found)}
+
+
+def purge_wordings(database: Database, fingerprints: Collection[str]) -> Removed:
+    with database.read() as connection:
+        rows = connection.execute(select(memory_rows.c.id, memory_rows.c.fingerprint)).all()
+        found = [memories.find_memory(connection, row.id) for row in rows if row.fingerprint in fingerprints]
+    return purge_memories(database, list(filter(None, found)))
+
+
+def project_with_key(database: Database, key: str) -> int | None:
+    with database.read() as connection:
+        project_id: int | None = connection.scalar(select(projects.c.id).filter_by(key=key))
+    return project_id
 
 
 def purge_project(database: Database, project_id: int) -> Removed:
@@ -63,6 +109,7 @@ def purge_project(database: Database, project_id: int) -> Removed:
         if database.is_team:
             alive &= ~_COMMON
         removed.memories += _count(connection, memory_rows, alive)
+        removed.texts.update(connection.scalars(select(memory_rows.c.text).where(alive)))
         (_leave_project if database.is_team else _empty_project)(connection, project_id)
     return removed
 
@@ -111,7 +158,9 @@ def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
     memories.hold(connection, connection.scalar(select(sessions.c.project_id).where(which).limit(1)))
     doomed = set(connection.scalars(ids.with_for_update()))
     counts = {table.name: _count(connection, table, table.c.session_id.in_(ids)) for table in _COUNTED}
-    removed = Removed(sessions=len(doomed), memories=_purge_memories(connection, doomed), **counts)
+    removed = Removed(sessions=len(doomed), **counts)
+    removed.texts.update(connection.scalars(select(notes.c.text).where(notes.c.session_id.in_(ids))))
+    _purge_memories(connection, doomed, removed)
     _delete_sessions(connection, which)
     return removed
 
@@ -144,9 +193,8 @@ def _leave_project(connection: Connection, project_id: int) -> None:
         connection.execute(delete(table).where(table.c.project_id == project_id))
 
 
-def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
+def _purge_memories(connection: Connection, doomed: Collection[str], removed: Removed) -> None:
     """A memory that has another source, or that was first written without one, only loses these sources."""
-    removed = 0
     for memory_id, packed in connection.execute(select(memory_rows.c.id, memory_rows.c.sources)).all():
         sources = unpack_value(packed, tuple[memories.Source, ...])
         others = tuple(source for source in sources if source.session not in doomed)
@@ -158,9 +206,20 @@ def _purge_memories(connection: Connection, doomed: Collection[str]) -> int:
                 connection, replace(memory, sources=others), memories.Cause("user", "a source was forgotten")
             )
         else:
+            removed.texts |= _texts(_states(connection, [memory]))
+            removed.memories += memory.status != "deleted"
             connection.execute(delete(memory_rows).where(memory_rows.c.id == memory_id))
-            removed += memory.status != "deleted"
-    return removed
+
+
+def _states(connection: Connection, found: Iterable[Memory]) -> Iterator[Memory]:
+    for memory in found:
+        yield memory
+        for change in memories.list_changes(connection, memory_id=memory.id):
+            yield from filter(None, (change.before, change.after))
+
+
+def _texts(states: Iterable[Memory]) -> set[str]:
+    return {state.text for state in states if state.text}
 
 
 def _purge_reasons(connection: Connection, which: ColumnElement[bool]) -> None:

@@ -17,7 +17,7 @@ from longthread.evaluation.simulator import Call, Reply, Result, User
 from longthread.evaluation.simulator.generate import conversation
 from longthread.store import jobs, runs
 from longthread.store.controls import add_summary
-from longthread.store.purge import purge_session
+from longthread.store.purge import purge_sessions
 
 
 def test_finished_tasks_are_summarised_ahead_of_the_fold_and_only_once(story, model):
@@ -210,6 +210,6 @@ def test_the_saving_is_net_of_the_historian(story, model):
 def test_a_session_that_is_forgotten_meanwhile_leaves_nothing(story, model):
     story.tasks(5)
     session_id = story.session.id
-    model.play(lambda request: purge_session(story.database, session_id) and faithful(request))
+    model.play(lambda request: purge_sessions(story.database, [session_id]) and faithful(request))
     assert not story.update().summarised
     assert not story.sessions()

@@ -16,7 +16,7 @@ from support.daemon import cli
 from longthread.core.refs import Span
 from longthread.evaluation.simulator import Reply, User
 from longthread.knowledge.search import sessions
-from longthread.knowledge.search.purge import purge_project, purge_session
+from longthread.knowledge.search.purge import purge_project, purge_sessions
 from longthread.knowledge.search.sqlite.files import index_path
 from longthread.store import historian, schema
 from longthread.store.controls import add_summary
@@ -156,7 +156,7 @@ def test_a_purge_takes_the_text_out_of_the_files(home, rig, chat, texts, file):
         assert b"qzj" in on_disk()
         with rig.database.write() as connection:
             connection.execute(delete(schema.sessions).where(schema.sessions.c.id == gone))
-        purge_session(home, rig.database, rig.checkout.project_id, gone)
+        purge_sessions(home, rig.database, [gone])
         assert b"xylophon" not in on_disk()
         assert b"qzj" not in on_disk()
     assert texts("xylophonic") == []
