@@ -43,7 +43,7 @@ def named(rig, hint):
 
 
 def fold(rig, client, hint, seed):
-    rig.play(client, conversation(30, seed=seed))
+    rig.play(client, conversation(seed, 12))
     ask_for_fold(Branch.used_last(rig.database, named(rig, hint)))
     rig.play(client, [User("Go on."), Reply("Yes.")])
 
