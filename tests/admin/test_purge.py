@@ -57,20 +57,22 @@ def spread(rig):
     if not rig.database.is_team:
         with copies.new_backup(store, RetentionSettings()) as draft:
             copies.copy_pages(store, draft)
-        copies.copy_pages(store, store.with_name("replaced-20260101-000000-1.db"))
+        shutil.copy(copies.backups_of(store)[0], store.with_name("replaced-20260101-000000-1.db"))
         shutil.copytree(store.with_name("search"), store.with_name("replaced-20260101-000000-1.search"))
 
 
-def unpacked(path):
+def unpacked(path, scratch):
     """Every compressed value of a store, in the clear."""
-    with closing(sqlite3.connect(path)) as file:
-        tables = [name for (name,) in file.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    (copy := scratch / "copy.db").write_bytes(b"")
+    copies.copy_pages(path, copy)
+    with closing(sqlite3.connect(copy)) as file:
+        tables = [name for (name,) in file.execute("SELECT name FROM sqlite_master WHERE rootpage AND type = 'table'")]
         values = [value for table in tables for row in file.execute(f"SELECT * FROM {table}") for value in row]
     for value in values:
         with suppress(zstandard.ZstdError):
             yield unpack(value) if isinstance(value, bytes) else b""
     if "folds" in tables:
-        with open_database(path) as database:
+        with open_database(copy) as database:
             for session in list_sessions(database, None):
                 for record in folds.list_folds(database, session.id):
                     yield repr(folds.load_fold(database, session.id, record.number)).encode()
@@ -79,7 +81,7 @@ def unpacked(path):
 def files_holding(home, word):
     found = set()
     for path in filter(lambda path: path.is_file(), list(home.data.rglob("*"))):
-        contents = [path.read_bytes(), *(unpacked(path) if path.suffix == ".db" else ())]
+        contents = [path.read_bytes(), *(unpacked(path, home.data.parent) if path.suffix == ".db" else ())]
         if any(word.encode() in content for content in contents):
             found.add(path.relative_to(home.data).parts[0].partition("-")[0])
     return found

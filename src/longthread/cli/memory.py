@@ -174,18 +174,20 @@ def restore(ids: tuple[int, ...]) -> None:
 
 @memory.command()
 @_ids
-@click.option("--purge", is_flag=True, help="Erase their text and history too. This cannot be undone.")
+@click.option("--purge", is_flag=True, help="Erase their text from every file, backups too. This cannot be undone.")
 def delete(ids: tuple[int, ...], purge: bool) -> None:
     """Delete memories. Only you can add them again."""
-    from longthread.knowledge.memory import editing
+    from longthread.admin.forget import forget_memories
+    from longthread.cli.forget import report_what_is_left
 
     if not purge:
         _set_status(ids, "deleted", "Deleted")
         return
     with _opened(ids) as (workspace, found):
-        for each in found:
-            editing.purge(workspace.database, each, _by_user())
-            click.echo(f"Purged memory {each.id}.")
+        forgotten = forget_memories(workspace.home, workspace.database, found)
+    for each in found:
+        click.echo(f"Purged memory {each.id}.")
+    report_what_is_left(forgotten)
 
 
 @memory.command()

@@ -158,7 +158,7 @@ def _purge(connection: Connection, which: ColumnElement[bool]) -> Removed:
     memories.hold(connection, connection.scalar(select(sessions.c.project_id).where(which).limit(1)))
     doomed = set(connection.scalars(ids.with_for_update()))
     counts = {table.name: _count(connection, table, table.c.session_id.in_(ids)) for table in _COUNTED}
-    removed = Removed(sessions=len(doomed), **counts)
+    removed = Removed(sessions=len(doomed), texts=set(), **counts)
     removed.texts.update(connection.scalars(select(notes.c.text).where(notes.c.session_id.in_(ids))))
     _purge_memories(connection, doomed, removed)
     _delete_sessions(connection, which)

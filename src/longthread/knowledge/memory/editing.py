@@ -13,7 +13,6 @@ from longthread.knowledge.memory.report import changes_in_full
 from longthread.knowledge.memory.shown import last_shown, note_shown
 from longthread.knowledge.memory.standing import Standing, is_lost, standings
 from longthread.knowledge.memory.wording import clean
-from longthread.store import memories
 from longthread.store.database import Database
 from longthread.store.memories import Anchor, Cause, Memory, Status
 from longthread.store.projects import Checkout
@@ -67,12 +66,6 @@ def confirm_as_shown(database: Database, checkout: Checkout, memory: Memory, cau
 def set_status(database: Database, memory: Memory, status: Status, cause: Cause) -> Memory:
     with database.write() as connection:
         return commit(connection, replace(memory, status=status), cause)
-
-
-def purge(database: Database, memory: Memory, cause: Cause) -> None:
-    """Delete it beyond undoing."""
-    with database.write() as connection:
-        memories.erase(connection, memory, cause)
 
 
 def _anchors_now(checkout: Checkout, memory: Memory, text: str, files: tuple[str, ...]) -> tuple[Anchor, ...]:

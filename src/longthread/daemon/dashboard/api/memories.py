@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from longthread.admin.forget import forget_memories
 from longthread.core.refs import ref_name
 from longthread.daemon.dashboard.actions import Count, reads, writes
 from longthread.daemon.dashboard.site import Site
@@ -157,8 +158,10 @@ def apply(site: Site, project: Count, verb: Verb, memories: list[Seen]) -> objec
 
 @writes
 def purge(site: Site, project: Count, memory: Seen) -> str:
-    editing.purge(site.database, _as_seen(site, site.checkout(project), memory), Cause(changes.USER))
-    return f"Purged memory {memory.id}."
+    forgotten = forget_memories(site.home, site.database, [_as_seen(site, site.checkout(project), memory)])
+    holders = ", ".join(session.id for session in forgotten.holders)
+    left = holders and f"These sessions may still hold the text: {holders}. `longthread forget` removes one."
+    return " ".join(filter(None, [f"Purged memory {memory.id}.", left, forgotten.warning()]))
 
 
 @writes
