@@ -1,4 +1,4 @@
-"""Check that every regular expression in the package takes linear time: `python benchmarks/patterns.py`.
+"""Check that every regular expression in the package takes linear time: `python benchmarks/patterns.py [MODULE...]`.
 
 Each one meets texts that repeat its own pieces and then fail to match. It exits with 1 if four times the text takes
 over ten times as long. Patterns that are built inside a function are not seen.
@@ -38,7 +38,8 @@ def uses() -> Iterator[Use]:
             continue
         name = path.relative_to(root.parent).with_suffix("").as_posix().replace("/", ".").removesuffix(".__init__")
         for variable, value in vars(importlib.import_module(name)).items():
-            methods = set(re.findall(rf"\b{variable}\.(\w+)", source))
+            passed_on = re.findall(r"\b(?!re\.)[a-z]+\.(\w+)\(", source)  # what may be called on it under another name
+            methods = set(re.findall(rf"\b{variable}\.(\w+)", source) or passed_on)
             yield from (Use(f"{name}.{variable}", pattern, methods) for pattern in _patterns_in(value))
         for call in ast.walk(ast.parse(source)):
             match call:
@@ -89,7 +90,7 @@ def fault_of(use: Use) -> str:
 
 def main() -> int:
     signal.signal(signal.SIGALRM, signal.default_int_handler)
-    found = list(uses())
+    found = [use for use in uses() if any(part in use.place for part in sys.argv[1:] or [""])]
     faults = list(filter(None, map(fault_of, found)))
     print(*faults, f"{len(found)} patterns, {len(faults)} not linear", sep="\n")
     return bool(faults)

@@ -8,7 +8,7 @@ from functools import cache
 from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
 
-_ALPHABET = string.ascii_letters + string.digits + string.punctuation + " \t\n\r\u4e2d"
+_ALPHABET = string.ascii_letters + string.digits + string.punctuation + " \t\n\r"
 _REPEATS = ("MAX_REPEAT", "MIN_REPEAT", "POSSESSIVE_REPEAT")
 
 Tree = Any
@@ -64,4 +64,4 @@ class _Node(tuple[Any, Any]):
 @cache
 def _members(node: _Node) -> str:
     one = _parser.SubPattern(_parser.State(), [(node[0], list(node[1]) if isinstance(node[1], tuple) else node[1])])
-    return "".join(filter(_compiler.compile(one, re.UNICODE).fullmatch, _ALPHABET)) or "a"
+    return "".join(filter(_compiler.compile(one, re.ASCII).fullmatch, _ALPHABET)) or "a"

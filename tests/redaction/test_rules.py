@@ -79,6 +79,7 @@ def test_a_secret_goes_and_the_rest_stays(around, secret):
         "psql --no-password postgresql://db/app; docker login --password-stdin; the --password flag",
         "PWD=/home/me OLDPWD=/tmp pass: 12 tests, bypass=always2 key: user_profile_v2_settings",
         "The password is stored as a hash. curl -u $USER:$TOKEN host; Cookie: theme=dark",
+        '--- PASS: TestOffset/at_2 (0.00s) "session_id": "01a2ad0c-aa78-7df3" --pass: #34d399',
         "login(password=password, token=refreshToken)",
         "https://example.com:8080/a@b git@example.com:a/b.git redis://u:${PW}@host",
         "task-management-and-scheduling-v2 sk-learn-is-a-library-for-python3 Basic authentication",

@@ -128,7 +128,7 @@ def _npm_prefixes(home: Path) -> list[Path]:
         text = (home / ".npmrc").read_text(encoding="utf-8-sig", errors="replace")
     except OSError:
         return []
-    prefixes = re.findall(r"^\s*prefix\s*=\s*[\"']?(.+?)[\"']?\s*$", text, re.MULTILINE)
+    prefixes = [value.strip().strip("\"'") for value in re.findall(r"^[ \t]*+prefix[ \t]*+=(.+)", text, re.MULTILINE)]
     return [home / re.sub(r"^(?:~|\$\{HOME\})/", "", prefix) for prefix in prefixes]
 
 

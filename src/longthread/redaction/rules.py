@@ -1,4 +1,4 @@
-"""What a secret looks like. `benchmarks/secrets.py` measures these rules against gitleaks.
+"""What a secret looks like. `benchmarks/redaction.py` measures these rules against gitleaks.
 
 They run in linear time: every repeat is bounded, or starts only at the start of a word and gives nothing back.
 Digests are redacted while a request waits, so a pattern runs only on text that holds one of its keywords.
@@ -26,7 +26,7 @@ _KNOWN_TOKEN = re.compile(
       | (?: github_pat_ | gl(?:pat|dt|rt|ft|cbt|ptt|oas|soat|imt|ffct|agent)- | glsa_ | GR1348941 | pypi-AgE | GOCSPX-
           | ya29\. | hv[sb]\. | AGE-SECRET-KEY- | A3-[A-Z0-9]{6}- | dp\.(?:pt|st|sa)\. | duffel_(?:test|live)_ | fo1_
           | fio-u- | HRKU- | s-s4t2(?:ud|af)- | sha256~ | PMAK- | tk-us- | xkeysib- | sgp_ | sq0(?:atp|csp)- | tskey-
-          | sb_secret_ | nvapi- | lsv2_ | FLWSECK[_-] | v1\.0-[a-f0-9]{24}- ) (?=[\w-]{0,40}?[A-Z0-9]) [\w-]{20,}+
+          | sb_secret_ | nvapi- | lsv2_ | FLWSECK[_-] | v1\.0-[a-f0-9]{24}- ) (?=[\w-]{0,40}?[A-Z0-9]) [\w=-]{20,}+
       | (?: ops_eyJ | ABSK | bedrock-api-key- | glc_ | fm[12][ar]?_ | sntrys_ | pscale_(?:tkn|oauth|pw)_ | ATATT3
           | eyJrIjoi | ZXlKaGJH | AKCp | cmVmd | EZ[AT]K | EAA[ACM] | dt0c01\. | [A-Za-z0-9]{14}\.atlasv1\. )
         [\w+/=.-]{32,}+
@@ -34,7 +34,8 @@ _KNOWN_TOKEN = re.compile(
       | (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b | LTAI[A-Za-z0-9]{20}\b   # AWS, Alibaba
       | AIza[\w-]{35,}+                                                 # Google
       | [\w~.]{3}\dQ~[\w~.-]{31,34}                                     # Microsoft Entra
-      | (?:dapi|SK)[a-f0-9]{32}\b                                       # Databricks, Twilio
+      | 4b1d[A-Za-z0-9]{38}\b | [A-Za-z0-9]{6}_[A-Za-z0-9]{29}_mmk      # ClickHouse, MaxMind
+      | (?:dapi|SK)[a-fA-F0-9]{32}\b                                       # Databricks, Twilio
       | pat[A-Za-z0-9]{14}\.[a-f0-9]{64}\b                              # Airtable
       | [ps]at\.[\w-]{22}\.\w{24}\.\w{20}\b                             # Harness
       | \d{8,12}:AA[\w-]{33}                                            # Telegram
@@ -45,7 +46,8 @@ _KNOWN_TOKEN = re.compile(
 )
 
 _ASSIGNMENT = re.compile(
-    r"""(?P<name>pass(?:word|wd|phrase|code)?|pwd|_pw|secret|token|cred(?:ential)?s?|auth|session_?id|signature
+    r"""(?P<name>pass(?:word|wd|phrase|code)?|pwd|_pw|secret|token|cred(?:ential)?s?|auth|signature
+          |(?-i:_session|sessionid|SESS(?:ION)?ID)(?==)
           |(?P<strong>api|access|secret|private|account|auth|signing|encryption|master|license)?[_-]?key(?:_base)?)
         (?P<suffix>(?:[_-][a-z0-9]{1,12}+){0,2})
         (?P<sign>(?:\\?["'])?\]?(?::\ ?\w{1,20}\ =|[ \t]{0,16}+(?::=|=>|\?=|[:=])|(?<=["'])\ value=)[ \t]{0,16}+)
@@ -54,7 +56,7 @@ _ASSIGNMENT = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _REST_OF_VALUE = re.compile(r"""[^\s"'`\\,;&(){}\[\]<>]*+""")
-_ASSIGNED = ("pass", "pw", "secret", "token", "cred", "auth", "session", "signature", "key")
+_ASSIGNED = ("pass", "pw", "secret", "token", "cred", "auth", "sess", "signature", "key")
 _NOT_THE_SECRET = re.compile(r"[_-](?:id|hash|sha\d*|url|uri|file|path|dir|name|arn|ref|type|digest)$", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"[$%]\(?[A-Za-z_]++\b|\$?\{|\$[(\d]|[<\[]|[*xX.…]++$|(?i:your)[_ -]|[A-Z]++(?:_[A-Z0-9]++)+$|[~.]{0,2}/[\w.-]++/"
@@ -103,7 +105,12 @@ def _assigned(text: str) -> Iterator[Span]:
 
 def _is_assigned_secret(found: re.Match[str]) -> bool:
     name, quote, value = found["name"].lower(), found["quote"], found["quoted"] or found["bare"] or ""
-    if len(value) < 4 or _STAND_IN.match(value) or _NOT_THE_SECRET.search(found["suffix"]):
+    if (
+        len(value) < 4
+        or _STAND_IN.match(value)
+        or value.endswith(("...", "xxxx"))
+        or _NOT_THE_SECRET.search(found["suffix"])
+    ):
         return False
     in_environment = found["name"].isupper() and found["sign"] == "="
     if not (quote or in_environment) and _CODE.fullmatch(value):
@@ -112,7 +119,8 @@ def _is_assigned_secret(found: re.Match[str]) -> bool:
     is_weak = name in ("auth", "signature") or ("key" in name and not found["strong"])
     if name in ("pass", "pwd"):  # also a test's result, the end of `bypass`, and the working directory
         is_weak = value.startswith("/") or not (before == "_" or in_environment or _has_letter_and_digit(value))
-        is_weak |= name == "pass" and (" " in value or (before.isalpha() and found["name"].islower()))
+        is_weak |= name == "pass" and (" " in value or value.startswith("#") or found[0] == "PASS: ")
+        is_weak |= found["name"] == "pass" and before.isalpha()
     if is_weak or (found["suffix"] and not (in_environment and name == "password" and _has_letter_and_digit(value))):
         return _is_surely_random(value)
     if name.startswith(("pass", "pwd", "_pw")):  # people choose these, so a plain word can be one

@@ -9,7 +9,7 @@ from typing import Any
 Keys = Sequence[str | int]
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
-_COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
+_COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 _GAP = rf"(?:\s|{_COMMENT})*+"
 _NOT_JSON = re.compile(rf"({_STRING})|{_COMMENT}|,(?={_GAP}[\]}}])")
 _TOKEN = re.compile(rf"{_GAP}({_STRING}|[\[\]{{}}:,]|[^\s\[\]{{}}:,/]+)")
@@ -27,9 +27,14 @@ class _Node:
 
 
 def loads(text: str) -> Any:
-    # Blanks in place of comments keep the positions in an error true.
-    plain = _NOT_JSON.sub(lambda found: found[1] or re.sub(r".", " ", found[0]), text)
+    plain = _NOT_JSON.sub(_blanked, text)
     return json.loads(plain) if plain.strip() else {}
+
+
+def _blanked(found: re.Match[str]) -> str:
+    """Blanks keep the positions in an error true. A comment that never ends stays, and so is an error."""
+    is_unclosed = found[0].startswith("/*") and not found[0].endswith("*/", 2)
+    return found[0] if found[1] or is_unclosed else re.sub(r".", " ", found[0])
 
 
 def put(text: str, keys: Keys, value: object) -> str:

@@ -9,7 +9,7 @@ from longthread.core.text import one_line
 MOST_POINTS = 8
 _LONGEST_POINT = 600  # characters
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
-_CITATION = re.compile(r"\s*\[S\d{1,9}(?:\s*[,;]\s*S?\d{1,9})*\]")
+_CITATION = re.compile(r"(?<!\s)\s*+\[S\d{1,9}(?:\s*[,;]\s*S?\d{1,9})*\]")
 _NAME = re.compile(r"`([^`]+)`|\b(m\d{5,}|b\d+|(?:memory|note) \d+|(?=[a-f]*\d)[\da-f]{7,40})\b")
 
 

@@ -15,7 +15,7 @@ _Thing = TypeVar("_Thing")
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]{3,}|\d+")
 _ENDING = re.compile(r"(?<=\w\w)(?:ing|e[sd]?|s)$")
 _FILLER = {"the", "and", "for", "that", "this", "with", "are", "user", "should", "must", "always", "never", "not"}
-_VALUE = re.compile(r"`([^`]+)`|(\w+://[^\s`]*[\w/]|(?<![\w-])--\w[\w-]*|(?<![\w.])\d+(?:\.\d+)*)")
+_VALUE = re.compile(r"`([^`]+)`|(\b\w++://[^\s`]{0,2000}[\w/]|(?<![\w-])--\w[\w-]*|(?<![\w.])\d+(?:\.\d+)*)")
 _ABBREVIATIONS = {"e.g", "i.e"}
 
 

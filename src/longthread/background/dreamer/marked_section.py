@@ -9,7 +9,7 @@ from longthread.errors import UserError
 from longthread.git import digest
 
 _BEGIN, _END = "<!-- longthread:begin", "<!-- longthread:end -->"
-_SECTION = re.compile(rf"{_BEGIN}(?: (\w+))? -->(.*?){_END}", re.DOTALL)
+_SECTION = re.compile(rf"{_BEGIN}(?: (\w+))? -->((?:(?!{_BEGIN}).)*?){_END}", re.DOTALL)
 
 
 class MarkedFile:

@@ -17,7 +17,7 @@ _LOOKS_LIKE_CODE = re.compile(
     r"|^(?=.*\d)(?=.*[a-f])[\da-f]{7,40}$"  # a commit
 )
 _PROSE = {"e.g", "i.e", "a.m", "p.m"}
-_LINE_NUMBERS = re.compile(r"(?::\d+(?:-\d+)?)+$")
+_LINE_NUMBERS = re.compile(r"(?::\d{1,9}+(?:-\d{1,9}+)?){1,4}$")
 
 
 def summary_faults(summary: str, source: Source, most_tokens: int) -> list[str]:
@@ -26,7 +26,7 @@ def summary_faults(summary: str, source: Source, most_tokens: int) -> list[str]:
         faults.append('The summary must begin with "Goal:".')
     if (size := count_tokens(summary)) > most_tokens:
         faults.append(f"The summary is too long. Cut it to {most_tokens * 80 // size}% of its length.")
-    if re.search(r"<\s*/?\s*longthread", summary, re.IGNORECASE):
+    if re.search(r"<\s*+/?\s*+longthread", summary, re.IGNORECASE):
         faults.append("The summary copies tags from the record. Write plain text.")
     if unknown := [ref_name(ref) for ref in sorted(_cited(summary) - source.refs)]:
         faults.append(f"These refs are not in {source.span}: {', '.join(unknown[:10])}.")

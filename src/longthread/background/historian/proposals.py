@@ -48,8 +48,8 @@ def split_answer(answer: str) -> tuple[str, list[str]]:
     """The summary, and the lines of JSON that follow it."""
     lines = [line for line in answer.strip().splitlines() if not line.lstrip().startswith("```")]
     start = next((at for at, line in enumerate(lines) if line.lstrip("-*[ ").startswith("{")), len(lines))
-    objects = (re.search(r"\{.*\}", line) for line in lines[start:])
-    return "\n".join(lines[:start]).strip(), [found[0] for found in objects if found]
+    objects = (re.match(r"[^{]*+(\{.*\})", line) for line in lines[start:])
+    return "\n".join(lines[:start]).strip(), [found[1] for found in objects if found]
 
 
 def founded(lines: Sequence[str], passages: Sequence[Passage], *, user_speaks: bool) -> list[Proposal]:

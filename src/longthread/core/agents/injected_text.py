@@ -54,7 +54,8 @@ _ATTACHMENT = re.compile(
 )
 _STANDING = re.compile(
     r"# AGENTS\.md instructions|<(?:(?:environment|session|loaded)_context|user_instructions)>|\A\s*<skill\b|# claudeMd"
-    r"|Contents of [^\n]*(?:CLAUDE|AGENTS)[\w.]*\.md|Codebase and user instructions|Attribution for git commits"
+    r"|Contents of [^\n]{0,1000}(?:CLAUDE|AGENTS)[\w.]{0,40}\.md|Codebase and user instructions"
+    r"|Attribution for git commits"
 )
 _BETWEEN_REMINDERS = re.compile(rf"{_END_OF_REMINDER}\s*(?!{_REMINDER})\S")
 

@@ -49,19 +49,20 @@ _NOT_THE_PROMPT = re.compile(r"rate.limit|per minute|throttl|quota|output tokens
 _FIGURES = [
     re.compile(wording, re.IGNORECASE)
     for wording in (
-        r"(?P<tokens>\d+) \+ (?P<reply>\d+) > (?P<window>\d+)",
-        r"(?P<tokens>\d+) tokens > (?P<window>\d+)",
-        r"length is (?P<window>\d+).*?\((?P<tokens>\d+) in the messages, (?P<reply>\d+) in the completion",
-        r"length is (?P<window>\d+).*?requested (?P<reply>\d+) output tokens",
-        r"length is (?P<window>\d+).*?of text input.*?(?P<reply>\d+) in the output",
-        r"(?:context|prompt) length is (?:only )?(?P<window>\d+)"
-        r"(?:.*?(?:resulted in|contains|has) (?P<tokens>\d+))?",
-        r"count (?:of |\()(?P<tokens>\d+)\)? exceeds the [a-z ]+\(?(?P<window>\d+)",
-        r"count exceeds the [a-z ]+\(?(?P<window>\d+)",
-        r"count is (?P<tokens>\d+) but model only supports up to (?P<window>\d+)",
-        r"\((?P<tokens>\d+) tokens\) (?:exceeds|is longer than) the [a-z' ]+\((?P<window>\d+)",
-        r"limit of (?P<window>\d+) tokens(?:.*?resulted in (?P<tokens>\d+))?",
-        r'"n_prompt_tokens": ?(?P<tokens>\d+), ?"n_ctx": ?(?P<window>\d+)',
+        r"(?P<tokens>\d{1,12}+) \+ (?P<reply>\d{1,12}+) > (?P<window>\d{1,12}+)",
+        r"(?P<tokens>\d{1,12}+) tokens > (?P<window>\d{1,12}+)",
+        r"length is (?P<window>\d{1,12}+).{0,400}?"
+        r"\((?P<tokens>\d{1,12}+) in the messages, (?P<reply>\d{1,12}+) in the completion",
+        r"length is (?P<window>\d{1,12}+).{0,400}?requested (?P<reply>\d{1,12}+) output tokens",
+        r"length is (?P<window>\d{1,12}+).{0,400}?of text input.{0,400}?(?P<reply>\d{1,12}+) in the output",
+        r"(?:context|prompt) length is (?:only )?(?P<window>\d{1,12}+)"
+        r"(?:.{0,400}?(?:resulted in|contains|has) (?P<tokens>\d{1,12}+))?",
+        r"count (?:of |\()(?P<tokens>\d{1,12}+)\)? exceeds the [a-z ]{1,80}\(?(?P<window>\d{1,12}+)",
+        r"count exceeds the [a-z ]{1,80}\(?(?P<window>\d{1,12}+)",
+        r"count is (?P<tokens>\d{1,12}+) but model only supports up to (?P<window>\d{1,12}+)",
+        r"\((?P<tokens>\d{1,12}+) tokens\) (?:exceeds|is longer than) the [a-z' ]{1,80}\((?P<window>\d{1,12}+)",
+        r"limit of (?P<window>\d{1,12}+) tokens(?:.{0,400}?resulted in (?P<tokens>\d{1,12}+))?",
+        r'"n_prompt_tokens": ?(?P<tokens>\d{1,12}+), ?"n_ctx": ?(?P<window>\d{1,12}+)',
     )
 ]
 _BROKEN_REASONING = re.compile(

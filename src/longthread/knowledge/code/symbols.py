@@ -38,7 +38,7 @@ _DEFINITION = re.compile(
     r"|preproc_(function_)?def|assignment|(singleton_)?method|class|module|enumerator|enum_(constant|variant)"
 )
 _NOT_A_DEFINITION = re.compile(r"(import|package|using|parameter|optional_parameter|type_parameter)_.*")
-_FUNCTION = re.compile(r".*(function|method|constructor|lambda).*|func_literal")
+_FUNCTION = re.compile(r"function|method|constructor|lambda|^func_literal$")
 _WRAPPERS = {"decorated_definition", "export_statement", "template_declaration"}
 _NAME = re.compile(r"[\w$]+(?:(?:::|\.)[\w$]+)*[?!]?")
 
@@ -92,7 +92,7 @@ def _is_definition(kind: str) -> bool:
 
 @cache
 def _is_function(kind: str) -> bool:
-    return bool(_FUNCTION.fullmatch(kind))
+    return bool(_FUNCTION.search(kind))
 
 
 def _name(node: "Node") -> str | None:

@@ -11,9 +11,11 @@ from longthread.core.text import count_tokens, tokens_in
 from longthread.jsontext import as_objects, as_text, dumps, loads
 from longthread.store.views import StoredView
 
-_MEMORY = re.compile(r"<longthread-memory>.*?</longthread-memory>", re.DOTALL)
+_MEMORY = re.compile(r"<longthread-memory>(?:(?!<longthread-memory>).)*?</longthread-memory>", re.DOTALL)
 _HINT = re.compile(
-    r"<longthread-hint>.*?</longthread-hint>|\[longthread: (?:if work in|\d+ \w+ have passed) [^\]]*\]", re.DOTALL
+    r"<longthread-hint>(?:(?!<longthread-hint>).)*?</longthread-hint>"
+    r"|\[longthread: (?:if work in|\d+ \w+ have passed) [^\[\]]*+\]",
+    re.DOTALL,
 )
 _REF = re.compile(r"\[longthread: ref m\d+\]")
 

@@ -11,7 +11,7 @@ from longthread.jsontext import as_objects, dumps, loads
 from longthread.knowledge.history.opening_context import OPENING_TAG
 from longthread.store.views import StoredView
 
-_FILE = re.compile(r"<longthread-file path=.*?</longthread-file>", re.DOTALL)
+_FILE = re.compile(r"<longthread-file path=(?:[^<]++|<(?!/?longthread-file))*+</longthread-file>", re.DOTALL)
 
 
 def composition(view: StoredView) -> dict[str, float]:

@@ -137,7 +137,7 @@ def _lines(data: bytes) -> list[str]:
         raise UserError(f"Line {line} is not UTF-8. Save the file as UTF-8. Nothing was added.") from None
     if "\0" in text:
         raise UserError("The input is not UTF-8 text. Save it as UTF-8. Nothing was added.")
-    return re.split(r"\r*\n|\r", text.replace("\ufeff", "").removesuffix("\x1a"))
+    return re.split(r"(?<!\r)\r*+\n|\r", text.replace("\ufeff", "").removesuffix("\x1a"))
 
 
 def _read_markdown(lines: list[str]) -> Iterator[Draft]:

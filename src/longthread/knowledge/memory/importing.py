@@ -13,7 +13,7 @@ from longthread.store.memories import Cause
 from longthread.store.projects import Checkout
 
 # What a reviewer does not see in rendered Markdown: comments outside code, and invisible characters.
-_HIDDEN = re.compile("(`[^`]*+`)|<!--.*?(?:-->|$)|[\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]")
+_HIDDEN = re.compile("(`[^`]*+`)|<!--(?s:.*?)(?:-->|\\Z)|[\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]")
 
 
 class Imported(NamedTuple):
