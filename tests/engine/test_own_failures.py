@@ -54,6 +54,7 @@ def test_messages_wait_while_the_disk_is_full(rig):
     event.remove(rig.database.engine, "before_cursor_execute", full)
     rig.play(client, [User("More."), Reply("Done.")])
     assert rig.expand(rig.ref_of("Said in the dark.")) == "Said in the dark."
+    assert rig.status().requests == len(rig.provider.records)
     assert list_problems(rig.database, since=0)
 
 

@@ -69,6 +69,9 @@ class Engine:
                     self.held.touch(arrival.live)
             if not (arrival and arrival.live.is_outdated):
                 break
+        if incoming.caller.purpose is Purpose.COMPACTION:  # the agent is about to drop its own copy
+            with self.problems.survived("The history that the agent is compacting may not be on disk yet."):
+                self.database.sync()
         return attempt
 
     def retry(self, attempt: Attempt, refusal: Refusal, now: float) -> Attempt | None:
@@ -80,6 +83,8 @@ class Engine:
         with self.problems.survived(no_view):
             if managed and (cured := self._cure(attempt, managed, refusal, now)):
                 managed, body = cured, cured.view.body
+        if managed and managed.live.is_outdated:  # another daemon has stored a fold first
+            return replace(self.prepare(attempt.incoming, now), retries=attempt.retries + 1)
         if body is attempt.body and isinstance(refusal, BrokenReasoning):  # this cure needs no store
             with self.problems.survived(no_view):
                 request, _ = split(attempt.incoming.dialect, body)
@@ -113,7 +118,8 @@ class Engine:
 
     def catch_up(self) -> None:
         """Store what has waited while the store was failing. If it still fails, that error is raised."""
-        waiting = [(last.created_at, live) for live in self.held.of(self.database) for last in live.unsaved[-1:]]
+        held = self.held.of(self.database)
+        waiting = [(last.created_at, live) for live in held for last in live.unsaved[-1:] or live.uncounted[-1:]]
         for _, live in sorted(waiting, key=lambda each: each[0]):  # the one written last counts as the latest
             with suppress(Outdated), live.lock:
                 live.save()

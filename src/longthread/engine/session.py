@@ -4,7 +4,7 @@
 journal's `tree`, to which an `Aligner` adds a request's nodes; each is then passed to `add`.
 
 Hold `LiveSession.lock` for every read and change, except to read `bookmarks` (a tuple, replaced whole), `session`,
-`unsaved` or `is_outdated`. Locks are taken in this order, never in reverse:
+`unsaved`, `uncounted` or `is_outdated`. Locks are taken in this order, never in reverse:
 
 1. `Registry`'s lock for one conversation, while its session is found or created.
 2. `LiveSession.lock`, for one session at a time.
@@ -17,10 +17,10 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from sqlalchemy import Connection
 from sqlalchemy.exc import IntegrityError
 
 from longthread.core.dialects.request import Prefix
@@ -122,6 +122,7 @@ class LiveSession:
         self.lock = threading.Lock()
         self.tree = journal.load_tree(database, session.id)
         self.unsaved: list[journal.NewMessage] = []
+        self.uncounted: list[requests.RequestRecord] = []  # answered, and not stored yet
         self.tip = session.tip
         self.revision = 0
         self.controls: list[Control] = []
@@ -149,15 +150,20 @@ class LiveSession:
         )
 
     def save(self) -> None:
+        """Requests go in with the last reply, so whoever finds the one finds the other."""
+
+        def count(connection: Connection) -> None:
+            for record in self.uncounted:
+                requests.insert_request(connection, self.id, record)
+
         with self._writing():
-            journal.append(self.database, self.id, self.unsaved, self.tip)
+            journal.append(self.database, self.id, self.unsaved, self.tip, count if self.uncounted else None)
+        self.uncounted.clear()
 
     def save_answered(self, record: requests.RequestRecord) -> None:
-        """A request goes in with its reply, so whoever finds the one finds the other."""
         self.requests.append(record)
-        along = partial(requests.insert_request, session_id=self.id, record=record)
-        with self._writing():
-            journal.append(self.database, self.id, self.unsaved, self.tip, along)
+        self.uncounted.append(record)
+        self.save()
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

@@ -30,6 +30,7 @@ _ONLY_COPIES = {
     "notes": "notes",
     "wishes": "pins",
     "summaries": "summaries",
+    "unrecorded": "settings of `record`",
 }
 
 

@@ -12,7 +12,6 @@ KNOWLEDGE: tuple[Kind, ...] = ("memory", "note")
 
 _PASSAGE = 1_000  # characters: about what the embedding model reads
 _OVERLAP = 100  # where a line has to be cut, so that a name on the cut is whole on one side
-_LONGEST_TEXT = 200_000  # of a longer one, the start and the end are indexed
 _MOST_EMBEDDED = 4  # passages of one text
 _SHORTEST_EMBEDDED = 20
 
@@ -36,8 +35,6 @@ class Item(NamedTuple):
 def cut(text: str, *, prose: bool) -> list[Passage]:
     """Redacted first, so that no secret is split beyond recognition, or stored at all."""
     text = composed(storable(shareable(text, pairs_only=True)))
-    if len(text) > _LONGEST_TEXT:
-        text = f"{text[: _LONGEST_TEXT // 2]}\n[…]\n{text[-_LONGEST_TEXT // 2 :]}"
     pieces = filter(None, map(str.strip, _pieces(text)))
     return [
         Passage(piece, prose and number < _MOST_EMBEDDED and len(piece) >= _SHORTEST_EMBEDDED)
