@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from support.daemon import cli
 
 from longthread.cli import main
 from longthread.engine.folding import Folder
@@ -179,3 +180,7 @@ def test_a_folder_is_added_up_for_each_agent(replay, tmp_path):
 def test_a_folder_that_cannot_be_replayed(replay, options, message):
     result = CliRunner().invoke(main, ["replay", ".", *options])
     assert (result.exit_code, message in result.stderr) == (1, True)
+
+
+def test_every_dialect_is_offered():
+    assert f"--dialect [{'|'.join(DIALECTS)}]" in cli("replay", "--help")
