@@ -233,3 +233,11 @@ def test_the_text_after_compact_stays(rig, prompt):
     client.turns = [User(f"This session is being continued.\n{summary}")]
     rig.play(client, [User("On."), Reply("Yes.")])
     assert tagged(rig.last.text, "compaction-focus") == "Mind the cents."
+
+
+def test_a_new_pin_does_not_pass_to_a_chat_that_only_opens_alike(rig):
+    other = rig.play(rig.client(), [*START, User("One."), Reply("First.")])
+    rig.play(rig.client(), [*START, User("Two."), Reply("Second.")])
+    control(rig, "pin", text="Use cents.")
+    rig.play(other, [User("On."), Reply("Yes.")])
+    assert "Use cents." not in rig.last.text

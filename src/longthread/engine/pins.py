@@ -38,12 +38,16 @@ def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> Non
 def _follow_a_rewind(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
     """A control that has not yet taken effect stands at the end of its branch, which the user has now left."""
     tree, parent = live.tree, live.tree.parent(added[0].ref)
+
+    def request_of(step: int) -> int:
+        """The same for a reply and for its retry."""
+        return next((ref for ref in tree.lineage(step) if not tree.is_reply(ref)), step)
+
     latest = {(each.kind, each.text): each for each in live.controls if each.kind in ("pin", "fold")}
     for control in latest.values():
-        if control.at == head or any(tree.children(control.at)):
+        if control.at == head or any(tree.children(control.at)) or request_of(control.at) != request_of(live.tip):
             continue
-        # A retry has put a newer reply beside the old one. Any other newer step is a branch with a life of its own.
-        if all(map(tree.is_reply, takewhile(control.at.__lt__, tree.lineage(parent)))):
+        if request_of(parent) == request_of(control.at) or tree.leads_to(parent, control.at):
             live.copy_control(control, added[0].ref)
 
 
