@@ -160,3 +160,26 @@ def test_json_edits_mean_what_they_say(table, key, value, indent):
     assert json.loads(text) == jsonc.loads(text) == table
     for gone in table:
         assert json.loads(jsonc.remove(text, [gone])) == {name: table[name] for name in table if name != gone}
+
+
+def test_installing_again_takes_out_what_is_no_longer_wanted(user, home):
+    path = write(user, "opencode", "{}")
+    cli("install", "opencode")
+    assert parse(path) == {"compaction": {"prune": False}}
+    home.config_file.write_text('[folding]\nmode = "off"')
+    cli("install", "opencode")
+    assert parse(path) == {}
+
+
+def test_claude_keeps_its_compaction_since_a_later_start_may_miss_the_proxy(user, home):
+    path = write(user, "claude", '{"env": {"CLAUDE_CODE_USE_VERTEX": "1"}}')
+    cli("install", "claude")
+    assert parse(path)["env"]["ANTHROPIC_VERTEX_BASE_URL"] == global_url(home, "https://aiplatform.googleapis.com/v1")
+    assert "DISABLE_AUTO_COMPACT" not in parse(path)["env"]
+
+
+def test_nothing_is_installed_for_a_route_that_is_not_carried(user):
+    write(user, "claude", '{"env": {"CLAUDE_CODE_USE_MANTLE": "1"}}')
+    before = snapshot(user)
+    assert "CLAUDE_CODE_USE_MANTLE is set" in cli("install", "claude", status=1)
+    assert snapshot(user) == before

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from longthread.agents.claude import launch as claude
+from longthread.agents.claude import routes as claude
 from longthread.agents.codex import launch as codex
 from longthread.agents.launch import SCRIPTS, Invocation, Launch
 from longthread.agents.options import take_option
@@ -131,6 +131,74 @@ def test_claude_keeps_the_users_permissions_and_status_line(launch, write):
     assert "statusLine" not in claude_settings(launch("claude"))
 
 
+BEDROCK = {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_EC2_METADATA_DISABLED": "true"}
+AWS_KEYS = {"AWS_ACCESS_KEY_ID": "AKIAMADEUP", "AWS_SECRET_ACCESS_KEY": "made-up-secret"}
+
+
+@pytest.mark.parametrize(
+    ("environment", "cloud", "upstream"),
+    [
+        ({}, "VERTEX", "https://aiplatform.googleapis.com/v1"),
+        ({"ANTHROPIC_FOUNDRY_RESOURCE": "work"}, "FOUNDRY", "https://work.services.ai.azure.com/anthropic"),
+        ({"ANTHROPIC_BEDROCK_BASE_URL": "gateway", "CLAUDE_CODE_SKIP_BEDROCK_AUTH": "1"}, "BEDROCK", "gateway"),
+        ({"ANTHROPIC_BEDROCK_BASE_URL": "gateway", "AWS_BEARER_TOKEN_BEDROCK": "key"}, "BEDROCK", "gateway"),
+    ],
+)
+def test_claude_on_a_cloud_whose_login_passes_through(launch, environment, cloud, upstream):
+    settings = claude_settings(launch("claude", **environment, **{f"CLAUDE_CODE_USE_{cloud}": "1"}))
+    assert settings["env"][f"ANTHROPIC_{cloud}_BASE_URL"] == f"proxy:{upstream}"
+    assert settings["env"]["DISABLE_AUTO_COMPACT"] == "1"
+    assert not settings["env"].get("ANTHROPIC_FOUNDRY_RESOURCE")
+    assert "awsCredentialExport" not in settings
+
+
+def test_claude_on_bedrock_takes_the_region_of_its_profile_and_stores_no_key(launch, write):
+    keys = "\n".join(f"{name.lower()} = {value}" for name, value in AWS_KEYS.items())
+    write("home/.aws/config", f"[profile work]\nregion = eu-west-3\n{keys}\n")
+    launched = launch("claude", AWS_PROFILE="work", **BEDROCK)
+    assert launched.variables["ANTHROPIC_BEDROCK_BASE_URL"] == "proxy:https://bedrock-runtime.eu-west-3.amazonaws.com"
+    assert claude_settings(launched)["awsCredentialExport"].endswith("longthread.agents.claude.bedrock")
+    assert "made-up-secret" not in repr(launched)
+
+
+def test_an_untrusted_project_cannot_make_us_run_its_credential_process(launch, write, tmp_path):
+    config = write("project/aws", f"[default]\ncredential_process = touch {tmp_path / 'ran'}\n")
+    write("project/.claude/settings.json", {"env": {"AWS_CONFIG_FILE": str(config), "PATH": "/usr/bin:/bin"}})
+    assert "Unable to locate credentials" in launch("claude", ANTHROPIC_BEDROCK_BASE_URL="gateway", **BEDROCK).notice
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("environment", "files", "reason"),
+    [
+        ({"CLAUDE_CODE_USE_MANTLE": "1", **BEDROCK}, {}, "USE_MANTLE is set"),
+        ({"CLAUDE_CODE_USE_ANTHROPIC_AWS": "true"}, {}, "USE_ANTHROPIC_AWS is set"),
+        ({}, {"home/.claude/settings.json": {"env": {"CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD": 1}}}, "GOOGLE_CLOUD"),
+        ({}, {"managed.d/10-cloud.json": {"env": {"CLAUDE_CODE_USE_GATEWAY": "1"}}}, "USE_GATEWAY is set"),
+        ({}, {"managed.json": gateway("fixed")}, "administrator"),
+        ({}, {"managed.json": {"allowedProviders": ["anthropic"]}}, "administrator"),
+        (
+            {"ANTHROPIC_BEDROCK_BASE_URL": "gateway", **BEDROCK},
+            {"home/.claude/settings.json": {"awsCredentialExport": "mine"}},
+            "awsCredentialExport",
+        ),
+    ],
+)
+def test_claude_on_a_route_that_is_not_carried_starts_as_it_is_and_says_so(launch, write, environment, files, reason):
+    for name, content in files.items():
+        write(name, content)
+    launched = launch("claude", "-p", "hello", **environment)
+    assert launched == Launch(("-p", "hello"), notice=launched.notice)
+    assert "keeps its own compaction" in launched.notice
+    assert reason in launched.notice
+
+
+def test_claude_keeps_its_compaction_under_a_switch_that_we_do_not_know(launch):
+    launched = launch("claude", CLAUDE_CODE_USE_NEXT_CLOUD="1")
+    assert claude_url(launched) == "proxy:https://api.anthropic.com"
+    assert "DISABLE_AUTO_COMPACT" not in launched.variables
+
+
 def test_codex_passes_longthreads_home_to_the_tools(launch):
     folder = '/a "b" \\ 🧵'
     server = tomllib.loads(launch("codex", LONGTHREAD_HOME=folder).arguments[-1])["mcp_servers"]["longthread"]
@@ -176,7 +244,8 @@ def test_opencode_keeps_the_users_inline_config(launch):
     config = json.loads(variables["OPENCODE_CONFIG_CONTENT"])
     assert (config["model"], config["plugin"][0]) == ("a/b", "mine")
     assert config["plugin"][1].startswith("file://")
-    assert variables["OPENCODE_DISABLE_AUTOCOMPACT"] == variables["OPENCODE_DISABLE_PRUNE"] == "1"
+    assert variables["OPENCODE_DISABLE_PRUNE"] == "1"
+    assert "OPENCODE_DISABLE_AUTOCOMPACT" not in variables
 
 
 VERSION_2 = {"VERSION": "opencode v2.2.5"}
@@ -196,7 +265,7 @@ def test_opencode_2_gets_a_server_of_its_own(launch, given, arguments):
     launched = launch("opencode", *given, OPENCODE_CONFIG_CONTENT=own, **VERSION_2)
     config = json.loads(launched.variables["OPENCODE_CONFIG_CONTENT"])
     assert list(launched.arguments) == arguments
-    assert config == {"plugins": ["mine", (SCRIPTS / "opencode2").as_uri()], "compaction": {"buffer": 1, "auto": False}}
+    assert config == {"plugins": ["mine", (SCRIPTS / "opencode2").as_uri()], "compaction": {"buffer": 1}}
 
 
 @pytest.mark.parametrize(
@@ -204,7 +273,6 @@ def test_opencode_2_gets_a_server_of_its_own(launch, given, arguments):
     [
         ("claude", {}, "DISABLE_AUTO_COMPACT"),
         ("opencode", {}, "OPENCODE_DISABLE_PRUNE"),
-        ("opencode", VERSION_2, "compaction"),
         ("omp", {}, "omp.yml"),
         ("gemini", {}, "'LONGTHREAD_OWN_COMPACTION': ''"),
     ],
@@ -245,8 +313,8 @@ def test_pi_loads_the_extension_except_for_its_package_commands(launch):
     [
         (["claude"], {"home/.claude/settings.json": "{"}, r"Cannot parse .*settings\.json"),
         (["claude"], {"home/.claude/settings.json": "[]"}, "must hold a JSON object"),
-        (["claude"], {"home/.claude/settings.json": {"env": {"CLAUDE_CODE_USE_BEDROCK": 1}}}, "USE_BEDROCK is set"),
-        (["claude"], {"managed.json": gateway("fixed")}, "administrator"),
+        (["claude"], {"project/.claude/settings.json": {"env": {"ANTHROPIC_VERTEX_BASE_URL": "x"}}}, "does not trust"),
+        (["claude"], {"project/.claude/settings.json": {"env": {"ANTHROPIC_FOUNDRY_RESOURCE": "x"}}}, "does not trust"),
         (["claude", "--settings", "gone.json"], {}, "does not exist"),
         (["codex"], {"home/.codex/config.toml": "= 1"}, r"Cannot parse .*config\.toml"),
         (["codex", "-c", "model_provider=ollama"], {}, r"no \[model_providers.ollama\]"),

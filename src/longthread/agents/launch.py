@@ -52,6 +52,8 @@ class Launch:
     arguments: Sequence[str]
     variables: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[Path, str] = field(default_factory=dict)
+    notice: str = ""
+    """For the user, if the agent's calls will not go through the proxy."""
 
 
 Recipe = Callable[[Invocation], Launch]

@@ -50,6 +50,8 @@ def run(agent: str, arguments: tuple[str, ...], no_record: bool) -> None:
             own_compaction=not (recorded and load_config(home.config_file).folds),
         )
     )
+    if launch.notice:
+        click.secho(launch.notice, fg="yellow", err=True)
     for path, text in launch.files.items():
         for folder in reversed(path.relative_to(home.data).parents):  # `parents=True` would ignore the mode
             (home.data / folder).mkdir(mode=0o700, exist_ok=True)

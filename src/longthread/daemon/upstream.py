@@ -1,5 +1,6 @@
 """The connection to providers."""
 
+import asyncio
 import io
 import os
 import ssl
@@ -11,11 +12,13 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from longthread.core.dialects.request import BadRequest
+from longthread.daemon import clouds
 from longthread.errors import UserError
 
 _CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 _HOP_BY_HOP = {"connection", "expect", "host", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"}
 _CONNECT_SECONDS = 30
+_LARGEST_SIGNED = 128 << 20
 _ONE_WRITE = 1 << 20  # a larger body is sent in pieces, so that it does not hold up other streams
 
 
@@ -47,6 +50,11 @@ class Upstream:
     async def send(
         self, method: str, url: URL, headers: CIMultiDict[str], body: bytes | AsyncIterable[bytes] | None
     ) -> aiohttp.ClientResponse:
+        url = clouds.regional(url, headers)
+        if clouds.has_grant(headers):
+            if body is not None and not isinstance(body, bytes):  # the signature covers all of it
+                body = await _whole(body)
+            headers = await asyncio.to_thread(clouds.signed, method, url, headers, body or b"")
         data = io.BytesIO(body) if isinstance(body, bytes) and len(body) > _ONE_WRITE else body
         proxy = self._proxy_for(url)
         return await self._client.request(method, url, headers=headers, data=data, proxy=proxy, allow_redirects=False)
@@ -61,6 +69,15 @@ class Upstream:
         if proxy.lower().startswith("socks"):
             raise BadRequest(f"SOCKS proxies are not supported. Set {url.scheme.upper()}_PROXY to an HTTP proxy.", 502)
         return proxy if "://" in proxy else f"http://{proxy}"
+
+
+async def _whole(body: AsyncIterable[bytes]) -> bytes:
+    received = bytearray()
+    async for chunk in body:
+        received += chunk
+        if len(received) > _LARGEST_SIGNED:
+            raise BadRequest(f"A request to Bedrock may have {_LARGEST_SIGNED >> 20} MiB at most.", 413)
+    return bytes(received)
 
 
 def _trust() -> ssl.SSLContext:

@@ -80,6 +80,8 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
         return None
     if wanted := dialect.asks_for_history(request.fields, caller.agent):
         raise BadRequest("The provider holds this request's history. Send all of it with each request.", *wanted)
+    if request.reply_limit == 1 and len(request) == 1 and caller.hint:
+        return None  # Claude Code tries each model with one token, under its session's id.
     unread = range(len(bookmark.path) if bookmark else 0, len(request))
     messages = [dialect.read(request.item(at)) for at in unread]
     if caller.purpose in (Purpose.SIDE, Purpose.COMPACTION):

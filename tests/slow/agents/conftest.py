@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("agents.features", "agents.harness", "agents.remote_control")
+pytest.register_assert_rewrite("slow.agents.features", "slow.agents.harness", "slow.agents.remote_control")

@@ -20,6 +20,9 @@ SESSION_HEADERS = ("x-claude-code-session-id", "thread-id", "x-opencode-session-
 SUBAGENT_HEADERS = {"x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id"}
 ERRAND = "Look around."
 REPORT = "The errand is done."
+CLAUDE_OFFLINE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"}
+# What the agent takes its window to be: less than a long session's history, so its own compaction would show.
+LIMIT = {"context": 100_000, "output": 8_000}
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,7 @@ def pi(api, model, other, suffix):
 def omp(model, other):
     def config(url):
         models = [{"id": name, "reasoning": True, "input": ["text", "image"]} for name in (model, other)]
+        models[0] |= {"contextWindow": LIMIT["context"], "maxTokens": LIMIT["output"]}
         gateway = {"baseUrl": url, "api": "anthropic-messages", "apiKey": KEY, "auth": "apiKey", "models": models}
         settings = {
             "disabledProviders": ["llama.cpp", "lm-studio", "ollama"],  # It would look for them on their usual ports.
@@ -202,7 +206,8 @@ def claude(model, other):
         "claude",
         (model, other),
         config,
-        {"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_TELEMETRY": "1"},
+        # `run` turns tool search on for Anthropic's own API, but cannot know that our gateway has it.
+        {"ANTHROPIC_API_KEY": KEY, "ENABLE_TOOL_SEARCH": "true", **CLAUDE_OFFLINE},
         start,
         lambda session: ["--resume", session, *start],
         lambda session: ["--resume", session, "--fork-session", *start],
@@ -270,11 +275,12 @@ def codex(model):
 def opencode(model, other):
     def config(url):
         sighted = {"modalities": {"input": ["text", "image"], "output": ["text"]}, "reasoning": True}
+        models = {model: {"limit": LIMIT}, other: sighted}
         settings = {
             "$schema": "https://opencode.ai/config.json",
             "model": f"anthropic/{model}",
             "enabled_providers": ["anthropic"],
-            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}, "models": {other: sighted}}},
+            "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}, "models": models}},
             "share": "disabled",
         }
         return {".config/opencode/opencode.json": json.dumps(settings)}
@@ -304,9 +310,10 @@ def opencode(model, other):
 def opencode_2(model, other):
     def config(url):
         sighted = {"capabilities": {"tools": True, "input": ["text", "image"], "output": ["text"]}}
+        models = {model: {"limit": LIMIT}, other: sighted}
         settings = {
             "model": f"anthropic/{model}",
-            "providers": {"anthropic": {"settings": {"baseURL": f"{url}/v1"}, "models": {other: sighted}}},
+            "providers": {"anthropic": {"settings": {"baseURL": f"{url}/v1"}, "models": models}},
             # It would look for these on their usual ports.
             "plugins": [f"-opencode.provider.{name}" for name in ("lmstudio", "ollama", "vllm")],
             "share": "disabled",

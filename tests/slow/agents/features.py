@@ -42,6 +42,14 @@ def module_text(number):
     return "\n".join([*lines, f"END_{number} = True", ""])
 
 
+def reads(bench, numbers):
+    """Steps that each read a new module, of about 2,500 tokens."""
+    paths = {number: bench.sandbox.project / f"module_{number}.py" for number in numbers}
+    for number, path in paths.items():
+        path.write_text(module_text(number))
+    return [[bench.driver.read(path)] for path in paths.values()]
+
+
 def holds_module(text, number):
     """Line by line, since agents number the lines that they read."""
     return all(line in text for line in module_text(number).splitlines())

@@ -44,6 +44,8 @@ class Sandbox:
             "LONGTHREAD_HOME": str(self.longthread_home),
             "PATH": ":".join(map(str, path)),
             "DO_NOT_TRACK": "1",
+            "AWS_EC2_METADATA_DISABLED": "true",  # These two keep the cloud SDKs from looking for a metadata server.
+            "METADATA_SERVER_DETECTION": "none",
             "TZ": f"Etc/GMT{time.gmtime().tm_hour - 12:+}",  # Noon, since a new date changes the system prompt.
         }
         subprocess.run(["git", "init", "--quiet", self.project], check=True)
@@ -88,11 +90,11 @@ def asks_for_summary(request):
 class Bench:
     """A real agent in a sandbox, and the simulated model that tells it what to do."""
 
-    def __init__(self, driver, sandbox, window):
+    def __init__(self, driver, sandbox, window, **quirks):
         self.driver, self.sandbox = driver, sandbox
-        self.provider = Provider(self._answer, Model(window=window))
+        self.provider = Provider(self._answer, Model(window=window, **quirks))
         self.steps = deque()
-        self.output = ""
+        self.output = self.errors = ""
         self.excused = []
 
     @property
@@ -110,7 +112,7 @@ class Bench:
         """
         self.steps, before = deque(steps), len(self.turns)
         done = self.sandbox.execute(*([LONGTHREAD, "run"] if through_proxy else []), self.driver.agent, *arguments)
-        self.output = done.stdout
+        self.output, self.errors = done.stdout, done.stderr
         assert done.returncode == 0, done.stdout[-1000:] + done.stderr[-2000:]
         return self.turns[before:]
 
@@ -165,11 +167,11 @@ class Bench:
 
 
 @contextmanager
-def open_bench(driver, root, window):
+def open_bench(driver, root, window, **quirks):
     node = Path(shutil.which("node")).parent
     with (
         Sandbox(root, [INSTALL_FOLDER / driver.folder, INSTALLED_AGENTS, node, "/usr/bin", "/bin"]) as sandbox,
-        add_bench(driver, sandbox, window) as bench,
+        add_bench(driver, sandbox, window, **quirks) as bench,
         socket.socket() as dead_end,
     ):
         # Some agents fetch lists of models whatever their settings. This port is ours, and takes no connection.
@@ -179,9 +181,9 @@ def open_bench(driver, root, window):
 
 
 @contextmanager
-def add_bench(driver, sandbox, window):
+def add_bench(driver, sandbox, window, **quirks):
     assert (INSTALLED_AGENTS / driver.agent).exists(), "The agents are not installed. Run `make test-agents`."
-    bench = Bench(driver, sandbox, window)
+    bench = Bench(driver, sandbox, window, **quirks)
     with Server(bench.provider) as server:
         sandbox.environment |= driver.variables
         bench.config = driver.config(server.url)

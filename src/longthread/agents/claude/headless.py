@@ -2,6 +2,7 @@
 
 import json
 
+from longthread.agents.claude.routes import URL_VARIABLES, VERTEX, is_our_helper
 from longthread.agents.headless import SYSTEM_PROMPT, Reply, Start, options
 from longthread.jsontext import JsonObject, as_object, as_text
 
@@ -9,16 +10,21 @@ STREAMS = True
 
 
 def prepare(start: Start) -> list[str]:
-    settings = start.config_text("CLAUDE_CONFIG_DIR", ".claude", "settings.json")
-    in_file = as_object(as_object(json.loads(settings or "{}")).get("env"))
+    own = as_object(json.loads(start.config_text("CLAUDE_CONFIG_DIR", ".claude", "settings.json") or "{}"))
     variables = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(start.output_limit), "CLAUDE_CODE_MAX_RETRIES": "2"}
-    if url := as_text(in_file.get("ANTHROPIC_BASE_URL")):
-        variables["ANTHROPIC_BASE_URL"] = start.bypass(url)
+    for name in URL_VARIABLES.values():
+        if url := as_text(as_object(own.get("env")).get(name)):
+            variables[name] = start.bypass(url)
+    if variables.get(URL_VARIABLES["VERTEX"]) == VERTEX:  # It stands for every region, and Claude Code can choose.
+        variables[URL_VARIABLES["VERTEX"]] = ""
+    settings: JsonObject = {"env": variables}
+    if is_our_helper(own.get("awsCredentialExport")):  # Only the proxy can use what it gives.
+        settings["awsCredentialExport"] = ""
     effort = "low" if start.effort in ("none", "minimal") else start.effort
     return [
         *("--print", "--safe-mode", "--tools=", "--strict-mcp-config", "--no-session-persistence"),
         *("--output-format=stream-json", "--verbose", "--include-partial-messages"),
-        *("--system-prompt", SYSTEM_PROMPT, "--settings", json.dumps({"env": variables})),
+        *("--system-prompt", SYSTEM_PROMPT, "--settings", json.dumps(settings)),
         *options({"--model": start.model, "--effort": effort}),
     ]
 

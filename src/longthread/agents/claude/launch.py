@@ -1,4 +1,4 @@
-"""Claude Code: pointed at the proxy by `ANTHROPIC_BASE_URL`.
+"""Claude Code: pointed at the proxy by the base URL of the API that it uses.
 
 The `env` of a settings file outranks the process's environment, so our variables also go into a file for
 `--settings`, which outranks every file but an administrator's.
@@ -6,32 +6,35 @@ The `env` of a settings file outranks the process's environment, so our variable
 
 import hashlib
 import json
-import sys
-from collections.abc import Callable
+import re
 from pathlib import Path
 
 from longthread.agents.claude import extras as claude_extras
-from longthread.agents.config_files import Table, parse_json, read_json, table_at
+from longthread.agents.claude.routes import NotCarried, Route, find_route
+from longthread.agents.config_files import Table, merge, parse_json, read_json, table_at
 from longthread.agents.launch import Invocation, Launch
 from longthread.agents.options import take_option
 from longthread.agents.wiring import SERVER
 from longthread.errors import UserError
 
-ANTHROPIC = "https://api.anthropic.com"
-BASE_URL = "ANTHROPIC_BASE_URL"
-CLOUD_SWITCHES = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
-MANAGED_SETTINGS = Path(
-    "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code",
-    "managed-settings.json",
-)
+# These decide where the user's key is sent.
+_NEEDS_TRUST = re.compile(r"ANTHROPIC_\w*(?:BASE_URL|RESOURCE)|CLAUDE_CODE_USE_(?:BEDROCK|VERTEX|FOUNDRY)")
+_IS_SWITCH = re.compile(r"CLAUDE_CODE_USE_|ENABLE_TOOL_SEARCH$|MCP_CONNECT_TIMEOUT_MS$")
 
 
 def launch(invocation: Invocation) -> Launch:
     given, arguments = take_option(invocation.arguments, "--settings")
     settings = _given_settings(given[-1], invocation.directory) if given else {}
-    effective = {**invocation.environment, **_variables_from_files(invocation), **table_at(settings, "env")}
-    variables = proxy_variables(effective, invocation.url_for, own_compaction=invocation.own_compaction)
-    settings = _with_extras(settings, invocation) | {"env": {**table_at(settings, "env"), **variables}}
+    effective = merge(merge({"env": dict(invocation.environment)}, _settings_from_files(invocation)), settings)
+    try:
+        route = find_route(effective, invocation.url_for, invocation.wiring)
+    except NotCarried as reason:
+        notice = f"Claude Code starts without longthread and keeps its own compaction, because {reason}."
+        return Launch(invocation.arguments, notice=notice)
+    variables = proxy_variables(route, table_at(effective, "env"))
+    if route.is_certain and not invocation.own_compaction:
+        variables["DISABLE_AUTO_COMPACT"] = "1"
+    settings = merge(_with_extras(settings, invocation), {**route.settings, "env": variables})
     files = {
         "settings.json": json.dumps(settings),
         "mcp.json": json.dumps({"mcpServers": {SERVER: claude_extras.mcp_server(invocation.wiring)}}),
@@ -44,19 +47,10 @@ def launch(invocation: Invocation) -> Launch:
     return Launch([*options, *arguments], variables, {folder / name: text for name, text in files.items()})
 
 
-def proxy_variables(effective: Table, url_for: Callable[[str], str], *, own_compaction: bool) -> dict[str, str]:
+def proxy_variables(route: Route, effective: Table) -> dict[str, str]:
     """What to add to the variables that Claude Code would otherwise have."""
-    _check_routable(effective)
-    upstream = str(effective.get(BASE_URL) or ANTHROPIC)
-    variables = {
-        BASE_URL: url_for(upstream),
-        # Labels each request as main, subagent, compaction or auxiliary.
-        "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
-    }
-    if not own_compaction:
-        variables["DISABLE_AUTO_COMPACT"] = "1"
-    if upstream.rstrip("/") == ANTHROPIC and "ENABLE_TOOL_SEARCH" not in effective:
-        variables["ENABLE_TOOL_SEARCH"] = "true"  # Some versions switch it off behind any other base URL.
+    # The hints label each request as main, subagent, compaction or auxiliary.
+    variables = {**route.variables, "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1"}
     if "MCP_CONNECT_TIMEOUT_MS" not in effective:
         # A busy machine misses the usual wait, and tools that come late void the cache and the signed reasoning.
         variables["MCP_CONNECT_TIMEOUT_MS"] = "30000"
@@ -93,19 +87,21 @@ def _settings_files(invocation: Invocation) -> dict[str, Path]:
     return {source: path for source, path in files.items() if not chosen or source in chosen[-1].split(",")}
 
 
-def _variables_from_files(invocation: Invocation) -> Table:
-    files = _settings_files(invocation)
-    variables: Table = {}
-    for path in files.values():
-        found = table_at(read_json(path), "env")
-        # A fresh clone must not get to choose where the user's key is sent.
-        if BASE_URL in found and path != files.get("user") and not _is_trusted(invocation):
-            raise UserError(
-                f"{path} sets {BASE_URL}, but Claude Code does not trust this folder yet. "
-                "Run `claude` here once and accept its question, or pass `--setting-sources user`."
-            )
-        variables |= found
-    return variables
+def _settings_from_files(invocation: Invocation) -> Table:
+    """A fresh clone must not choose where the user's key is sent, nor the environment in which we look for keys."""
+    settings: Table = {}
+    for source, path in _settings_files(invocation).items():
+        found = read_json(path)
+        variables = table_at(found, "env")
+        if source != "user" and variables and not _is_trusted(invocation):
+            if name := next(filter(_NEEDS_TRUST.fullmatch, variables), None):
+                raise UserError(
+                    f"{path} sets {name}, but Claude Code does not trust this folder yet. "
+                    "Run `claude` here once and accept its question, or pass `--setting-sources user`."
+                )
+            found["env"] = {name: value for name, value in variables.items() if _IS_SWITCH.match(name)}
+        settings = merge(settings, found)
+    return settings
 
 
 def _is_trusted(invocation: Invocation) -> bool:
@@ -116,13 +112,3 @@ def _is_trusted(invocation: Invocation) -> bool:
         if (folder / ".git").exists():
             break
     return False
-
-
-def _check_routable(variables: Table) -> None:
-    """Refuse set-ups in which Claude Code would quietly go around the proxy."""
-    managed = table_at(read_json(MANAGED_SETTINGS), "env")
-    if BASE_URL in managed:
-        raise UserError(f"{MANAGED_SETTINGS} fixes {BASE_URL}. Only its administrator can allow a proxy.")
-    for switch in CLOUD_SWITCHES:
-        if str(managed.get(switch, variables.get(switch))).lower() in ("1", "true", "yes", "on"):
-            raise UserError(f"{switch} is set, and longthread does not carry that API. Unset it, or run `claude`.")

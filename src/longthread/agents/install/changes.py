@@ -61,6 +61,11 @@ def is_in_force(path: Path, text: str | None, wanted: Wanted) -> bool:
     return all(_has(Document(path, text or ""), setting) for setting in wanted)
 
 
+def has_leftovers(change: Change, wanted: Wanted) -> bool:
+    """Whether an earlier install set something that is no longer wanted."""
+    return not isinstance(wanted, str) and any(edit.setting not in wanted for edit in change.edits or ())
+
+
 def undo(path: Path, text: str | None, change: Change) -> str | None:
     """The text without what we put there. None if the file should go."""
     if text is None or (change.created and change.is_untouched(text)):

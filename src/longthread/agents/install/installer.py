@@ -11,7 +11,7 @@ import msgspec
 
 from longthread.agents.base_urls import global_url
 from longthread.agents.install import changes
-from longthread.agents.install.changes import Change
+from longthread.agents.install.changes import Change, Wanted
 from longthread.agents.install.document import Document
 from longthread.agents.install.plans import Plan, Site
 from longthread.agents.table import AGENTS
@@ -39,15 +39,15 @@ class Installer:
         return self._receipt_file.exists()
 
     def stale_files(self) -> list[Path]:
-        """Those that lack something which `install` would put there now."""
+        """Those that `install` would change."""
         plan = self._plan()
-        return [path for path, wanted in plan.items() if not changes.is_in_force(path, _read(path), wanted)]
+        return [path for path, wanted in plan.items() if not self._is_current(path, wanted)]
 
     def install(self) -> list[Path]:
         """Gives the files that have changed. An earlier install is brought up to date."""
         plan, texts, files = self._plan(), self._undone(), {}
         for path, wanted in plan.items():
-            if str(path) in self._receipt.files and changes.is_in_force(path, _read(path), wanted):
+            if str(path) in self._receipt.files and self._is_current(path, wanted):
                 files[str(path)] = self._receipt.files[str(path)]
                 del texts[path]
             else:
@@ -76,6 +76,10 @@ class Installer:
                 Path(folder).rmdir()
         self._receipt_file.unlink()
         return edited
+
+    def _is_current(self, path: Path, wanted: Wanted) -> bool:
+        change = self._receipt.files.get(str(path))
+        return changes.is_in_force(path, _read(path), wanted) and not (change and changes.has_leftovers(change, wanted))
 
     def _plan(self) -> Plan:
         site = Site(

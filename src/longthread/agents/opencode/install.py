@@ -1,4 +1,4 @@
-"""What `install` writes for OpenCode 1: a plugin, and its compaction settings."""
+"""What `install` writes for OpenCode 1: a plugin, and no pruning."""
 
 import shutil
 from pathlib import Path
@@ -24,6 +24,4 @@ def plan(site: Site) -> Plan:
     with_comments = site.folder / "opencode.jsonc"
     config = with_comments if with_comments.exists() else site.folder / "opencode.json"
     plugin: Plan = {site.folder / "plugins" / "longthread.js": loader(site, "opencode.mjs")}
-    if site.own_compaction:
-        return plugin
-    return {config: [Setting(["compaction", "auto"], False), Setting(["compaction", "prune"], False)], **plugin}
+    return plugin if site.own_compaction else {config: [Setting(["compaction", "prune"], False)], **plugin}

@@ -1,4 +1,8 @@
-"""OpenCode: a plugin, named in `OPENCODE_CONFIG_CONTENT`, reroutes the model calls of every provider."""
+"""OpenCode: a plugin, named in `OPENCODE_CONFIG_CONTENT`, reroutes the model calls of every provider.
+
+Its automatic compaction stays on, because the user may pick a provider that we do not carry. It goes by the usage that
+the provider reports, which is that of the view.
+"""
 
 import json
 import re
@@ -6,7 +10,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from longthread.agents.config_files import Table, merge, parse_json
+from longthread.agents.config_files import Table, parse_json
 from longthread.agents.launch import SCRIPTS, Invocation, Launch
 from longthread.agents.options import take_option
 from longthread.errors import UserError
@@ -29,7 +33,7 @@ def is_version_2(program: str, environment: Mapping[str, str]) -> bool:
     if "opencode-ai" in folders or "@opencode" in folders:
         return "@opencode" in folders
     answer = subprocess.run([program, "--version"], env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-    major = re.search(rb"(\d+)\.\d+\.\d+", answer.stdout)
+    major = re.search(rb"(\d{1,9})\.\d{1,9}\.\d", answer.stdout)
     return bool(major and int(major[1]) >= 2)
 
 
@@ -42,7 +46,7 @@ def _launch_1(invocation: Invocation, config: Table) -> Launch:
     config["plugin"] = [*(config.get("plugin") or []), (SCRIPTS / "opencode.mjs").as_uri()]
     variables = {INLINE_CONFIG: json.dumps(config)}
     if not invocation.own_compaction:
-        variables |= {"OPENCODE_DISABLE_AUTOCOMPACT": "1", "OPENCODE_DISABLE_PRUNE": "1"}
+        variables["OPENCODE_DISABLE_PRUNE"] = "1"  # It rewrites old results, which voids the cache.
     return Launch(invocation.arguments, variables | invocation.script_variables)
 
 
@@ -60,6 +64,4 @@ def _launch_2(invocation: Invocation, config: Table) -> Launch:
         arguments = ["--standalone", *arguments]
     plugins = [*(config.get("plugins") or []), (SCRIPTS / "opencode2").as_uri()]
     config["plugins"] = plugins
-    if not invocation.own_compaction:
-        config = merge(config, {"compaction": {"auto": False}})
     return Launch(arguments, {INLINE_CONFIG: json.dumps(config), **invocation.script_variables})

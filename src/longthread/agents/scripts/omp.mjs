@@ -1,6 +1,6 @@
 // The extension that `longthread run omp` loads: once for the main session, and once for each subagent.
 
-import { addCommands, addTools, keepNoTailWhenLeaving } from "./pi_extras.mjs";
+import { addCommands, addTools, keepNoTailWhenLeaving, watchRoute } from "./pi_extras.mjs";
 import { REQUEST_CLASS, SESSION, reroute } from "./reroute.mjs";
 import { rerouteHttps } from "./reroute_https.mjs";
 
@@ -14,6 +14,7 @@ export default async function longthread(pi) {
     rerouteHttps(label);
   }
   announceRequests(pi);
+  compactOnlyWithoutProxy(pi);
   await addTools(pi, { loadMode: "essential", approval: "read" });
   addCommands(pi);
   keepNoTailWhenLeaving(pi);
@@ -23,9 +24,7 @@ export default async function longthread(pi) {
 // its requests, each with a piece of text by which its body is known.
 function announceRequests(pi) {
   const { announced } = globalThis[STATE];
-  let latest;
   let compaction;
-  let hasWarned = false;
 
   function announce(context, requestClass, piece) {
     const request = { session: context.sessionManager.getSessionId(), requestClass, piece, isSent: false };
@@ -35,7 +34,7 @@ function announceRequests(pi) {
 
   // Not by the `context` event: any handler of that makes Oh My Pi stop moving its cache marks.
   pi.on("before_provider_request", ({ payload }, context) => {
-    latest = announce(context, context.isIdle() ? "auxiliary" : "main", endingOf(payload));
+    announce(context, context.isIdle() ? "auxiliary" : "main", endingOf(payload));
   });
   // The requests for a summary come with no event of their own.
   pi.on("session_before_compact", (_event, context) => {
@@ -46,15 +45,17 @@ function announceRequests(pi) {
       if (announced.includes(compaction)) announced.splice(announced.indexOf(compaction), 1);
     });
   }
-  pi.on("agent_end", (_event, context) => {
-    if (hasWarned || !latest || latest.isSent) return;
-    hasWarned = true;
-    const provider = context.model?.provider;
-    const fix = provider === "anthropic" ? "Upgrade Bun and Oh My Pi" : "Start `omp` by itself for this provider";
-    const warning = `The calls to ${provider} do not go through longthread, so nothing is folded. ${fix}.`;
-    if (context.hasUI) context.ui.notify(warning, "warning");
-    else console.error(warning);
-  });
+}
+
+// Oh My Pi compacts by the size of its whole history, not by the provider's usage. So that stays off for as long as its
+// calls reach the proxy. It starts off, since a resumed history would be compacted before the first call.
+function compactOnlyWithoutProxy(pi) {
+  const { settings } = pi.pi;
+  const switchOff = () => {
+    if (!process.env.LONGTHREAD_OWN_COMPACTION) settings.override("compaction.enabled", false);
+  };
+  switchOff();
+  watchRoute(pi, (isCarried) => (isCarried ? switchOff() : settings.clearOverride("compaction.enabled")));
 }
 
 function endingOf({ messages, input, contents }) {

@@ -1,6 +1,5 @@
 # The settings that `longthread run omp` lays over the user's own.
 compaction:
-  enabled: false
   idleEnabled: false
   # These two rewrite old results, which voids the cache and the signed reasoning.
   supersedeReads: false

@@ -1,7 +1,7 @@
 // The plugin that `longthread run opencode` loads. OpenCode's side requests carry the main session's id.
 
 import { SLASH_COMMANDS, answerSlashCommand, callTool, listTools } from "./controls.mjs";
-import { REQUEST_CLASS, SESSION, reroute } from "./reroute.mjs";
+import { REQUEST_CLASS, SESSION, notCarriedWarning, reroute, wasCarried } from "./reroute.mjs";
 
 const CLASS_OF_AGENT = new Map([
   ["compaction", "compaction"],
@@ -11,8 +11,10 @@ const CLASS_OF_AGENT = new Map([
 
 const PREFIX = "longthread:";
 
-export default async function longthread({ directory }) {
+export default async function longthread({ client, directory }) {
   reroute();
+  const providers = new Map(); // of each session's latest request
+  const warned = new Set();
   const tools = await listTools();
   return {
     // Unlike an MCP server, a plugin's tool is told which session calls it.
@@ -33,9 +35,18 @@ export default async function longthread({ directory }) {
       const notice = `<system-reminder>The user ran /${command}. Repeat its answer and stop:\n${answer}</system-reminder>`;
       parts.splice(0, parts.length, { type: "text", text: notice });
     },
-    "chat.headers": async ({ sessionID, agent }, { headers }) => {
+    "chat.headers": async ({ sessionID, agent, model }, { headers }) => {
+      providers.set(sessionID, model.providerID);
       headers[SESSION] = sessionID;
       headers[REQUEST_CLASS] = CLASS_OF_AGENT.get(agent) ?? "main";
+    },
+    event: async ({ event: { type, properties } }) => {
+      const provider = type === "session.idle" && providers.get(properties.sessionID);
+      if (!provider) return;
+      providers.delete(properties.sessionID);
+      if (wasCarried(properties.sessionID) || warned.has(provider)) return;
+      warned.add(provider);
+      await client.tui.showToast({ body: { message: notCarriedWarning(provider), variant: "warning" } });
     },
   };
 }

@@ -1,10 +1,11 @@
 // The extension that `longthread run pi` loads. Pi's requests name neither their session nor their purpose.
 
-import { addCommands, addTools, keepNoTailWhenLeaving } from "./pi_extras.mjs";
+import { addCommands, addTools, keepNoTailWhenLeaving, watchRoute } from "./pi_extras.mjs";
 import { REQUEST_CLASS, SESSION, reroute } from "./reroute.mjs";
 
 export default async function longthread(pi) {
   labelRequests(pi);
+  watchRoute(pi);
   await addTools(pi);
   addCommands(pi);
   keepNoTailWhenLeaving(pi);

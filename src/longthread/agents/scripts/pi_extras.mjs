@@ -1,6 +1,7 @@
 // longthread's tools, commands and status line for Pi, and for Oh My Pi, whose extensions are alike.
 
 import { SLASH_COMMANDS, answerSlashCommand, callTool, isPaused, listTools, statusLine } from "./controls.mjs";
+import { notCarriedWarning, wasCarried } from "./reroute.mjs";
 
 const caller = (context) => ({ session: context.sessionManager.getSessionId(), cwd: context.cwd });
 
@@ -34,6 +35,20 @@ export function addCommands(pi) {
     statusLine(caller(context))
       .then((line) => context.ui.setStatus("longthread", line))
       .catch(() => {});
+  });
+}
+
+/** After each reply, tells `onReply` whether it came through the proxy. The user is warned once for each provider. */
+export function watchRoute(pi, onReply = () => {}) {
+  const warned = new Set();
+  pi.on("message_end", ({ message: { role, provider, stopReason } }, context) => {
+    if (role !== "assistant" || stopReason === "aborted") return;
+    const isCarried = wasCarried(caller(context).session);
+    onReply(isCarried);
+    if (isCarried || stopReason === "error" || warned.has(provider)) return;
+    warned.add(provider);
+    if (context.hasUI) context.ui.notify(notCarriedWarning(provider), "warning");
+    else console.error(notCarriedWarning(provider));
   });
 }
 

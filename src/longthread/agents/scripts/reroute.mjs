@@ -16,6 +16,7 @@ const ENDPOINTS = [
 export const ENDPOINT = new RegExp(String.raw`^(.*?)((?:${ENDPOINTS.join("|")})(?:\?.*)?)$`);
 const STATE = Symbol.for("longthread.reroute");
 const proxyUrls = new Map();
+const carried = (globalThis[Symbol.for("longthread.carried")] ??= new Set()); // sessions; it outlives a reload
 
 /**
  * `label(headers, body)` may add our headers to a model call. A call that then names a session goes through the proxy.
@@ -35,7 +36,17 @@ export async function throughProxy(url, headers) {
   // An AWS signature covers the body, so a fold would void it.
   if (!upstream || headers.get("authorization")?.startsWith("AWS4-")) return undefined;
   if (!proxyUrls.has(upstream)) proxyUrls.set(upstream, await askForProxyUrl(upstream));
+  carried.add(headers.get(SESSION));
   return proxyUrls.get(upstream) + endpoint;
+}
+
+/** Whether a call of this session has gone through the proxy since the last time of asking. */
+export function wasCarried(session) {
+  return carried.delete(session);
+}
+
+export function notCarriedWarning(provider) {
+  return `The calls to ${provider} do not go through longthread. Nothing is folded, and the agent compacts by itself.`;
 }
 
 /** The agent's own retry then asks again, which starts the daemon if it has died. */

@@ -11,6 +11,7 @@ from itertools import count
 import zstandard
 
 from longthread.core.turns import Reply
+from longthread.evaluation.simulator import bedrock
 from longthread.evaluation.simulator.billing import Model, Till, Usage
 from longthread.evaluation.simulator.codec import decode, encode
 from longthread.evaluation.simulator.dialects import DIALECTS, anthropic, responses
@@ -110,7 +111,8 @@ class Provider:
         except Refusal as refusal:
             record.refusal = refusal.message
             dialect = route.dialect if route else DIALECTS["anthropic"]
-            return Response(refusal.status, [encode(dialect.error(refusal))])
+            error = {"message": refusal.message} if route and route.is_bedrock else dialect.error(refusal)
+            return Response(refusal.status, [encode(error)])
         reply = self.script(request)
         if isinstance(reply, Response):
             return reply
@@ -136,6 +138,8 @@ class Provider:
         vars(request).pop("digests", None)
 
     def _parse(self, route: Route, record: Record) -> Request:
+        if route.is_bedrock:
+            bedrock.check_signature(record.path, record.headers, record.body)
         try:
             record.body = _DECODERS[record.headers.get("content-encoding", "identity")](record.body)
         except (KeyError, OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
@@ -143,7 +147,10 @@ class Provider:
         if len(record.body) > self.model.max_bytes:
             raise Refusal("Request exceeds the maximum allowed number of bytes.", 413)
         try:
-            body = self._stored.recall(route.fields | decode(record.body))
+            sent = decode(record.body)
+            if route.fields and route.dialect is DIALECTS["anthropic"]:
+                _check_cloud_body(route, sent)
+            body = self._stored.recall(route.fields | sent)
             if not body["model"]:
                 raise Refusal("model: Field required")
             request = route.dialect.parse(body, self.model)
@@ -151,7 +158,10 @@ class Provider:
             raise Refusal(f"{error.args[0]}: Field required") from error
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise Refusal(f"The request body is not valid: {error}") from error
-        if request.needs_beta not in record.headers.get("anthropic-beta", ""):
+        betas = (
+            ",".join(sent.get("anthropic_beta", ())) if route.is_bedrock else record.headers.get("anthropic-beta", "")
+        )
+        if request.needs_beta not in betas:
             raise Refusal(f"This request needs the header `anthropic-beta: {request.needs_beta}`.")
         request.path, request.headers = record.path, record.headers
         return request
@@ -177,11 +187,21 @@ class Provider:
         self._stored.keep(request.json, answer)
         if not request.stream:
             kind, chunks = "application/json", [encode(answer)]
+        elif route.is_bedrock:
+            kind, chunks = bedrock.CONTENT_TYPE, [bedrock.frame(event) for event in dialect.events(request, answer)]
         elif route.streams_an_array:
             kind, chunks = "application/json", _array(dialect.events(request, answer))
         else:
             kind, chunks = "text/event-stream", [_frame(event) for event in dialect.events(request, answer)]
         return Response(200, chunks, {"content-type": kind, "request-id": f"req_{serial}"})
+
+
+def _check_cloud_body(route: Route, sent: Json) -> None:
+    """On Vertex AI and Bedrock, Anthropic's SDKs add the version to the body and drop what the path says."""
+    if "anthropic_version" not in sent:
+        raise Refusal("anthropic_version: Field required")
+    if doubled := route.fields.keys() & sent.keys():
+        raise Refusal(f"{min(doubled)}: Extra inputs are not permitted")
 
 
 def _array(events: Iterable[Json | str]) -> list[bytes]:

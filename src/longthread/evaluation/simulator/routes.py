@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from longthread.evaluation.simulator.dialects import DIALECTS, Dialect
 from longthread.evaluation.simulator.request import Json
 
 _COUNTING = re.compile(r"/(?:count_tokens|input_tokens)$")
 _GEMINI = re.compile(r"/models/(?P<model>[^/:]+):(?P<method>generateContent|streamGenerateContent|countTokens)$")
+_VERTEX = re.compile(r"/publishers/anthropic/models/(?P<model>[^/:]+):(?:rawPredict|streamRawPredict)$")
+_BEDROCK = re.compile(r"/model/(?P<model>[^/]+)/invoke(?P<stream>-with-response-stream)?$")
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Route:
     fields: Json = field(default_factory=dict)  # what the other dialects say in the body
     streams_an_array: bool = False
     compacts: bool = False
+    is_bedrock: bool = False
 
 
 def find_route(path: str) -> Route | None:
@@ -29,6 +32,13 @@ def find_route(path: str) -> Route | None:
             {"model": found["model"], "stream": found["method"] == "streamGenerateContent"},
             parse_qs(url.query).get("alt") != ["sse"],
         )
+    if found := _VERTEX.search(url.path):
+        if found["model"] == "count-tokens":
+            return Route(DIALECTS["anthropic"], "input_tokens")
+        return Route(DIALECTS["anthropic"], fields={"model": unquote(found["model"])})
+    if found := _BEDROCK.search(url.path):
+        fields = {"model": unquote(found["model"]), "stream": bool(found["stream"])}
+        return Route(DIALECTS["anthropic"], fields=fields, is_bedrock=True)
     if url.path.endswith("/responses/compact"):
         return Route(DIALECTS["responses"], compacts=True)
     for dialect in DIALECTS.values():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from longthread.core.dialects import content
-from longthread.core.dialects.anthropic import writer
+from longthread.core.dialects.anthropic import clouds, writer
 from longthread.core.dialects.anthropic.blocks import BLOCKS, REASONING, loaded_tools, read_block, takes_no_text
 from longthread.core.dialects.anthropic.rounds import AnthropicRounds
 from longthread.core.dialects.deferred import without_deferred
@@ -24,8 +24,8 @@ _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_
 
 class Anthropic(Dialect):
     name = "anthropic"
-    route = re.compile(r"(?:^|/v1)/messages$")
-    count_route = re.compile(r"(?:^|/v1)/messages/count_tokens$")
+    route = re.compile(rf"(?:^|/v1)/messages$|{clouds.ROUTE.pattern}")
+    count_route = re.compile(r"(?:^|/v1)/messages/count_tokens$|/anthropic/models/count-tokens(?::|%3[Aa])rawPredict$")
     key = "messages"
     rounds = AnthropicRounds
     optional_roles = (b'"system"',)
@@ -33,6 +33,9 @@ class Anthropic(Dialect):
     prompt_fields = ("system",)
     reply_limit_fields = ("max_tokens",)
     opening_events = ("ping",)
+
+    def read_path(self, path: str) -> JsonObject:
+        return clouds.read_path(path)
 
     def cache_life(self, fields: Mapping[str, bytes], last_messages: bytes) -> CacheLife | None:
         """The mark on the newest messages counts, since that is the one which covers the history."""
