@@ -4,6 +4,7 @@ READY := .venv/.ready
 
 .PHONY: setup demo docs lint screenshot soak test test-agents test-browser test-postgres
 .PHONY: bench bench-cost bench-dashboard bench-doubt bench-dreamer bench-search bench-team
+.PHONY: bench-patterns bench-redaction
 
 setup: $(READY)
 
@@ -47,6 +48,12 @@ bench-team: $(READY)
 REPOSITORY ?= .
 bench-dreamer: $(READY)
 	$(BIN)/python benchmarks/dreamer.py "$(REPOSITORY)"
+
+bench-patterns: $(READY)
+	$(BIN)/python benchmarks/patterns.py
+
+bench-redaction: $(READY)
+	$(BIN)/python benchmarks/redaction.py $(BENCH)
 
 bench-doubt: $(READY)
 	$(BIN)/python -m benchmarks.doubt $(CLONES)

@@ -3,10 +3,9 @@
 import json
 import shutil
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
-import zstandard
 from support.daemon import cli
 from support.rig import Rig
 
@@ -21,7 +20,7 @@ from longthread.knowledge.search.upkeep import catch_up
 from longthread.store import backup_checksum, copies, folds
 from longthread.store.connect import open_database
 from longthread.store.memories import Cause, Source
-from longthread.store.packing import unpack
+from longthread.store.packing import unpack_message
 from longthread.store.sessions import list_sessions
 
 FACT = 'The "platypus" deal closes in März.'
@@ -68,9 +67,7 @@ def unpacked(path, scratch):
     with closing(sqlite3.connect(copy)) as file:
         tables = [name for (name,) in file.execute("SELECT name FROM sqlite_master WHERE rootpage AND type = 'table'")]
         values = [value for table in tables for row in file.execute(f"SELECT * FROM {table}") for value in row]
-    for value in values:
-        with suppress(zstandard.ZstdError):
-            yield unpack(value) if isinstance(value, bytes) else b""
+    yield from (unpack_message(value) or b"" for value in values if isinstance(value, bytes))
     if "folds" in tables:
         with open_database(copy) as database:
             for session in list_sessions(database, None):

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy.exc import DBAPIError
+from zstandard import ZstdError
 
 from longthread.config.home import Home
 from longthread.errors import UserError
 from longthread.knowledge.search import purge as index
-from longthread.knowledge.search.sqlite.files import discard
+from longthread.knowledge.search.sqlite.files import discard, index_path, indexed_projects
 from longthread.store import copies, erasure
 from longthread.store import purge as store
 from longthread.store.database import Database
@@ -100,6 +101,8 @@ def _everywhere(
                 discard(kept)
             elif not index.purge_kept(kept, database, session_ids, removed.texts):
                 unclean.append(kept)
+        for stale in indexed_projects(home) if database.is_team else ():  # of the earlier store
+            discard(index_path(home, stale))
         is_scrubbed = store.scrub(database)
         unclean += index.purge_sessions(home, database, session_ids)
     return removed, unclean + [home.database] * (not is_scrubbed)
@@ -110,5 +113,5 @@ def _purge_copy(path: Path, purge: Callable[[Database], store.Removed]) -> bool:
         with copies.editing(path) as copy:
             erasure.erase_texts(copy, purge(copy).texts)
             return store.scrub(copy)
-    except (UserError, DBAPIError, sqlite3.Error, OSError):
+    except (UserError, DBAPIError, sqlite3.Error, OSError, ValueError, ZstdError):
         return False

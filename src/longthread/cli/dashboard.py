@@ -12,6 +12,7 @@ def dashboard(no_open: bool) -> None:
     import webbrowser
 
     from longthread.cli.workspace import open_workspace
+    from longthread.config.home import write_private
     from longthread.daemon.control import ensure_running
     from longthread.store.packing import storable
     from longthread.store.projects import checkout_at
@@ -22,7 +23,11 @@ def dashboard(no_open: bool) -> None:
         known = (checkout_at(workspace.database, storable(str(folder))) for folder in (here, *here.parents))
         checkout = next(filter(None, known), None)
     url = workspace.home.dashboard_url() + (f"#/?project={checkout.project_id}" if checkout else "")
-    if no_open or not webbrowser.open(url):
+    # Other users can read a browser's command line, so the token reaches it through a private file.
+    page = workspace.home.data.absolute() / "dashboard.html"
+    if not no_open:
+        write_private(page, f'<!doctype html><meta http-equiv="refresh" content="0; url={url}">\n')
+    if no_open or not webbrowser.open(page.as_uri()):
         click.echo(url)
     else:
-        click.echo("The dashboard is open in your browser. `longthread dashboard --no-open` prints its URL.")
+        click.echo("The dashboard is open in your browser. If not, `longthread dashboard --no-open` prints its URL.")

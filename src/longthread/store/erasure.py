@@ -16,7 +16,7 @@ from longthread.jsontext import dumps, loads
 from longthread.store import folds
 from longthread.store.database import Database
 from longthread.store.memories import list_memories
-from longthread.store.packing import pack, unpack
+from longthread.store.packing import pack, unpack, unpack_message
 from longthread.store.schema import blocks, hidden_turns, messages, requests, sessions, summaries, views, wishes
 from longthread.store.schema.dreams import dream_changes
 from longthread.store.schema.historian import memory_proposals, observations, summary_drafts
@@ -103,7 +103,8 @@ def _edited(database: Database, column: Column[bytes], session_id: str, edit: _E
 
 
 def _bodies(connection: Connection, column: Column[bytes], session_id: str) -> Iterator[bytes]:
-    return map(unpack, connection.scalars(select(column).where(column.table.c.session_id == session_id)))
+    bodies = connection.scalars(select(column).where(column.table.c.session_id == session_id))
+    return filter(None, map(unpack_message, bodies))
 
 
 def _without_entries(texts: Collection[str], body: bytes) -> bytes:

@@ -43,19 +43,19 @@ def shown():
 
 
 def test_each_layer_outranks_the_one_before(home, project, own_file, monkeypatch):
-    home.config_file.write_text("[memory]\nopening = false\nhints = false\ntime_gaps = false\n")
-    own_file.write_bytes(b"\xef\xbb\xbf[memory]\r\nhints = true\r\ntime_gaps = true\r\n")
-    monkeypatch.setenv("LONGTHREAD_MEMORY__TIME_GAPS", "false")
+    home.config_file.write_text("[memory]\nopening = false\nhints = true\ntime_gaps = false\n")
+    own_file.write_bytes(b"\xef\xbb\xbf[memory]\r\nhints = false\r\ntime_gaps = false\r\n")
+    monkeypatch.setenv("LONGTHREAD_MEMORY__TIME_GAPS", "true")
     (project / "deep").mkdir()
     monkeypatch.chdir(project / "deep")
     assert [shown()[f"memory.{name}"] for name in ("architecture", "opening", "hints", "time_gaps")] == [
         (True, "default"),
         (False, "user"),
-        (True, "project"),
-        (False, "environment"),
+        (False, "project"),
+        (True, "environment"),
     ]
     memory = for_project(load_config(home.config_file), project / "deep").memory
-    assert (memory.opening, memory.hints, memory.time_gaps) == (False, True, False)
+    assert (memory.opening, memory.hints, memory.time_gaps) == (False, False, True)
     assert "in order" in cli("config", "check")
 
 

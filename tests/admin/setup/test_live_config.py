@@ -3,8 +3,9 @@
 from support.daemon import cli, configure, fetch
 
 from longthread.background.worker.loop import Handler, run_one
-from longthread.config.config import Config, load_config
+from longthread.config.config import Config, MemorySettings, load_config
 from longthread.config.live import LiveConfig
+from longthread.config.project import for_project
 from longthread.evaluation.simulator import Client, User
 from longthread.knowledge.memory.adding import add_memories
 from longthread.knowledge.memory.draft import Draft
@@ -55,3 +56,8 @@ def test_a_repository_switches_its_opening_off_in_a_running_daemon(home, daemon,
     (project / ".longthread.toml").write_text("memory.opening = false")
     Client("chat", daemon.url).send(User("Good day."))
     assert ["Tuesdays" in record.request.text for record in provider.records] == [True, False]
+
+
+def test_a_repository_cannot_switch_on_what_the_user_has_switched_off(project):
+    (project / ".longthread.toml").write_text("memory.opening = true")
+    assert not for_project(Config(memory=MemorySettings(opening=False)), project).memory.opening

@@ -160,6 +160,7 @@ def test_a_repository_gives_its_own_guidance(story, model, project):
     story.tasks(5)
     story.update()
     assert "Keep part numbers." in model.requests[-1].text
+    assert "user's own guidance" not in model.requests[-1].text
 
 
 def test_input_fits_a_small_window(story, model, home):

@@ -7,6 +7,15 @@ from longthread.evaluation.simulator import conversation
 JSON = {"Content-Type": "application/json"}
 
 
+def test_the_token_is_on_no_command_line(home, daemon, monkeypatch):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", lambda url: opened.append(url) or True)
+    cli("dashboard")
+    page = home.data / "dashboard.html"
+    assert opened == [page.as_uri()]
+    assert (home.dashboard_url() in page.read_text(), page.stat().st_mode & 0o077) == (True, 0)
+
+
 def test_only_our_own_page_with_the_token_is_answered(home, daemon):
     url = cli("dashboard", "--no-open").strip().partition("#")[0]
     status, _, headers = fetch(url, method="GET")

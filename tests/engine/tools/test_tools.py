@@ -141,6 +141,16 @@ def test_reduced_output_leaves_at_the_next_fold(rig, tool):
     assert tool("ctx_expand", ref="m3") == "a line nobody needs"
 
 
+def test_private_text_opens_only_in_its_own_session(rig, tool):
+    asked = "It is <private>for Platypus</private> and <private>urgent."
+    rig.play(rig.client(hint="earlier"), [User(asked), Reply("Yes.")])
+    neighbour = rig.sessions()[0].id
+    rig.play(rig.client(hint="main"), [User(asked), Reply("Yes.")])
+    assert asked in tool("ctx_expand", ref="m1-m2")
+    for ref in "m1", "m1-m2":
+        assert "It is [private] and [private]" in tool("ctx_expand", ref=ref, session=neighbour)
+
+
 def test_another_session_opens_only_within_the_project(rig, tool, tmp_path):
     earlier = rig.play(rig.client(hint="earlier"), [User("Go."), Reply("Abandoned.")])
     rig.play(earlier.fork(1), [Reply("Kept.")])

@@ -10,7 +10,7 @@ from longthread.background.historian.writing import is_out_of_means, write
 from longthread.background.llm import DailyCap, ModelFailure, Run, is_configured, open_run
 from longthread.config.config import load_config
 from longthread.config.home import Home
-from longthread.config.project import for_project
+from longthread.config.project import guidance_for
 from longthread.core.folding.controls import Summary
 from longthread.core.refs import Span
 from longthread.errors import UserError
@@ -33,7 +33,7 @@ def rebuild(home: Home, branch: Branch, announce: Callable[[str], None]) -> Rebu
     config, database, session = load_config(home.config_file), branch.database, branch.session
     if not is_configured(config, "historian", _TASK):
         raise UserError("No background model is picked. Set model under [background] in config.toml.")
-    work = _Rebuild(branch, for_project(config, session.directory).summaries.guidance, announce)
+    work = _Rebuild(branch, guidance_for(config, session.directory), announce)
     while next(work.tasks(), None):
         with open_run(
             home, database, "historian", _TASK, project_id=session.project_id, session_id=session.id, announce=announce

@@ -20,7 +20,7 @@ from longthread.background.llm import (
 )
 from longthread.config.config import load_config
 from longthread.config.home import Home
-from longthread.config.project import for_project
+from longthread.config.project import guidance_for
 from longthread.core.refs import Span
 from longthread.knowledge.history.branch import Branch
 from longthread.knowledge.history.status import counted
@@ -55,7 +55,7 @@ def update_session(home: Home, database: Database, session_id: str, now: float |
                 home, database, "historian", TASK, project_id=session.project_id, session_id=session.id
             ) as run:
                 folder = session.directory if database.sees_code else ""
-                _work(run, agenda, for_project(config, folder).summaries.guidance, report)
+                _work(run, agenda, guidance_for(config, folder), report)
     except (IntegrityError, NoResultFound):
         if find_session(database, session_id):  # else it was forgotten meanwhile, and nothing of it may be kept
             raise

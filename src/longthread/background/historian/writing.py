@@ -32,8 +32,7 @@ def write(run: Run, outline: Outline, task: Task, guidance: str, *, learn: bool)
     learn = learn and not task.children
     names = ["summarise", *["merge"] * bool(task.children), *["learn"] * learn]
     instructions = "".join(files(__package__).joinpath(f"{name}.txt").read_text("utf-8") for name in names)
-    if guidance.strip():
-        instructions += f"\nThe user's own guidance for summaries:\n{guidance.strip()}\n"
+    instructions += guidance
     # The other half is for the answer and its repairs.
     room = min(run.window, run.plan.token_budget) // 2 - count_tokens(instructions)
     source = read_source(branch, task, max(min(room, _MOST_INPUT), _LONGEST))

@@ -30,10 +30,10 @@ class ExpandArguments(Arguments):
 
 
 def _expand(branch: Branch, arguments: ExpandArguments) -> Output:
-    target = parse_ref(arguments.ref)
+    target, caller = parse_ref(arguments.ref), branch.session.id
     if arguments.session:
         branch = _branch_with(target, branch, branch.sibling(arguments.session))
-    texts = pages(expand_on(branch, target))
+    texts = pages(expand_on(branch, target, is_own=branch.session.id == caller))
     sheets = zip_longest(texts, _image_pages(branch, target))
     number = 0
     for number, (text, images) in enumerate(sheets, 1):

@@ -1,7 +1,7 @@
 """Messages and blocks, exactly as they were stored."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from sqlalchemy.exc import DBAPIError, OperationalError
@@ -9,15 +9,18 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 from longthread.core.dialects.stored import message_of
 from longthread.core.folding.blocks import Block
 from longthread.core.folding.head import render_block
-from longthread.core.messages import plain_text
+from longthread.core.messages import Message, Text, plain_text
 from longthread.core.refs import BlockRef, Span, list_refs, parse_ref, ref_name
 from longthread.errors import UserError
 from longthread.jsontext import dumps
 from longthread.knowledge.history.branch import Branch
+from longthread.redaction import without_private
 from longthread.store import folds, journal
 from longthread.store.controls import list_summaries
 from longthread.store.database import Database
 from longthread.store.journal import StoredMessage
+
+_TextOf = Callable[[Message], str]
 
 
 def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
@@ -78,14 +81,20 @@ def expand(database: Database, session_id: str, ref: str) -> Iterator[str]:
     return _listing(database, session_id, range(target.first, target.last + 1))
 
 
-def expand_on(branch: Branch, target: Span | BlockRef) -> Iterator[str]:
-    """The same for an agent, which sees nothing of other branches."""
+def expand_on(branch: Branch, target: Span | BlockRef, *, is_own: bool = True) -> Iterator[str]:
+    """The same for an agent, which sees nothing of other branches, and nothing private of a session not its own."""
+    text_of = plain_text if is_own else _public_text
     if isinstance(target, BlockRef):
-        return _open_block(branch.database, branch.session.id, branch.block(target))
+        return _open_block(branch.database, branch.session.id, branch.block(target), text_of)
     if target.first != target.last:
-        return _listing(branch.database, branch.session.id, branch.resolve(target))
+        return _listing(branch.database, branch.session.id, branch.resolve(target), text_of)
     refs = [target.first] if branch.has_aside(target.first) else branch.resolve(target)
-    return (plain_text(entry.message) for entry in branch.entries(refs))
+    return (text_of(entry.message) for entry in branch.entries(refs))
+
+
+def _public_text(message: Message) -> str:
+    parts = tuple(Text(without_private(part.text)) if isinstance(part, Text) else part for part in message.parts)
+    return without_private(plain_text(Message(message.role, parts)), pairs_only=True)
 
 
 def _find_block(database: Database, session_id: str, target: BlockRef) -> Block:
@@ -96,16 +105,18 @@ def _find_block(database: Database, session_id: str, target: BlockRef) -> Block:
     return block
 
 
-def _open_block(database: Database, session_id: str, block: Block) -> Iterator[str]:
+def _open_block(database: Database, session_id: str, block: Block, text_of: _TextOf = plain_text) -> Iterator[str]:
     if block.children:
         children = (folds.find_block(database, session_id, number) for number in block.children)
         # One that is tied to a later message may belong to another branch.
         late = [summary for summary in list_summaries(database, session_id) if summary.at == summary.last]
-        return (render_block(child.with_latest(late)) + "\n" for child in children if child)
-    return _listing(database, session_id, journal.load_tree(database, session_id).branch(block.last, block.first - 1))
+        texts = (render_block(child.with_latest(late)) + "\n" for child in children if child)
+        return texts if text_of is plain_text else (without_private(text, pairs_only=True) for text in texts)
+    refs = journal.load_tree(database, session_id).branch(block.last, block.first - 1)
+    return _listing(database, session_id, refs, text_of)
 
 
-def _listing(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[str]:
+def _listing(database: Database, session_id: str, refs: Sequence[int], text_of: _TextOf = plain_text) -> Iterator[str]:
     for stored in journal.read(database, session_id, refs):
         message = message_of(stored)
-        yield f"--- {ref_name(stored.ref)} {message.speaker}\n{plain_text(message)}\n"
+        yield f"--- {ref_name(stored.ref)} {message.speaker}\n{text_of(message)}\n"
