@@ -23,6 +23,7 @@ FILES = {
     "gen/api.ts": "export const version = 1\n",
     "ship.sh": "#!/bin/sh\nset -e\nrsync -a out/ host:\n",
     "README.md": "Notes.\n",
+    "dist/pool.py": "def pause(n): ...\n",
 }
 
 
@@ -45,6 +46,9 @@ CLAIMS = [
     ("ship.sh deploys with rsync.", edited("ship.sh", "-e", "-eu"), edited("ship.sh", "rsync -a", "scp -r")),
     ("URLs are parsed by `yarl`.", edited("pool.py", "45", "9"), edited("pool.py", "import yarl", "# no yarl")),
     ("We use zod for validation.", edited("package.json", '"3"', '"4"'), edited("package.json", "zod", "yup")),
+    ("We are on Zod 3.", edited("package.json", '"3"', '"^3.4.1"'), edited("package.json", '"3"', '"4.3"')),
+    ("`retry_delay` doubles and has no cap.", {"b.py": "cap = 1\n"}, {"src/net.py": DELAY.replace("2", "3")}),
+    ("`pause` is quick.", {"dist/pool.py": "def pause(): ...\n"}, edited("pool.py", "min(", "max(")),
     ("Run `npm run lint` first.", edited("package.json", "eslint", "biome"), edited("package.json", '"lint"', '"x"')),
     ("`retry_delay` lives in src/net.py.", {"src/net.py": "def retry_delay(): ..."}, {"src/net.py": "", "b.py": DELAY}),
     (FACT, {"src/net.py": "", "b.py": DELAY}, {"src/net.py": "", "b.py": DELAY.replace("2", "3")}),
@@ -128,6 +132,12 @@ def test_a_confirmation_holds_wherever_the_code_is_one_that_was_vouched_for(repo
     for body, state in (("2**attempt", "anchored"), ("1<<attempt", "anchored"), ("5", "doubtful")):
         (repo.path / "../other/src/net.py").write_text(DELAY.replace("2**attempt", body))
         assert memory.state()[0] == state
+
+
+def test_an_absence_is_not_vouched_for_while_the_thing_is_there(repo, memory):
+    repo.commit({"kafka_sink.py": ""})
+    memory("add", "There is no Kafka sink.")
+    assert memory.state() == ("unmapped",)
 
 
 def test_a_confirmed_absence_is_still_watched(repo, memory):

@@ -13,12 +13,16 @@ _WORD = re.compile(r"[\w$]+")
 _FEW_WORDS = 20  # up to here, looking for each beats splitting a file into words
 _MOST_FILES = 300  # a word in more files than this is not worth parsing them all
 _LARGEST_SOURCE = 500_000  # characters; anything larger was generated
-_TEST = re.compile(r"(^|/)(tests?|spec|__tests__|fixtures|examples?|vendor)/|(^|/)test_|[._](test|spec)\.")
+_SECONDARY = re.compile(
+    r"(^|/)(tests?|spec|__tests__|fixtures|examples?|benchmarks?|vendor|third_party|(\w+[_-])?dist|generated)/"
+    r"|(^|/)test_|[._](test|spec)\."
+)
 _GENERATED = re.compile(r"(^|/)go\.sum$|-lock\.\w+$|\.min\.\w+$|(^|/)(docs?|node_modules)/|\.\d$|LICENSE")
 
 
-def is_test(path: str) -> bool:
-    return bool(_TEST.search(path))
+def is_secondary(path: str) -> bool:
+    """Tests, examples and copies, whose definitions give way to the project's own."""
+    return bool(_SECONDARY.search(path))
 
 
 def is_evidence(path: str) -> bool:

@@ -122,7 +122,7 @@ def _lexer(syntax: _Syntax) -> re.Pattern[str]:
     return re.compile(rf"(?P<skip>\\\n|{syntax.comment})|(?P<line>\n[ \t]*)|(?P<string>{syntax.string})|{syntax.word}")
 
 
-@lru_cache(maxsize=32)  # a memory's checks share it
+@lru_cache(maxsize=4)  # a memory's checks share it
 def _tokens(syntax: _Syntax, text: str, *, is_stub: bool) -> tuple[Token, ...]:
     tokens = _lex(syntax, text)
     if syntax is _PYTHON:

@@ -102,9 +102,9 @@ class WorkingTree:
         paths = takewhile(lambda _: self.has_time(), sorted(self._untracked() if self.has_git else self.tracked))
         return next((path for path in paths if self.digest(path) == file_digest), None)
 
-    def has_time(self) -> bool:
+    def has_time(self, seconds: float = 0) -> bool:
         """For a search to ask as it goes. The clock starts with the first search."""
-        is_late = time.monotonic() >= self._deadline
+        is_late = time.monotonic() + seconds >= self._deadline
         self.gave_up += is_late
         return not is_late
 

@@ -19,7 +19,7 @@ from longthread.knowledge.code.working_tree import WorkingTree
 from longthread.knowledge.memory.claims import atoms_of, telling_words
 from longthread.store.memories import Anchor
 
-_MOST_KNOWN = 30  # with more sightings than this, the words are too common to watch
+_MOST_KNOWN = 8  # with more sightings than this, the words are too common to watch
 _MOST_WORDS = 4
 _FILE_NAME = re.compile(r"[\w./-]*(?:\.[a-z]{1,5}|[a-z]file|/)")
 _EMPTY_TALK = {"need", "reason", "way", "point", "time", "guarantee", "effect", "idea", "plan", "problem", "difference"}
@@ -48,7 +48,7 @@ def watch(tree: WorkingTree, thing: str, within: Place | None) -> Anchor | None:
     known = set()
     for each in sightings(tree, anchor):
         known.add(each.key)
-        if len(known) > _MOST_KNOWN:
+        if len(known) > _MOST_KNOWN or not each.line:  # a file of that name may well be the thing itself
             return None
     return replace(anchor, confirmed=tuple(sorted(known)))
 

@@ -9,13 +9,21 @@ from msgspec.structs import replace
 
 from longthread.errors import UserError
 from longthread.git import digest
-from longthread.knowledge.code.index import Index, Place, is_test
+from longthread.knowledge.code.index import Index, Place, is_secondary
 from longthread.knowledge.code.symbols import has_grammar
 from longthread.knowledge.code.working_tree import WorkingTree
 from longthread.knowledge.memory.absence import sightings, watch
 from longthread.knowledge.memory.basis import has_name, on_name, states, with_basis
 from longthread.knowledge.memory.claims import Claim, claim_of
-from longthread.knowledge.memory.mentions import commands_in, identifiers_in, paths_in, spells_out, tools_in, used_in
+from longthread.knowledge.memory.mentions import (
+    commands_in,
+    identifiers_in,
+    paths_in,
+    spells_out,
+    tools_in,
+    used_in,
+    versions_in,
+)
 from longthread.knowledge.memory.standing import locate
 from longthread.redaction import redact
 from longthread.store.memories import Anchor
@@ -25,6 +33,8 @@ NO_CODE = "That needs the code, which the team's server cannot read. Use `longth
 _LONGEST_KEPT = 16_000  # characters of anchored text; past that, a diff has to come from the commit
 _MOST_NAMESAKES = 3
 _MOST_CONFIRMED = 8
+_LONGEST_FUNCTION = 40  # lines
+_SAME_SUBJECT = re.compile(r"(?:and|but|which|it)\s", re.IGNORECASE)
 _C = (".c", ".h", ".cc", ".cpp", ".hpp")
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "requirements.txt", "go.mod", "Cargo.toml", "Gemfile")
 
@@ -47,7 +57,7 @@ class AnchorFinder:
         anchors = list(filter(None, (anchor_at(self.tree, place, text) for place in sorted(set(places)))))
         anchors += self._folders(claim)
         anchors += self._names(claim, anchors)
-        return joined(anchors, self._absences(claim))
+        return joined(anchors, self._absences(claim, places))
 
     def _places(self, claim: Claim, given: list[Place], nearby: Collection[str]) -> list[Place]:
         text = claim.present
@@ -87,7 +97,7 @@ class AnchorFinder:
     def _meaning(self, name: str, named: Collection[str], nearby: Collection[str]) -> list[Place]:
         index = self._index
         places = index.definitions(name, set(named)) or index.definitions(name, nearby) or index.definitions(name)
-        places = [place for place in places if not is_test(place.path)] or places
+        places = [place for place in places if not is_secondary(place.path)] or places
         modules = {_module(place) for place in places}
         return places if len(modules) == 1 and len(places) <= _MOST_NAMESAKES else []
 
@@ -108,8 +118,10 @@ class AnchorFinder:
 
     def _folders(self, claim: Claim) -> list[Anchor]:
         """Only a rule or a place rests on one: that a folder exists bears out no description."""
-        paths = (path.removeprefix("./") for path in paths_in(f"{claim.rules} {claim.places}") if "/" in path)
-        folders = {f"{path.rstrip('/')}/" for path in paths} if claim.rules or claim.places else set()
+        inside = " ".join(re.findall(r"\b(?:in|into|under) (\S+)", claim.descriptions))
+        inside = claim.descriptions if claim.is_about_generated else inside
+        paths = (path.removeprefix("./") for path in paths_in(f"{claim.rules} {claim.places} {inside}") if "/" in path)
+        folders = {f"{path.rstrip('/')}/" for path in paths}
         return [_folder(self.tree, path) for path in sorted(folders) if path in self._tracked_folders]
 
     def _names(self, claim: Claim, anchors: Sequence[Anchor]) -> list[Anchor]:
@@ -118,27 +130,44 @@ class AnchorFinder:
         texts = [(each.path, tree.text_at(each.path, each.symbol) or "") for each in anchors]
         for name in used_in(claim.present):
             is_covered = any(name in path or has_name(path, text, name) for path, text in texts)
-            if is_covered or self._index.files_named(name) or self._index.definitions(name):
+            if (
+                is_covered
+                or f"{name.rstrip('/')}/" in self._tracked_folders
+                or self._index.files_named(name)
+                or self._index.definitions(name)
+            ):
                 continue
-            paths = sorted(self._index.files_using(name), key=lambda path: (is_test(path), not has_grammar(path)))
+            paths = sorted(self._index.files_using(name), key=lambda path: (is_secondary(path), not has_grammar(path)))
             found.append((name, paths))
         for path, symbol in commands_in(claim.present):  # in a file whose layout hides its definitions
             if path in tree.tracked and symbol not in tree.symbols(path):
                 found.append((symbol.removeprefix("scripts."), [path]))
         found += [] if anchors else [(name, self._manifests) for name in tools_in(claim.present)]
-        named = []
+        named = [] if anchors else list(self._versions(claim))
         for name, paths in found:
             path = next((path for path in paths if has_name(path, tree.read(path) or "", name)), "")
             if path and (anchor := anchor_at(tree, Place(path))):
                 named.append(on_name(anchor, tree.read(path) or "", name, claim))
         return named
 
-    def _absences(self, claim: Claim) -> Iterator[Anchor]:
-        for thing, clause in claim.absences:
-            rest = claim_of("")._replace(rules=clause.replace(thing, ""))
-            within = self._places(rest, [], ())
-            if anchor := watch(self.tree, thing, within[0] if len(within) == 1 else None):
+    def _versions(self, claim: Claim) -> Iterator[Anchor]:
+        for name, path in ((name, path) for name, _ in versions_in(claim.present) for path in self._manifests):
+            whole = anchor_at(self.tree, Place(path))
+            anchor = whole and on_name(whole, self.tree.read(path) or "", name, claim)
+            if anchor and len(anchor.names) == 2:
                 yield anchor
+
+    def _absences(self, claim: Claim, described: Sequence[Place]) -> Iterator[Anchor]:
+        for thing, clause in claim.absences:
+            within = self._places(claim_of("")._replace(rules=clause.replace(thing, "")), [], ())
+            within = within or (list(described) if _SAME_SUBJECT.match(clause) else [])
+            place = within[0] if len(within) == 1 else None
+            watched = watch(self.tree, thing, place)
+            yield from filter(None, [watched])
+            # A function can gain a behaviour without naming it.
+            whole = place and anchor_at(self.tree, place)
+            if whole and (not watched or (whole.symbol and 0 < whole.text.count("\n") < _LONGEST_FUNCTION)):
+                yield whole
 
     @cached_property
     def _manifests(self) -> list[str]:

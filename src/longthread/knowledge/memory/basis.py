@@ -1,10 +1,9 @@
 """Which part of a file or definition a memory rests on, and whether that part still holds.
 
-| The memory                                         | Basis  | It holds while                        |
-|----------------------------------------------------|--------|---------------------------------------|
-| gives a rule, or says where something is           | exists | the place exists, with the names used |
-| states a value, or describes a script or a setting | lines  | the lines that bear it out are there  |
-| describes code in any other way                    | code   | the code means the same               |
+exists: a rule, or where something is. It holds while the place exists and uses the names that the memory gives.
+lines: a stated value, or what a script or setting does. It holds while the lines that bear it out are there.
+name: a package, flag or the like. It holds while code uses the name, with the version or value that is stated.
+code: any other description. It holds while the code means the same.
 """
 
 import re
@@ -18,6 +17,7 @@ from longthread.git import digest
 from longthread.knowledge.code.symbols import has_grammar
 from longthread.knowledge.code.tokens import Token, ends_phrase, is_prose, meaning_of, phrases_of, tokens_of
 from longthread.knowledge.memory.claims import Claim, atoms_of, names_in, words_in
+from longthread.knowledge.memory.mentions import versions_in
 from longthread.store.memories import Anchor
 
 _MOST_LINES = 5  # a value or name on more lines than this does not tell which of them is meant
@@ -70,6 +70,9 @@ def with_basis(anchor: Anchor, text: str, claim: Claim) -> Anchor:
 
 def on_name(anchor: Anchor, text: str, name: str, claim: Claim) -> Anchor:
     """For a name that the project uses and does not define, such as a package, a flag or a parameter."""
+    versions = [each for tool, each in versions_in(claim.text) if tool == name.lower()]
+    if versions and _has_version(anchor.path, text, name, versions[0]):
+        return replace(anchor, basis="name", meaning="", names=(name, versions[0]), lines=())
     place = _Reading(anchor.path, text, claim)
     spans = set(place.naming(name))
     stated = [[span for span in place.best(value) if span in spans] for value in claim.values]
@@ -82,6 +85,8 @@ def holds(anchor: Anchor, path: str, text: str) -> bool:
         return True
     if meaning_of(path, text) in (anchor.meaning, *anchor.confirmed):
         return True
+    if anchor.basis == "name" and len(anchor.names) == 2:
+        return _has_version(path, text, *anchor.names)
     if anchor.basis == "code" or not all(has_name(path, text, name) for name in anchor.names):
         return False
     tokens, wanted = tokens_of(path, text), Counter(anchor.lines)
@@ -125,6 +130,14 @@ class _Reading:
 
     def _words(self, span: _Span) -> list[str]:
         return [token.text for token in self._tokens[span[0] : span[1]]]
+
+
+def _has_version(path: str, text: str, name: str, version: str) -> bool:
+    """Version 4 is also 4.8.3."""
+    tokens = tokens_of(path, text)
+    lines = (" ".join(token.text for token in tokens[start:end]) for start, end in phrases_of(tokens))
+    number = re.compile(rf"(?<![\d.]){re.escape(version)}(?!\d)")
+    return any(_spaced(name) in _spaced(line) and number.search(line) for line in lines)
 
 
 def _few(spans: list[_Span]) -> list[_Span]:

@@ -31,7 +31,11 @@ _FILLERS, _VAGUE_WORDS = frozenset(_FILLER.split()), frozenset(_VAGUE.split())
 
 _CODE = re.compile(r"`[^`]*`")
 _REFERENCE = re.compile(r"`[^`]*`|(?<!\S)\S*\w[./_]\w\S*|\b(?:see|defined|configured)\b")
-_BREAK = re.compile(r"[;:.!]\s+|\s[-\u2013\u2014]+\s|,?\s(?=(?:which|because|but|since|so)\s)|,\s(?=and it)", re.I)
+_BREAK = re.compile(
+    r"[;:.!]\s+|\s[-\u2013\u2014]+\s|,?\s(?=(?:which|because|but|since|so)\s)|,\s(?=and it)"
+    r"|,?\s(?=and\s(?:(?:has|have|uses?)\sno|(?:do|does)(?:\snot|n't))\s)",
+    re.I,
+)
 _CONSEQUENCE = re.compile(r"so\s", re.I)
 _RULE = re.compile(
     rf"(?:(?:when|before|after|if|to|for)\s[^,]*,\s*)?(?:{'|'.join(_VERBS.split())})\s(?!(?:is|are)\s)", re.I
@@ -44,7 +48,8 @@ _PLACE = re.compile(
     r"|\b(?:entry ?point|source of truth)\b",
     re.I,
 )
-_GENERATED = re.compile(r"generat(?:ed|es)\b|\bby hand\b|\bmanually\b|\bvendored\b|\bread-only\b|\boverwritten\b", re.I)
+_GENERATED = re.compile(r"(?:\bis|\bare|'s)\s(?:auto-?)?(?:re)?(?:generated|vendored|overwritten)\b", re.I)
+_BY_HAND = re.compile(r"generated\b|\bby hand\b|\bmanually\b|\bread-only\b", re.I)
 _THING = r"(?P<thing>[^,;()]{1,80}?)(?=\s(?:in|for|on|at|here|yet|so|to|and|any\s?more|under|inside)\b|[,;(]|\.?$)"
 _ABSENCES = [
     re.compile(pattern, re.I)
@@ -88,7 +93,7 @@ class Claim(NamedTuple):
 
     @property
     def is_about_generated(self) -> bool:
-        return bool(_GENERATED.search(self.text)) and not self.values
+        return bool(_GENERATED.search(self.text) or (self.is_duty and _BY_HAND.search(self.text))) and not self.values
 
 
 @lru_cache(maxsize=256)

@@ -14,6 +14,7 @@ _EVERYDAY = {"main", "master", "dev", "test", "build", "run", "lint", "true", "f
 _MAKE = re.compile(r"\bmake ([\w-]+)")
 _SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun) (?:run )?([\w:-]+)")
 _USED = re.compile(r"-{0,2}[@\w][\w@./-]{3,}")
+_VERSION = re.compile(r"\b([A-Z][A-Za-z]+|(?<=`)[\w-]+)(?:\.js)?`? v?(\d+(?:\.\d+)*)(?!\w)")
 _TOOL = re.compile(r"\b(?:[Uu]ses?|using|with|via|depends? on) ([A-Za-z][\w-]{2,})(?=[.,;]|$| (?:for|to|as|and|in)\b)")
 
 
@@ -30,6 +31,11 @@ def used_in(text: str) -> list[str]:
 def tools_in(text: str) -> list[str]:
     """Plain words that may name a dependency, as in "we use pytest"."""
     return [word for word in map(str.lower, _TOOL.findall(text)) if word not in _EVERYDAY]
+
+
+def versions_in(text: str) -> list[tuple[str, str]]:
+    """Each name that a number follows, as in "React 18"."""
+    return [(name.lower(), version) for name, version in _VERSION.findall(text)]
 
 
 def commands_in(text: str) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from longthread.git import digest
-from longthread.knowledge.code.index import is_evidence, is_test
+from longthread.knowledge.code.index import is_evidence, is_secondary
 from longthread.knowledge.code.symbols import find_symbols, may_define
 from longthread.knowledge.code.working_tree import WorkingTree
 from longthread.knowledge.memory.absence import appeared
@@ -20,6 +20,7 @@ State = Literal["unmapped", "anchored", "independent", "doubtful"]
 NO_ANCHOR = "it is tied to no code"
 _OUT_OF_REACH = "your code is out of this server's reach"
 _NO_TIME = "there was no time to search the code"
+_SURELY_QUICK, _CHARACTERS_A_SECOND = 20_000, 1_000_000  # to compare by tokens
 
 
 class Doubt(NamedTuple):
@@ -119,7 +120,8 @@ def _check(tree: WorkingTree, anchor: Anchor, words: str) -> tuple[str, Doubt | 
     text = tree.text_at(path, anchor.symbol) or ""
     if anchor.symbol and path != anchor.path and anchor.path.rpartition("/")[2] in claim_of(words).places:
         return path, Doubt(anchor, "has moved", path, former_text(tree, anchor), text)
-    if holds(anchor, path, text):
+    is_slow = len(text) > _SURELY_QUICK and (anchor.basis != "exists" or anchor.names)
+    if (is_slow and not tree.has_time(len(text) / _CHARACTERS_A_SECOND)) or holds(anchor, path, text):
         return path, None
     before = former_text(tree, anchor)
     # One from an earlier release has only the digest of its exact text.
@@ -135,7 +137,7 @@ def _new_home(tree: WorkingTree, anchor: Anchor) -> str | None:
         path
         for path in tree.files_with(anchor.symbol.rpartition(".")[2])
         if may_define(path)
-        and is_test(path) <= is_test(anchor.path)
+        and is_secondary(path) <= is_secondary(anchor.path)
         and tree.has_time()
         and anchor.symbol in tree.symbols(path)
         and anchor.symbol not in find_symbols(path, tree.committed(anchor.commit, path) or "")
@@ -148,7 +150,9 @@ def _user_of(tree: WorkingTree, anchor: Anchor, path: str | None) -> str | None:
     name = anchor.names[0]
     if path and has_name(path, tree.read(path) or "", name):
         return path
-    others = (each for each in tree.files_with(name) if is_evidence(each) and is_test(each) <= is_test(anchor.path))
+    others = (
+        each for each in tree.files_with(name) if is_evidence(each) and is_secondary(each) <= is_secondary(anchor.path)
+    )
     return next((each for each in others if tree.has_time() and has_name(each, tree.read(each) or "", name)), None)
 
 
