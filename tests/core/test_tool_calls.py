@@ -58,6 +58,13 @@ def test_shell_commands(command, output, actions):
         ("const r=await tools.exec_command({cmd:`cat a`});text(r.output)", DONE + "a\nb\n", [AB]),
         ("const r=await tools.exec_command({cmd:'cat a'});text(r.output.slice(2))", DONE + "b\n", [Run("cat a")]),
         ("const p=`*** Add File: a\n+\\u00e9`;text(await tools.apply_patch(p))", DONE + "{}", [Write("a", "é\n")]),
+        ("if (x) { const cmd='rm a'; await tools.exec_command({cmd}) }", DONE, [Change("a"), Run("rm a")]),
+        (
+            "const p='*** Delete File: a'; {const p=f()} await tools.apply_patch(p)",
+            DONE,
+            [Doubt("*"), Run("apply_patch")],
+        ),
+        ("/'/.test(x); // tools.apply_patch(1)\nawait tools.exec_command({cmd:'ls'})", DONE, [Run("ls")]),
         (
             'await tools.apply_patch("*** Delete File: a")',
             DONE.replace("completed", "failed") + "Script error:\napply_patch verification failed",
@@ -146,6 +153,7 @@ def test_every_excerpt_stands_in_the_file_that_a_real_shell_left(seed, tmp_path)
         writes = [f"cat > {name} <<'E'\n{text()}E", f"sed -i s/line/row/ {name}", f"echo x >> {name}"]
         writes += ["sed -i 's|rowx* 0\\.[1-5]|it|g' *.py", f"mv {name} c.py && cp {other} {name}"]
         writes += [f"sed -i 's/e 0.[1-4]/(/g' {name}", f"sed -i 's/}}/f(x)/g' {name}", f"sed -i 's/f(./g[/g' {name}"]
+        writes += [f"cat >> {name} <<'E'\n{text()}E"]
         writes += [f"cp {other} {name}", f"false && cat > {name} <<E\nx\nE\ntrue"]
         if rng.random() < 0.25:
             learn(known, random_patch(rng, tmp_path / name))

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from longthread.config.config import ModelSettings
+from longthread.config.config import Config, ModelSettings
+from longthread.config.folding import FoldingSettings
 from longthread.evaluation.simulator import Call, Reply, Result, Tool, User, conversation
 from longthread.store.controls import add_control, add_summary, remove_controls
 from longthread.store.views import last_view
@@ -128,6 +129,8 @@ def test_the_agents_summary_replaces_the_digests_at_the_next_fold(roomy, already
 
 
 def test_reduced_output_leaves_the_working_set(roomy):
+    roomy.config = Config(models=roomy.config.models, folding=FoldingSettings(keep_files=("notes.txt",)))
+    roomy.restart()
     read = [Reply(calls=(Call("read", {"path": "notes.txt"}, "r"),)), Result("r", "a line nobody needs")]
     client = roomy.play(roomy.client(), [User("Look."), *read, Reply("Seen."), *conversation(1, 20)])
     control(roomy, "fold")

@@ -13,6 +13,7 @@ from longthread.core.journal.tree import Tree
 from longthread.core.messages import Entry
 from longthread.core.refs import Span, ref_name
 from longthread.core.text import count_tokens
+from longthread.engine.earlier_reads import point_to_earlier_reads
 from longthread.engine.problems import Problems
 from longthread.engine.session import LiveSession
 from longthread.knowledge.history.additions import hint_tokens
@@ -82,6 +83,7 @@ class Annotator:
         in_view = "\n".join([*active.fold.past, *(annotations[ref] for ref in tail if ref in annotations)])
         yield from (pin for pin in self._pins_since(active.fold, newest.ref) if pin not in in_view)
         if newest.message.results:
+            yield from point_to_earlier_reads(live, newest, self.window // 8) if self.config.folds else ()
             return
         if not (active.fold.through or any(map(live.tree.is_reply, tail)) or OPENING_TAG in in_view):
             in_view += (opening := self.opening_context(with_files=True))

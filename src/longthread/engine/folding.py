@@ -17,10 +17,12 @@ from longthread.core.folding.policy import Cause, Outlook, reason_to_fold
 from longthread.core.folding.steps import steps_of
 from longthread.core.folding.tail import Trim
 from longthread.core.text import count_tokens
+from longthread.engine.checkout_reader import CheckoutReader
 from longthread.engine.limits import Limits
 from longthread.engine.placement import Placement
 from longthread.engine.session import ActiveFold, LiveSession
 from longthread.engine.view import View, fixed_tokens, render
+from longthread.engine.workdir import stated_path
 from longthread.store import folds
 from longthread.store.controls import list_summaries
 from longthread.store.folds import FoldRecord
@@ -79,6 +81,7 @@ class Folder:
             keeps_reasoning=not (may_bind or self._live.has_broken_reasoning),
             is_assumed=limits.is_assumed,
             preset=limits.preset,
+            write_price=limits.facts.prices.write,
             keep_tools=limits.folding.keep_tools,
             keep_files=limits.folding.keep_files,
         )
@@ -228,6 +231,7 @@ class Folder:
         summaries = list_summaries(live.database, live.id, newer_than=seen, or_ending_after=previous.through)
         folded = sorted(islice(live.tree.lineage(previous.through), HEARD_AGAIN)) if is_outdated else []
         unfolded = live.tree.branch(self._head, after=previous.through)
+        stated = stated_path(self._placement.request)
         return Situation(
             previous=previous,
             head=self._head,
@@ -237,7 +241,9 @@ class Folder:
             opening_tokens=self._opening_tokens,
             rewritten=list(live.entries(self._rewritten())),
             next_block=folds.newest_block(live.database, live.id) + 1,
-            directory=live.session.directory,
+            directory=stated or live.session.directory,
+            # On a shared daemon a checkout has no path, since a member's paths must not lead to the server's files.
+            witness=CheckoutReader(live.checkout.path, stated) if live.checkout.path else None,
             way_back=_WITH_TOOLS if self._placement.has_tools else _WITH_A_SHELL.format(session=live.id),
             summarised_up_to=opening.summarised_up_to,
             opening_context=self._opening_context(),

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from xml.sax.saxutils import unescape
 
 from sqlalchemy.exc import DBAPIError
@@ -69,6 +69,12 @@ class Locator:
         with suppress(DBAPIError):
             return projects.find_checkout(self._database, checkout.id) or checkout
         return checkout
+
+
+def stated_path(request: Request) -> str:
+    """Where the agent says that it works, which may be on another machine. Empty if it does not say."""
+    path = storable(next(_statements(request), "").strip())
+    return path if path.startswith("/") or PureWindowsPath(path).is_absolute() else ""
 
 
 def stated_directory(request: Request) -> Path | None:

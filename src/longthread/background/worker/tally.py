@@ -5,8 +5,8 @@ from pathlib import Path, PurePosixPath
 
 from longthread.core.actions import Read
 from longthread.core.dialects.stored import entry_of
+from longthread.core.folding.paths import locate
 from longthread.core.folding.steps import steps_of
-from longthread.core.folding.working_set import locate
 from longthread.git import find_root
 from longthread.store import file_reads, journal
 from longthread.store.database import Database

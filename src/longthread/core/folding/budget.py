@@ -18,6 +18,7 @@ class Budget:
     refused: bool = False  # the provider has turned a view down, so even the current request may be cut
     is_assumed: bool = False  # neither the user nor the provider has stated the window, so more may fit
     preset: Preset = BALANCED
+    write_price: float = 1.25  # of the cache, as a multiple of the price of input
     keep_tools: tuple[str, ...] = ()  # the user's glob patterns, for tool names
     keep_files: tuple[str, ...] = ()  # and for paths
 
@@ -89,6 +90,16 @@ class Budget:
     @property
     def changed(self) -> int:
         return self._share(0.02, 2_000)
+
+    @property
+    def file_lists(self) -> int:
+        """The names of files whose text is left out."""
+        return self._share(0.015, 1_600)
+
+    @property
+    def least_worth(self) -> float:
+        """Of a passage that stays. Each fold writes it to the cache again, so dearer writes raise the bar."""
+        return self.preset.least_worth * (self.write_price + 2) / 3.25
 
     @property
     def cut_result(self) -> int:

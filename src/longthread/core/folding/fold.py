@@ -14,10 +14,11 @@ from longthread.core.folding.carried import carry
 from longthread.core.folding.controls import Control, Summary
 from longthread.core.folding.conversation import Quote
 from longthread.core.folding.digest import digest
-from longthread.core.folding.evidence import Witness, keep_evidence
+from longthread.core.folding.evidence import keep_evidence
 from longthread.core.folding.ledger import VERSION, Ledger
 from longthread.core.folding.steps import Step, steps_of, with_remarks
 from longthread.core.folding.tail import Tail, Trim, choose_tail
+from longthread.core.folding.witness import Witness
 from longthread.core.journal.tree import ROOT
 from longthread.core.messages import Entry
 from longthread.core.refs import Span
@@ -142,10 +143,11 @@ def _fold_before(
         ledger=ledger,
     )
     used = fold.head_tokens() + tail.tokens()
-    # Files come last, and leave a third of the room free for the view to grow in.
-    file_tokens = min(budget.files, budget.room * 2 // 3 - used) if with_files else 0
-    evidence = keep_evidence(ledger.working_set, tail, file_tokens, situation.directory, situation.witness)
-    fold.present = "\n".join([*state, *evidence, *end])
+    # Evidence comes last, and leaves a third of the room free for the view to grow in.
+    if with_files:
+        room, texts = budget.room * 2 // 3 - used, [*fold.past, fold.present]
+        evidence = keep_evidence(ledger.working_set, tail, room, situation.directory, situation.witness, texts)
+        fold.present = "\n".join([*state, *evidence, *end])
     return Planned(fold, new_blocks), used - budget.room
 
 

@@ -1,13 +1,12 @@
 """The latest known text of one file, pieced together from its reads, writes and edits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 
 from msgspec import Struct
 
 from longthread.core.actions import Edit, Hunk, Patch, Read, Splice, Substitution
-from longthread.core.text import count_tokens
 
 UNPLACED = 0  # the start of an excerpt whose line number is not known
 _TELLING_LINE = 20  # characters; a shorter line may stand anywhere in a file
@@ -19,28 +18,24 @@ class Excerpt(Struct):
     start: int
     text: str
     ref: int
-    focus: int = 0  # the line, counted from the excerpt's first, that was touched last
 
     @property
     def end(self) -> int:
         return self.start + self.text.count("\n") + 1
 
     def part(self, first: int, stop: int) -> "Excerpt":
-        text = "\n".join(self.text.split("\n")[first:stop])
-        return Excerpt(self.start and self.start + first, text, self.ref, max(self.focus - first, 0))
+        return self.of_lines(self.text.split("\n"), first, stop)
 
-    def around_focus(self, tokens: int) -> "Excerpt | None":
-        """As many lines as fit, next to the last touch."""
-        sizes = [count_tokens(line) for line in self.text.split("\n")]
-        first = stop = min(self.focus, len(sizes) - 1)
-        while True:
-            before = (first, stop)
-            if stop < len(sizes) and sizes[stop] <= tokens:
-                tokens, stop = tokens - sizes[stop], stop + 1
-            if first > 0 and sizes[first - 1] <= tokens:
-                tokens, first = tokens - sizes[first - 1], first - 1
-            if (first, stop) == before:
-                return self.part(first, stop) if stop > first else None
+    def of_lines(self, lines: list[str], first: int, stop: int) -> "Excerpt":
+        return Excerpt(self.start and self.start + first, "\n".join(lines[first:stop]), self.ref)
+
+    def without(self, is_gap: Callable[[str], object]) -> Iterator["Excerpt"]:
+        """The runs of lines that are left."""
+        lines, start = self.text.split("\n"), 0
+        for stop in [*(at for at, line in enumerate(lines) if is_gap(line)), len(lines)]:
+            if stop > start:
+                yield self.of_lines(lines, start, stop)
+            start = stop + 1
 
 
 class KnownFile(Struct):
@@ -48,12 +43,13 @@ class KnownFile(Struct):
     excerpts: list[Excerpt] = []
     whole: bool = False
     drifted: bool = False  # an edit fell where we could not see, so line numbers may be off
+    tool: str = ""  # with which it was last read
 
     def copy(self) -> "KnownFile":
-        return KnownFile(self.path, list(map(copy, self.excerpts)), self.whole, self.drifted)
+        return KnownFile(self.path, list(map(copy, self.excerpts)), self.whole, self.drifted, self.tool)
 
     def replace(self, text: str, ref: int) -> None:
-        self.excerpts, self.whole, self.drifted = [Excerpt(1, _clean(text), ref)], True, False
+        self.excerpts, self.whole, self.drifted = [Excerpt(1, clean(text), ref)], True, False
 
     def read(self, read: Read, ref: int) -> None:
         if read.whole:
@@ -61,7 +57,7 @@ class KnownFile(Struct):
             self.drifted = read.roughly
             return
         self.drifted |= read.roughly
-        new = Excerpt(read.start, _clean("\n".join(read.lines)), ref)
+        new = Excerpt(read.start, clean("\n".join(read.lines)), ref)
         apart: list[Excerpt] = []
         for old in self.excerpts:
             if old.start == UNPLACED:
@@ -87,10 +83,10 @@ class KnownFile(Struct):
             return None
         before = old_lines[: first - old.start]
         lines = [*before, *new_lines, *old_lines[stop - old.start :]]
-        return Excerpt(min(old.start, new.start), "\n".join(lines), new.ref, new.focus + len(before))
+        return Excerpt(min(old.start, new.start), "\n".join(lines), new.ref)
 
     def edit(self, edit: Edit, ref: int) -> None:
-        edit = Edit(edit.path, _clean(edit.old), _clean(edit.new), edit.everywhere)
+        edit = Edit(edit.path, clean(edit.old), clean(edit.new), edit.everywhere)
         hits = [excerpt for excerpt in self.excerpts if edit.old and edit.old in excerpt.text]
         if not edit.everywhere and any(hit.text.count(edit.old) > 1 for hit in hits):
             hits = []
@@ -108,7 +104,6 @@ class KnownFile(Struct):
 
     def _apply(self, edit: Edit, hit: Excerpt, ref: int) -> None:
         end = hit.end
-        hit.focus = hit.text.count("\n", 0, hit.text.index(edit.old))
         hit.text, hit.ref = hit.text.replace(edit.old, edit.new), ref
         for later in self.excerpts:
             if UNPLACED < hit.start < later.start:
@@ -126,7 +121,7 @@ class KnownFile(Struct):
         if not any(mark in excerpt.text for excerpt in self.excerpts):
             return self
         parts = [part for excerpt in self.excerpts for part in _without(excerpt, [mark]) if part.text.strip()]
-        return KnownFile(self.path, parts, drifted=self.drifted)
+        return KnownFile(self.path, parts, drifted=self.drifted, tool=self.tool)
 
     def patch(self, patch: Patch, ref: int) -> None:
         """A hunk takes the first place that fits, so only a text known from its first line tells where that is."""
@@ -152,7 +147,7 @@ class KnownFile(Struct):
             new = _framed(hunk.new)
             text = text[:start] + new + text[start + len(_framed(hunk.old)) :]
             at, placed = start + len(new) - 1, placed + 1
-            top.text, top.ref, top.focus = text[1:-1] + ending, ref, text.count("\n", 0, start)
+            top.text, top.ref = text[1:-1] + ending, ref
         shift = text.count("\n") - 1 + len(ending) - (end - 1)
         for other in others:
             other.start += shift
@@ -169,16 +164,15 @@ class KnownFile(Struct):
         for each in below:
             each.start += len(splice.lines) - splice.count
         touching = [above.pop()] if above and above[-1].end == splice.start else []
-        focus = splice.start - touching[0].start if touching else 0
-        touching += [Excerpt(splice.start, _clean("\n".join(splice.lines)), ref)] * bool(splice.lines)
+        touching += [Excerpt(splice.start, clean("\n".join(splice.lines)), ref)] * bool(splice.lines)
         if below and below[0].start == splice.start + len(splice.lines):
             touching.append(below.pop(0))
         text = "\n".join(each.text for each in touching)
-        self.excerpts = [*above, *(Excerpt(each.start, text, ref, focus) for each in touching[:1]), *below]
+        self.excerpts = [*above, *(Excerpt(each.start, text, ref) for each in touching[:1]), *below]
         self.whole, self.drifted = self.whole and bool(placed) and len(self.excerpts) == 1, False
 
 
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     """Some tools show a byte order mark and carriage returns, and others hide them."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\r")
 
@@ -231,8 +225,4 @@ def _outside(old: Excerpt, new: Excerpt) -> Iterator[Excerpt]:
 
 def _without(excerpt: Excerpt, suspects: list[str]) -> Iterator[Excerpt]:
     present = [suspect for suspect in suspects if suspect in excerpt.text]
-    lines = excerpt.text.split("\n")
-    gaps = [index for index, line in enumerate(lines) if any(suspect in line for suspect in present)]
-    for gap, next_gap in zip([-1, *gaps], [*gaps, len(lines)], strict=True):
-        if next_gap > gap + 1:
-            yield excerpt.part(gap + 1, next_gap)
+    return excerpt.without(lambda line: any(suspect in line for suspect in present))

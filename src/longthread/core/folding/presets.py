@@ -13,13 +13,13 @@ class Share(NamedTuple):
 class Preset(NamedTuple):
     tail: Share
     files: Share
-    files_filled: int  # tokens; below this, a file that does not fit whole is shown in part
+    least_worth: float  # of a token of evidence that stays; one of a file that was just read has 1
     patience: float  # the rent that a fold waits for, as a multiple of the cheapest choice
 
 
-BALANCED = Preset(Share(0.08, 4_000), Share(0.2, 25_000), files_filled=12_000, patience=1.0)
+BALANCED = Preset(Share(0.08, 4_000), Share(0.35, 45_000), least_worth=0.27, patience=1.0)
 PRESETS = {
-    "thrifty": Preset(Share(0.04, 2_000), Share(0.12, 16_000), files_filled=6_000, patience=0.8),
+    "thrifty": Preset(Share(0.04, 2_000), Share(0.2, 25_000), least_worth=0.5, patience=0.8),
     "balanced": BALANCED,
-    "generous": Preset(Share(0.12, 12_000), Share(0.35, 50_000), files_filled=50_000, patience=1.5),
+    "generous": Preset(Share(0.12, 12_000), Share(0.4, 70_000), least_worth=0.15, patience=1.5),
 }

@@ -14,6 +14,7 @@ from longthread.core.actions import (
     Enter,
     Failure,
     FileAction,
+    Patch,
     Run,
     Substitution,
     Write,
@@ -22,7 +23,7 @@ from longthread.core.actions import (
 from longthread.core.tool_calls.outcome import Outcome, cause
 from longthread.core.tool_calls.shell_changes import PATCHERS, changes_of
 from longthread.core.tool_calls.shell_reads import reads_of, share_out
-from longthread.core.tool_calls.shell_syntax import Command, Script
+from longthread.core.tool_calls.shell_syntax import Command, Script, pipelines_of
 from longthread.jsontext import JsonObject, as_text
 
 _SHELLS = ("sh", "bash", "zsh", "dash")
@@ -53,7 +54,7 @@ def run(args: JsonObject, outcome: Outcome, *, keeps_directory: bool = False) ->
     if not command:
         return []
     script = Script(command)
-    pipelines = _pipelines(script.commands)
+    pipelines = pipelines_of(script.commands)
     clean = script.straight and outcome.finished and not _COMPLAINT.search(outcome.text)
     directory = as_text(args.get("workdir") or args.get("working_directory"))
     printing = [pipeline for pipeline in pipelines if not _is_silent(pipeline)]
@@ -98,16 +99,6 @@ def unfollowed(action: FileAction, failed: bool) -> FileAction:
     return kind(action.path, mark_of(action))
 
 
-def _pipelines(commands: list[Command]) -> list[list[Command]]:
-    pipelines: list[list[Command]] = []
-    for command in commands:
-        if pipelines and command.joint in ("|", "|&"):
-            pipelines[-1].append(command)
-        else:
-            pipelines.append([command])
-    return pipelines
-
-
 def _is_silent(pipeline: list[Command]) -> bool:
     command = pipeline[0]
     if len(pipeline) > 1:
@@ -116,7 +107,7 @@ def _is_silent(pipeline: list[Command]) -> bool:
         return not command.redirects and all(
             each in ("-p", "-f", "-r", "-rf") or each[:1] != "-" for each in command.arguments
         )
-    return command.name == "cat" and isinstance(next(changes_of(command), None), Write)
+    return command.name == "cat" and isinstance(next(changes_of(command), None), Write | Patch)
 
 
 def _entered(directory: str, command: Command, sure: bool) -> str:

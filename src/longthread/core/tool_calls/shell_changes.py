@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from longthread.core.actions import Change, Copy, Doubt, FileAction, Substitution, Write
+from longthread.core.actions import Change, Copy, Doubt, FileAction, Hunk, Patch, Substitution, Write
 from longthread.core.tool_calls.patch import read_patch
 from longthread.core.tool_calls.shell_syntax import Command, Word
 
@@ -72,8 +72,10 @@ def _by_program(command: Command) -> list[FileAction]:
     return [_ANYTHING] if indirect or name == "patch" else []
 
 
-def _document_write(command: Command) -> Write | None:
+def _document_write(command: Command) -> Write | Patch | None:
     match command.name, command.words[1:], command.redirects:
+        case "cat", [], [(">>", target)] if command.document and command.document.exact and target.exact:
+            return Patch(target.text, [Hunk(new=command.document.text.splitlines(), at_end=True)])
         case ("cat", [], [(">", target)]) | ("tee", [target], [] | [(">", Word("/dev/null"))]):
             if command.document and command.document.exact and target.exact and not target.text.startswith("/dev/"):
                 return Write(target.text, command.document.text)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from longthread.core.actions import Read
 from longthread.core.tool_calls.files import runs
-from longthread.core.tool_calls.shell_syntax import Command
+from longthread.core.tool_calls.shell_syntax import Command, Script, pipelines_of
 
 _END = sys.maxsize
 _NUMBER = r"([1-9]\d{0,8})"
@@ -53,6 +53,21 @@ def share_out(pipelines: list[list[Command]], output: str) -> list[str]:
         start, at = at, at + max(window.last - window.first + 1, 0)
         shares.append("".join(f"{line}\n" for line in lines[start:at]))
     return shares if at == len(lines) else []
+
+
+def files_read(command: str) -> list[str]:
+    """The files whose lines the command prints, if it prints nothing else."""
+    paths = []
+    for pipeline in pipelines_of(Script(command).commands):
+        path, stages = _stages(pipeline)
+        if stages and len(pipeline) == 1 and pipeline[0].name == "cat" and " -" not in stages[0]:
+            paths += pipeline[0].arguments[:-1]
+        elif not (
+            stages and all(each in _NUMBERING or _window(each) or _SED_RANGES.fullmatch(each) for each in stages)
+        ):
+            return []
+        paths.append(path)
+    return paths
 
 
 def _stages(pipeline: list[Command]) -> tuple[str, list[str]]:

@@ -38,6 +38,16 @@ class Command:
         return [word.text for word in self.words[1:]]
 
 
+def pipelines_of(commands: list[Command]) -> list[list[Command]]:
+    pipelines: list[list[Command]] = []
+    for command in commands:
+        if pipelines and command.joint in ("|", "|&"):
+            pipelines[-1].append(command)
+        else:
+            pipelines.append([command])
+    return pipelines
+
+
 class Script:
     """`straight` says that there is no branch, loop, subshell or background job."""
 
