@@ -86,11 +86,13 @@ def request_totals(database: Database, session_id: str) -> Totals:
 
 def shadow_totals(database: Database, session_id: str) -> ShadowTotals:
     column = requests.c
-    summed = column.input, column.shadow_tokens, column.cost, column.shadow_cost
     query = select(
         func.count(),
         func.count(column.shadow_fold.distinct()).filter(column.shadow_fold > 0),
-        *(func.coalesce(func.sum(each), 0) for each in summed),
+        func.coalesce(func.sum(column.input), 0),
+        func.coalesce(func.sum(column.shadow_tokens), 0),
+        func.coalesce(func.sum(column.cost), 0.0),
+        func.coalesce(func.sum(column.shadow_cost), 0.0),
         func.sum((column.cost - column.shadow_cost) * column.dollars_per_token),
     ).where(column.session_id == session_id, column.shadow_fold.is_not(None))
     with database.read() as connection:
