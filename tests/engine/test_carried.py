@@ -281,6 +281,18 @@ def test_a_loaded_tool_costs_no_fold_and_stays_loaded(rig, dialect, by_server):
     client.send(User("Without it."))
 
 
+def test_a_tool_that_a_system_message_loaded_stays_only_while_it_is_declared(rig):
+    client = rig.client()
+    load_tool(client, by_server=False)
+    added = {"type": "tool_addition", "tool": {"type": "tool_reference", "name": "deploy"}}
+    client.send(User("Start."))
+    client.send(User("Ship."), native(client, said("system", added)))
+    assert fold(rig, client).unloaded == []
+    compact(rig, client, System("The environment."))
+    client.extra = {}
+    client.send(User("Without it."))
+
+
 def test_references_are_folded_like_the_items_they_stand_for(rig):
     client = rig.client("responses", extra={"store": True})
     rig.playback.reply = Reply("The cause is the stale index.", reasoning="Hm.")

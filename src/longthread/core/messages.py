@@ -110,8 +110,10 @@ class Message(Struct, frozen=True):
     @property
     def continues(self) -> bool:
         """True for a reply that is only valid after an earlier one, which started a server tool or running code."""
+        if self.role != "assistant":
+            return False
         needed = {part.runner if isinstance(part, Call) else answered_id(part) for part in self.parts}
-        return self.role == "assistant" and bool(needed.difference([""], map(asked_id, self.parts)))
+        return bool(needed.difference([""], map(asked_id, self.parts)))
 
     def tokens(self) -> int:
         return sum(map(part_tokens, self.parts))

@@ -15,7 +15,19 @@ from longthread.core.dialects.dialect import Dialect
 from longthread.core.folding.carried import Kept, is_carried, name_of
 from longthread.core.folding.fold import Fold
 from longthread.core.folding.head import quote_message
-from longthread.core.messages import Call, Entry, Keep, Message, Part, Reasoning, Text, Unknown, answered_id, asked_id
+from longthread.core.messages import (
+    Call,
+    Entry,
+    Keep,
+    Message,
+    Part,
+    Reasoning,
+    Result,
+    Text,
+    Unknown,
+    answered_id,
+    asked_id,
+)
 from longthread.core.refs import ref_name
 from longthread.engine.placement import Placement
 from longthread.engine.session import ActiveFold, Repeated
@@ -39,7 +51,7 @@ def repeated(placement: Placement, active: ActiveFold) -> Repeated:
     request, path, fold = placement.request, placement.path, active.fold
     seen = xxhash.xxh3_64(path.refs[: path.index_after(fold.at)].tobytes())
     seen.update(b"".join(map(request.raw, placement.preamble.instructions)))
-    if path.base and fold.ledger.carried.parts:
+    if (path.base and fold.ledger.carried.parts) or any(each.essential for each in fold.ledger.instructions):
         seen.update(request.fields.get("tools", b""))
     key = request.dialect.name, path.base, seen.intdigest()
     if key not in active.repeated:
@@ -96,7 +108,7 @@ def _instructions(placement: Placement, fold: Fold, *, takes_system: bool) -> tu
     for stored in journal.read(live.database, live.id, sorted(each.ref for each in fold.ledger.instructions)):
         item = loads(stored.json)
         if takes_system and stored.dialect == dialect.name:
-            items.append(item)
+            items += _without_undeclared(dialect, item, request.fields.get("tools", b""), items)
         elif not (text := DIALECTS[stored.dialect].read(item).text):
             continue
         elif takes_system:
@@ -104,6 +116,29 @@ def _instructions(placement: Placement, fold: Fold, *, takes_system: bool) -> tu
         else:
             quoted.append(quote_message(Entry(stored.ref, Message("system", (Text(text),)))))
     return dialect.join_instructions(list(map(dialect.without_marks, items))), quoted
+
+
+def _without_undeclared(
+    dialect: Dialect, item: JsonObject, tools: bytes, earlier: list[JsonObject]
+) -> list[JsonObject]:
+    """A system message may switch on a tool that the agent has since dropped. The provider would refuse that."""
+    if not _loaded_by(dialect.read(item)):
+        return [item]
+    inline = (block for each in (*earlier, item) for block in dialect.blocks(each) if not _loads(dialect, block))
+    declared = tools + dumps(list(inline))
+    blocks = [
+        block for block in dialect.blocks(item) if all(dumps(name) in declared for name in _loads(dialect, block))
+    ]
+    item = dialect.with_blocks(item, blocks)
+    return [item] if dialect.read(item).parts else []
+
+
+def _loads(dialect: Dialect, block: JsonObject) -> list[str]:
+    return _loaded_by(dialect.read(dialect.with_blocks({}, [block])))
+
+
+def _loaded_by(message: Message) -> list[str]:
+    return [name for part in message.parts if isinstance(part, Result | Unknown) for name in part.loads]
 
 
 def _pieces(placement: Placement, fold: Fold, kept: Kept) -> list[_Piece]:
@@ -119,7 +154,7 @@ def _pieces(placement: Placement, fold: Fold, kept: Kept) -> list[_Piece]:
         lambda part: asked_id(part) == kept.name or (is_signed and isinstance(part, Reasoning)),
     )
     dialect, tools = placement.request.dialect, placement.request.fields.get("tools", b"")
-    names = (name for piece in pieces for part in piece.message.parts for name in getattr(part, "loads", ()))
+    names = (name for piece in pieces for name in _loaded_by(piece.message))
     are_declared = kept.ref > placement.path.base or all(dumps(name) in tools for name in names)
     if not (pieces and are_declared and any(not piece.message.only_reasons for piece in call)):
         return []

@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections import Counter
 
-from longthread.store.packing import unpack
+from longthread.store.packing import unpack_message
 
 _SESSIONS = """
     SELECT id, hint, (SELECT coalesce(max(ref), 0) FROM messages WHERE session_id = sessions.id),
@@ -41,7 +41,7 @@ class Disk:
                 self.query(added, session, self._newest[session]) if newest > self._newest[session] else ()
             ):
                 self.messages[session, ref] = body
-                self.texts.update(_strings(json.loads(unpack(body))))
+                self.texts.update(_strings(json.loads(unpack_message(body))))
                 self._newest[session] = max(self._newest[session], ref)
 
     def check_nothing_changed(self):

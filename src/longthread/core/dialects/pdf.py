@@ -4,9 +4,11 @@ import binascii
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 
 _PAGE = re.compile(rb"/Type\s{0,8}/Page(?![A-Za-z])")
-_PACKED_OBJECTS = re.compile(rb"/ObjStm[^\0]{0,400}?stream\r?\n")
+_PACKED_OBJECTS = re.compile(rb"/ObjStm")
+_STREAM = re.compile(rb"stream\r?\n")
 _MOST_UNPACKED = 8 * 2**20  # bytes, over all streams
 _MOST_STREAMS = 500
 _BYTES_PER_SCANNED_PAGE = 100_000
@@ -26,7 +28,9 @@ def count_pages(base64: str) -> int:
 def _unpacked(pdf: bytes) -> Iterator[bytes]:
     """Since PDF 1.5, the objects that describe pages may be in compressed streams."""
     left, view = _MOST_UNPACKED, memoryview(pdf)
-    for _, found in zip(range(_MOST_STREAMS), _PACKED_OBJECTS.finditer(pdf), strict=False):
+    for header in islice(_PACKED_OBJECTS.finditer(pdf), _MOST_STREAMS):
+        if not (found := _STREAM.search(pdf, header.end(), header.end() + 400)):
+            continue
         try:
             objects = zlib.decompressobj().decompress(view[found.end() : found.end() + 2**16], left)
         except zlib.error:

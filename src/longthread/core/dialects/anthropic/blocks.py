@@ -56,6 +56,8 @@ def _explained(part: Unknown, block: JsonObject) -> Unknown:
         return replace(part, keep=Keep.SUMMARY if block.get("content") else Keep.NEVER, slot=kind)
     if kind == "mcp_tool_listing":
         return replace(part, keep=Keep.SETTING, slot=f"{kind} {block.get('mcp_server_name')}")
+    if kind in ("tool_addition", "tool_removal") and as_object(block.get("tool")).get("type") == "tool_reference":
+        return replace(part, keep=Keep.SETTING, loads=(as_text(block["tool"].get("name")),))
     if kind == "container_upload":
         return replace(part, keep=Keep.SETTING)
     if kind.endswith("_tool_use"):

@@ -54,8 +54,10 @@ def parse(body: Json, model: Model) -> Request:
     history = [part for message in messages for part in message]
     _check_server_tools(history)
     _check_quirks(body, messages, model)
+    added = (part.source[1]["tool"] for part in history if part.source[1]["type"] == "tool_addition")
+    defined = [tool["definition"] for tool in added if "definition" in tool]
     loaded = [name for part in history for name in _loaded_by(part.source[1])]
-    if missing := [name for name in loaded if name not in tool_names(tools)]:
+    if missing := [name for name in loaded if name not in tool_names(tools + defined)]:
         raise Refusal(f"Tool reference '{missing[0]}' not found in available tools")
     # Anthropic's compaction guide: what comes before the last compaction block is ignored.
     summaries = [at for at, part in enumerate(history) if _is_summary(part.source[1])]
@@ -203,6 +205,8 @@ def _is_summary(block: Json) -> bool:
 
 
 def _loaded_by(block: Json) -> list[str]:
+    if block["type"] == "tool_addition" and block["tool"]["type"] == "tool_reference":
+        return [block["tool"]["name"]]
     if block["type"] == "tool_search_tool_result":
         return [reference["tool_name"] for reference in block["content"].get("tool_references", [])]
     inner = block["content"] if block["type"] == "tool_result" else []
