@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo docs lint screenshot soak test test-agents test-browser test-postgres
+.PHONY: setup demo docs lint platforms screenshot soak test test-agents test-browser test-postgres
 .PHONY: bench bench-cost bench-dashboard bench-doubt bench-dreamer bench-search bench-team
 .PHONY: bench-patterns bench-redaction
 
@@ -66,6 +66,9 @@ screenshot: $(READY)
 
 bench-search: $(READY)
 	$(BIN)/python benchmarks/search.py
+
+platforms: $(READY)
+	scripts/platforms.sh
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import create_engine, insert, inspect, select
 from support.daemon import cli
 
+from longthread.errors import UserError
 from longthread.store import schema
 from longthread.store.connect import open_database
 
@@ -93,3 +94,10 @@ def test_a_store_that_cannot_be_used_is_explained_and_left_alone(home, project, 
     assert str(home.database) in message
     assert words in message
     assert home.database.read_bytes() == before
+
+
+@pytest.mark.sqlite
+def test_an_sqlite_that_is_too_old_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 31, 1))
+    with pytest.raises(UserError, match=r"needs 3\.35"):
+        open_database(tmp_path / "store.db")

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Self
 
 from longthread.agents.config_files import Table
@@ -54,4 +55,6 @@ class Wiring:
         return {"LONGTHREAD_CONTROLS": json.dumps(controls)}
 
     def shell_line(self, argv: list[str]) -> str:
-        return " ".join([*(f"{name}={shlex.quote(value)}" for name, value in self.folders.items()), shlex.join(argv)])
+        """For a POSIX shell. On Windows that is Git Bash, which wants forward slashes in a program's path."""
+        variables = (f"{name}={shlex.quote(value)}" for name, value in self.folders.items())
+        return " ".join([*variables, shlex.join([PurePath(argv[0]).as_posix(), *argv[1:]])])

@@ -116,6 +116,9 @@ def _fetch_model(name: str) -> bool:
     """Whether the model can be used."""
     from longthread.knowledge.search import model
 
+    if name and not model.can_run():
+        click.echo(model.NO_RUNTIME, err=True)
+        return False
     try:
         if name and not model.is_on_disk(name):
             model.download(name, announce=lambda text: click.echo(text, err=True))

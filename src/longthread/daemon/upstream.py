@@ -8,6 +8,7 @@ import urllib.request
 from collections.abc import AsyncIterable, Mapping
 
 import aiohttp
+import truststore
 from multidict import CIMultiDict
 from yarl import URL
 
@@ -81,7 +82,8 @@ async def _whole(body: AsyncIterable[bytes]) -> bytes:
 
 
 def _trust() -> ssl.SSLContext:
-    context = ssl.create_default_context()
+    """The system's certificates, which OpenSSL alone misses on macOS and Windows, and any that are named."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for path, name in {os.environ[name]: name for name in _CA_VARIABLES if os.environ.get(name)}.items():
         try:
             context.load_verify_locations(path)

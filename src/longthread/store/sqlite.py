@@ -20,6 +20,7 @@ from longthread.store.database import Database, cause_of
 from longthread.store.durability import flush
 from longthread.store.integrity import size_of
 
+_OLDEST_VERSION = (3, 35)  # for RETURNING; the trigram tokenizer came in 3.34
 _BETWEEN_TRIES = 1  # milliseconds
 _ADVICE = "Check the file and its disk, and run `longthread doctor`."
 _NO_MEMBERS = "Only a team's store has members. Set [store] url in config.toml."
@@ -27,6 +28,11 @@ _NO_MEMBERS = "Only a team's store has members. Set [store] url in config.toml."
 
 class SQLite(Database):
     def __init__(self, path: Path, patience: float, before_changing_schema: Callable[[], None] = lambda: None) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            raise UserError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and longthread needs 3.35 or newer. "
+                "Install it with a Python that brings its own: `uv tool install --managed-python .`"
+            )
         self._path = path
         self._trying = threading.Lock()  # one thread tries for the store's lock, and the others queue here
         # With mode=rw, a connection never puts an empty file in place of one that has been deleted.

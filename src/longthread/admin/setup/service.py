@@ -72,7 +72,10 @@ class Launchd:
     secrets_advice = "set them with `launchctl setenv` after each login, or use an `agent:` model"
 
     def __init__(self, home: Home) -> None:
-        self._home, self._domain = home, f"gui/{os.getuid()}"
+        if sys.platform == "win32":
+            raise UserError("Windows has no launchd.")
+        self._home = home
+        self._domain: str = f"gui/{os.getuid()}"
         self.file = Path.home() / "Library" / "LaunchAgents" / f"{self._NAME}.plist"
 
     def definition(self, python: str, environment: Mapping[str, str]) -> str:

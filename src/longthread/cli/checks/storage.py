@@ -13,7 +13,7 @@ from pathlib import Path
 from longthread.admin.salvage.run import salvage
 from longthread.cli.checks.findings import Finding, Patient, mebibytes
 from longthread.errors import UserError
-from longthread.knowledge.search.model import is_on_disk
+from longthread.knowledge.search.model import NO_RUNTIME, can_run, is_on_disk
 from longthread.knowledge.search.sqlite.files import discard, index_path, indexed_projects
 from longthread.store import backup_checksum, jobs
 from longthread.store.connect import open_store, store_url
@@ -112,7 +112,10 @@ def check_backups(patient: Patient) -> Iterator[Finding]:
 def check_search(patient: Patient) -> Iterator[Finding]:
     if not (patient.config and patient.config.store.url):  # a team's index is part of its store
         yield from _check_index_files(patient)
-    if patient.config and (model := patient.config.search.model) and not is_on_disk(model):
+    model = patient.config.search.model if patient.config else ""
+    if model and not can_run():
+        yield Finding("warning", "Search goes by words alone.", f'{NO_RUNTIME} Or set model = "" under [search].')
+    elif model and not is_on_disk(model):
         fix = 'Run `longthread index`, which downloads it. Or set model = "" under [search].'
         yield Finding("warning", "The embedding model is not on disk, so search goes by words alone.", fix)
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,10 @@ from longthread.errors import UserError
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the first that the model has
 _MOST_TOKENS = 256
+NO_RUNTIME = (
+    "Search by meaning needs ONNX Runtime, which is not installed. Install longthread with its `embeddings` extra; "
+    "there is no build for Alpine, Intel Macs or macOS 13."
+)
 
 
 class Model:
@@ -40,13 +45,17 @@ class Model:
         return vector / np.float32(np.linalg.norm(vector) or 1)
 
 
+def can_run() -> bool:
+    return find_spec("onnxruntime") is not None
+
+
 def is_on_disk(name: str) -> bool:
     return _files(name) is not None
 
 
 def load_model(name: str) -> Model | None:
-    """None if its weights are not on disk."""
-    files = _files(name)
+    """None if its weights are not on disk, or nothing here can run them."""
+    files = _files(name) if can_run() else None
     return _load(name, *files) if files else None
 
 

@@ -17,7 +17,7 @@ from longthread.knowledge.search.catalog import KINDS, Mask, Places, Scores
 from longthread.knowledge.search.filters import Filters
 from longthread.knowledge.search.index import ALL, Index
 from longthread.knowledge.search.items import KNOWLEDGE, Kind
-from longthread.knowledge.search.model import Model, load_model
+from longthread.knowledge.search.model import NO_RUNTIME, Model, can_run, load_model
 from longthread.knowledge.search.opening import vectors_of, with_index
 from longthread.knowledge.search.ranking import best_first, score
 from longthread.knowledge.search.snippets import snippet
@@ -98,6 +98,8 @@ def _places(_key: str) -> Places:
 def _find_model(settings: SearchSettings) -> tuple[Model | None, list[str]]:
     if not settings.model:
         return None, []
+    if not can_run():
+        return None, [f"Searched by full text only. {NO_RUNTIME}"]
     try:
         model = load_model(settings.model)
     except UserError as fault:
