@@ -74,14 +74,14 @@ def rebuild(session: str | None) -> None:
 
 def _edit(branch: "Branch", block: str) -> None:
     from longthread.background.historian.editing import edit_block, show_block
+    from longthread.config.files import decode_text
 
     before = show_block(branch, block)
     if sys.stdin.isatty():
         text = click.edit(before.text.encode(errors="replace").decode())
     else:
         try:
-            data = sys.stdin.buffer.read()
-            text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
+            text = decode_text(sys.stdin.buffer.read())
         except UnicodeDecodeError:
             raise UserError("Standard input is not UTF-8. Convert it and try again.") from None
     if text is None or text.strip() == before.text:

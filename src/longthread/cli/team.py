@@ -155,8 +155,9 @@ def _as_admin() -> Iterator["Database"]:
 
 
 def _piped() -> str:
-    data = sys.stdin.buffer.read()
-    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", errors="replace")
+    from longthread.config.files import decode_text
+
+    return decode_text(sys.stdin.buffer.read(), "replace")
 
 
 def _team_url(home: "Home") -> str:

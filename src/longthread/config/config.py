@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 
 from longthread.config import environment
 from longthread.config.background import BackgroundSettings
+from longthread.config.files import decode_text
 from longthread.config.folding import FoldingSettings
 from longthread.config.keys import Key, Table, about, place, with_values
 from longthread.config.retention import RetentionSettings
@@ -157,8 +158,7 @@ def parse_config(text: str, file: object = "config.toml", variables: Mapping[Key
 def read_text(path: Path) -> str:
     """Empty if there is no such file."""
     try:
-        data = path.read_bytes()
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return decode_text(path.read_bytes())
     except FileNotFoundError:
         return ""
     except (OSError, ValueError) as fault:

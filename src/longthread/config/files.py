@@ -1,8 +1,16 @@
-"""Writing a file that belongs to the user."""
+"""Reading and writing what belongs to the user."""
 
 import shutil
 import tempfile
 from pathlib import Path
+
+import webencodings
+
+
+def decode_text(data: bytes, errors: str = "strict") -> str:
+    """UTF-8, or whatever a byte order mark names: PowerShell writes UTF-16."""
+    text: str = webencodings.decode(data, "utf-8", errors)[0]
+    return text
 
 
 def replace_file(path: Path, text: str) -> None:

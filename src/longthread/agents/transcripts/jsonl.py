@@ -1,12 +1,12 @@
 """Files of one JSON object a line, as they are after a crash or a trip through an editor."""
 
-import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import webencodings
 import zstandard
 
 from longthread.agents.transcripts.transcript import Problem, Source
@@ -54,11 +54,14 @@ def _raw_lines(path: Path) -> Iterator[bytes]:
             chunks: Iterable[bytes] = file
             if file.peek().startswith(zstandard.FRAME_HEADER):  # Codex compresses old sessions
                 chunks = io.BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
-            elif file.peek().startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                chunks = [file.read().decode("utf-16", errors="replace").encode()]
-            # Split bytes, not text: `str.splitlines` also breaks at U+2028, which JSON allows inside a string.
-            for chunk in chunks:
-                yield from chunk.removeprefix(codecs.BOM_UTF8).splitlines()
-    except (OSError, zstandard.ZstdError) as error:
+            unfinished = b""
+            for text in webencodings.iter_decode(chunks, "utf-8", "surrogateescape")[0]:
+                # Split bytes, not text: `str.splitlines` also breaks at U+2028, which JSON allows inside a string.
+                whole, line_end, rest = text.encode(errors="surrogateescape").rpartition(b"\n")
+                if line_end:
+                    yield from (unfinished + whole + line_end).splitlines()
+                unfinished = rest if line_end else unfinished + rest
+            yield from unfinished.splitlines()
+    except (OSError, UnicodeError, zstandard.ZstdError) as error:
         cause = getattr(error, "strerror", error)
         raise UserError(f"Cannot read {path}: {cause}. Give the path of a transcript file.") from error

@@ -1,6 +1,5 @@
 """Memories as files: Markdown to review and commit, JSON lines for programs, and plain lines."""
 
-import codecs
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from longthread.config.files import decode_text
 from longthread.errors import UserError
 from longthread.knowledge.memory.changes import check_labels
 from longthread.knowledge.memory.draft import Draft
@@ -55,8 +55,8 @@ def write_export(file: Path, text: str) -> None:
     if file.is_symlink():  # a clone could aim it at the instructions of your agent
         raise UserError(f"{file} is a link, and an export is not written through one. Name the file that it leads to.")
     try:
-        old = file.read_bytes().removeprefix(codecs.BOM_UTF8).lstrip() if file.is_file() else b""
-        if old and not old.startswith((_TITLE.encode(), b'{"text": ')):
+        old = decode_text(file.read_bytes(), "replace").lstrip() if file.is_file() else ""
+        if old and not old.startswith((_TITLE, '{"text": ')):
             raise UserError(f"{file} exists and is not an export of memories. Choose another name, or remove it.")
         file.write_bytes(text.encode())
     except OSError as fault:
@@ -129,9 +129,8 @@ def _without_code(anchor: Anchor) -> dict[str, Any]:
 
 
 def _lines(data: bytes) -> list[str]:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # what PowerShell's `>` writes
     try:
-        text = data.decode("utf-16" if wide else "utf-8")
+        text = decode_text(data)
     except UnicodeDecodeError as fault:
         line = data.count(b"\n", 0, fault.start) + 1
         raise UserError(f"Line {line} is not UTF-8. Save the file as UTF-8. Nothing was added.") from None
