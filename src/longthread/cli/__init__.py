@@ -8,54 +8,58 @@ import click
 
 from longthread.errors import UserError
 
-_COMMANDS = {
-    "run": "run",
-    "setup": "setup",
-    "install": "install",
-    "uninstall": "install",
-    "status": "status",
-    "dashboard": "dashboard",
-    "search": "search",
-    "index": "search",
-    "brief": "brief",
-    "sessions": "journal",
-    "expand": "journal",
-    "export": "journal",
-    "import": "importing",
-    "forget": "forget",
-    "record": "record",
-    "project": "project",
-    "view": "controls",
-    "fold": "controls",
-    "pin": "controls",
-    "unpin": "controls",
-    "pause": "controls",
-    "resume": "controls",
-    "blocks": "blocks",
-    "rebuild": "blocks",
-    "memory": "memory",
-    "note": "notes",
-    "mcp": "tools",
-    "tool": "tools",
-    "dream": "dream",
-    "runs": "runs",
-    "doctor": "doctor",
-    "backup": "data",
-    "restore": "data",
-    "migrate": "migrate",
-    "prune": "data",
-    "config": "config",
-    "completion": "config",
-    "service": "service",
-    "team": "team",
-    "worker": "team",
-    "url": "daemon",
-    "serve": "daemon",
-    "stop": "daemon",
-    "replay": "replay",
-    "eval": "evaluate",
-    "demo": "demo",
+# By task, as `--help` lists them. Each command names its module.
+_GROUPS = {
+    "Every day": {
+        "run": "run",
+        "status": "status",
+        "search": "search",
+        "memory": "memory",
+        "pin": "controls",
+        "dashboard": "dashboard",
+        "sessions": "journal",
+        "doctor": "doctor",
+    },
+    "Set up": {
+        "setup": "setup",
+        "install": "install",
+        "uninstall": "install",
+        "import": "importing",
+        "config": "config",
+        "service": "service",
+        "completion": "config",
+    },
+    "Steer a session": {
+        "view": "controls",
+        "fold": "controls",
+        "unpin": "controls",
+        "pause": "controls",
+        "resume": "controls",
+        "expand": "journal",
+        "blocks": "blocks",
+    },
+    "Memory and background work": {
+        "note": "notes",
+        "brief": "brief",
+        "index": "search",
+        "dream": "dream",
+        "runs": "runs",
+        "rebuild": "blocks",
+    },
+    "Privacy and your data": {
+        "record": "record",
+        "project": "project",
+        "forget": "forget",
+        "export": "journal",
+        "backup": "data",
+        "restore": "data",
+        "prune": "data",
+    },
+    "Measure": {"replay": "replay", "eval": "evaluate", "demo": "demo"},
+    "Teams": {"team": "team", "migrate": "migrate", "worker": "team"},
+    "The daemon and the tools": {"url": "daemon", "serve": "daemon", "stop": "daemon", "mcp": "tools", "tool": "tools"},
 }
+_COMMANDS = {name: module for group in _GROUPS.values() for name, module in group.items()}
 
 _WRITABLE = "Make it writable. If it is in longthread's data folder, LONGTHREAD_HOME can name another."
 _ADVICE: dict[int | None, str] = {
@@ -75,6 +79,14 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"longthread.cli.{_COMMANDS[cmd_name]}"), function)
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _COMMANDS))
+        for title, names in _GROUPS.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            summaries = (command.get_short_help_str(formatter.width - width - 4) for command in commands)
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), text) for name, text in zip(names, summaries, strict=True)])
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
@@ -88,7 +100,15 @@ class _Commands(click.Group):
             raise click.ClickException(f"Cannot use {fault.filename or 'a file'}: {fault.strerror}. {advice}") from None
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="longthread")
-def main() -> None:
-    """Keep a coding agent's session alive for months. Start with `longthread run claude`."""
+@click.pass_context
+def main(context: click.Context) -> None:
+    """Keep a coding agent's session alive for months. Start with `longthread run claude`.
+
+    With no command, it shows this project's state and the next step.
+    """
+    if not context.invoked_subcommand:
+        from longthread.cli.overview import print_overview
+
+        print_overview()

@@ -27,6 +27,7 @@ class _User:
     """Answers from the terminal, or from --yes. With neither, every answer is no."""
 
     says_yes: bool
+    wants_install: bool
 
     @property
     def is_asked(self) -> bool:
@@ -38,16 +39,26 @@ class _User:
         click.echo(f"{question} {'Yes.' if self.says_yes else 'Not without a terminal or --yes.'}")
         return self.says_yes
 
+    def agrees_to_install(self, question: str) -> bool:
+        """Another program's config is edited only on a yes to just that: neither Enter nor --yes will do."""
+        if self.is_asked and not self.wants_install:
+            return click.confirm(question, default=False)
+        click.echo(f"{question} {'Yes.' if self.wants_install else 'Not without --install.'}")
+        return self.wants_install
+
 
 @click.command()
-@click.option("--yes", "-y", is_flag=True, help="Accept every offer that costs no money, and ask nothing.")
+@click.option("--yes", "-y", is_flag=True, help="Import and download without asking. It edits no agent's config.")
+@click.option("--install", is_flag=True, help="Edit your agents' configs, so that they always go through longthread.")
 @click.option("--skip", multiple=True, type=click.Choice(list(_STEPS)), help="Leave out a step.")
 @click.option("--agent", "agents", multiple=True, type=click.Choice(AGENTS), help="Only this agent.")
 @click.option("--model", help="The background model, such as anthropic:claude-haiku-4-5 or agent:claude.")
 @click.option("--url", help="The model's base URL, if it is not the vendor's.")
 @click.option("--key-env", metavar="NAME", help="The variable that holds the model's key.")
 @click.option("--test", is_flag=True, help="Make one short, paid call to the model. If it fails, save nothing.")
-def setup(yes: bool, skip: tuple[str, ...], agents: tuple[str, ...], test: bool, **model_keys: str | None) -> None:
+def setup(
+    yes: bool, install: bool, skip: tuple[str, ...], agents: tuple[str, ...], test: bool, **model_keys: str | None
+) -> None:
     """Connect your agents, import their sessions and pick a model.
 
     Each step asks first, and what is already done is left as it is.
@@ -60,7 +71,7 @@ def setup(yes: bool, skip: tuple[str, ...], agents: tuple[str, ...], test: bool,
         raise click.UsageError("--skip model cannot go with --model or --test.")
     if choice:
         _check_choice(choice)
-    home, user, failed = Home.find(), _User(yes), []
+    home, user, failed = Home.find(), _User(yes, install), []
     load_config(home.config_file)
     steps = {
         "install": lambda: _install(home, user, agents),
@@ -78,7 +89,7 @@ def setup(yes: bool, skip: tuple[str, ...], agents: tuple[str, ...], test: bool,
         click.echo()
     if failed:
         raise UserError(f"These steps failed: {', '.join(failed)}. Mend the cause and run `longthread setup` again.")
-    click.echo("Start a connected agent as usual, or any other with `longthread run AGENT`.")
+    click.echo("Start an agent with `longthread run AGENT`, or as usual if you have connected it.")
 
 
 def _install(home: "Home", user: _User, only: tuple[str, ...]) -> None:
@@ -97,7 +108,7 @@ def _install(home: "Home", user: _User, only: tuple[str, ...]) -> None:
             installer = Installer(home, agent, os.environ)
             if installer.is_installed:
                 click.echo("It is already connected.")
-            elif user.agrees(f"Edit its config, so that {agent} always goes through longthread?"):
+            elif user.agrees_to_install(f"Edit its config, so that {agent} always goes through longthread?"):
                 for path in installer.install():
                     click.echo(harmless(f"Changed {path}"))
                 click.echo(f"To undo: longthread uninstall {agent}")
@@ -123,6 +134,8 @@ def _download(home: "Home", user: _User) -> None:
 
     if not (name := load_config(home.config_file).search.model):
         click.echo("It is switched off under [search].")
+    elif not model.can_run():
+        click.echo(model.NO_RUNTIME)
     elif model.is_on_disk(name):
         click.echo(f"{name} is already here.")
     elif user.agrees(f"Download {name}? It runs on this machine. Without it, search matches only words."):

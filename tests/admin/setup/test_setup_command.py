@@ -54,13 +54,27 @@ def test_without_a_terminal_it_only_looks(machine, home, downloads):
 def test_yes_does_all_that_is_free_and_twice_is_once(machine, home, downloads, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up")
     monkeypatch.setattr("longthread.admin.setup.model_offer.try_model", lambda *_: pytest.fail("called a model"))
-    said = cli("setup", "--yes")
+    said = cli("setup", "--yes", "--install")
     assert "Imported 2 messages" in said
     assert "anthropic:claude-haiku-4-5: about $1.25" in said
     assert home.token() in (machine / ".claude/settings.json").read_text()
     once = files(machine)
     assert "Nothing to import" in cli("setup", "--yes")
     assert (files(machine), len(downloads), home.config_file.exists()) == (once, 1, False)
+
+
+def test_yes_alone_edits_no_config_of_an_agent(machine):
+    before = files(machine)
+    assert "Not without --install" in cli("setup", "--yes")
+    assert files(machine) == before
+
+
+def test_where_no_model_can_run_nothing_is_downloaded_and_search_goes_by_words(machine, downloads, monkeypatch):
+    monkeypatch.setattr("longthread.knowledge.search.model.find_spec", lambda name: None)
+    assert "`embeddings` extra" in cli("setup", "--yes")
+    cli("memory", "add", "Releases are cut on Tuesdays.")
+    cli("index")
+    assert "Tuesdays" in cli("search", "releases") and not downloads
 
 
 def test_an_agent_that_can_only_be_run_is_still_imported(machine, project):
@@ -80,7 +94,7 @@ def test_a_step_that_fails_does_not_stop_the_others(machine, monkeypatch):
 
     monkeypatch.setattr("longthread.knowledge.search.model.download", fail)
     (machine / ".claude/settings.json").write_text("{")
-    assert "failed: install, embeddings" in cli("setup", "--yes", status=1)
+    assert "failed: install, embeddings" in cli("setup", "--yes", "--install", status=1)
     assert len(json.loads(cli("sessions", "--json"))) == 1
 
 

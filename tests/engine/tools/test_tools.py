@@ -162,3 +162,13 @@ def test_another_session_opens_only_within_the_project(rig, tool, tmp_path):
     rig.checkout = register_checkout(rig.database, tmp_path / "elsewhere")
     rig.play(rig.client(hint="stranger"), MORE)
     assert "has no session" in tool("ctx_expand", ref="m1", session=rig.sessions()[0].id, status=1)
+
+
+def test_the_first_block_opens_without_the_instructions_that_are_in_view(rig, tool):
+    first = User("<system-reminder>\nUse tabs everywhere.\n</system-reminder>\nPort the parser.")
+    client = rig.play(rig.client("anthropic", "main"), [first, Reply("Yes."), *conversation(1, 30)])
+    fold(rig, client)
+    assert "Use tabs everywhere." in rig.last.text
+    opened = tool("ctx_expand", ref="b1")
+    assert "Port the parser." in opened and "Use tabs" not in opened
+    assert "Use tabs everywhere." in tool("ctx_expand", ref="m1")

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from longthread.core.dialects.stored import message_of
 from longthread.core.folding.blocks import Block
 from longthread.core.folding.head import render_block
-from longthread.core.messages import Message, Text, plain_text
+from longthread.core.messages import Context, Message, Text, plain_text
 from longthread.core.refs import BlockRef, Span, list_refs, parse_ref, ref_name
 from longthread.errors import UserError
 from longthread.jsontext import dumps
@@ -85,7 +86,7 @@ def expand_on(branch: Branch, target: Span | BlockRef, *, is_own: bool = True) -
     """The same for an agent, which sees nothing of other branches, and nothing private of a session not its own."""
     text_of = plain_text if is_own else _public_text
     if isinstance(target, BlockRef):
-        return _open_block(branch.database, branch.session.id, branch.block(target), text_of)
+        return _open_block(branch.database, branch.session.id, branch.block(target), text_of, skips_preamble=True)
     if target.first != target.last:
         return _listing(branch.database, branch.session.id, branch.resolve(target), text_of)
     refs = [target.first] if branch.has_aside(target.first) else branch.resolve(target)
@@ -105,18 +106,36 @@ def _find_block(database: Database, session_id: str, target: BlockRef) -> Block:
     return block
 
 
-def _open_block(database: Database, session_id: str, block: Block, text_of: _TextOf = plain_text) -> Iterator[str]:
+def _open_block(
+    database: Database, session_id: str, block: Block, text_of: _TextOf = plain_text, *, skips_preamble: bool = False
+) -> Iterator[str]:
     if block.children:
         children = (folds.find_block(database, session_id, number) for number in block.children)
         # One that is tied to a later message may belong to another branch.
         late = [summary for summary in list_summaries(database, session_id) if summary.at == summary.last]
         texts = (render_block(child.with_latest(late)) + "\n" for child in children if child)
         return texts if text_of is plain_text else (without_private(text, pairs_only=True) for text in texts)
-    refs = journal.load_tree(database, session_id).branch(block.last, block.first - 1)
-    return _listing(database, session_id, refs, text_of)
+    tree = journal.load_tree(database, session_id)
+    refs = tree.branch(block.last, block.first - 1)
+    is_first = not any(map(tree.is_reply, islice(tree.lineage(refs[0]), 1, None)))
+    return _listing(database, session_id, refs, text_of, skips_preamble=skips_preamble and is_first)
 
 
-def _listing(database: Database, session_id: str, refs: Sequence[int], text_of: _TextOf = plain_text) -> Iterator[str]:
+def _listing(
+    database: Database,
+    session_id: str,
+    refs: Sequence[int],
+    text_of: _TextOf = plain_text,
+    *,
+    skips_preamble: bool = False,
+) -> Iterator[str]:
+    """The preamble is what the agent put before the first reply. Its model has that in every view."""
     for stored in journal.read(database, session_id, refs):
         message = message_of(stored)
-        yield f"--- {ref_name(stored.ref)} {message.speaker}\n{text_of(message)}\n"
+        text = text_of(message)
+        if skips_preamble := skips_preamble and message.role != "assistant":
+            rest = [part for part in message.parts if message.role == "user" and not isinstance(part, Context)]
+            if len(rest) < len(message.parts):
+                gap = f"[longthread: the agent's instructions are left out; {ref_name(stored.ref)} has them]"
+                text = f"{gap}\n{text_of(Message(message.role, tuple(rest)))}".rstrip()
+        yield f"--- {ref_name(stored.ref)} {message.speaker}\n{text}\n"
