@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, func, select
 
 from longthread.config.home import Home
 from longthread.errors import UserError
@@ -13,7 +13,7 @@ from longthread.store.database import Database
 from longthread.store.packing import storable
 from longthread.store.project_identity import identify, of_kind
 from longthread.store.projects import UNKNOWN, Checkout, register_checkout
-from longthread.store.regrouping import Moved, move_all, move_share, take_sides
+from longthread.store.regrouping import Moved, move_all, move_share, rename, take_sides
 from longthread.store.schema import checkouts, projects, sessions
 from longthread.store.schema.memory import memories
 
@@ -64,9 +64,7 @@ def name_project(database: Database, project_id: int, name: str) -> None:
     if not name.isprintable() or not 0 < len(name) <= _LONGEST_NAME or name.isdecimal():
         raise UserError(f"A project's name is one line of up to {_LONGEST_NAME} characters, and not just a number.")
     with database.write("projects") as connection:
-        if not database.is_team:
-            connection.execute(update(projects).filter_by(id=project_id).values(name=name))
-        elif not connection.scalar(select(func.longthread_rename(project_id, name))):
+        if not rename(connection, project_id, name):
             raise UserError("Others work in this project too. To name it, ask the team's administrator for a grant.")
 
 

@@ -22,10 +22,10 @@ _OPENING = 16  # messages
 _REMEMBERED = 1024  # sessions, and folders
 
 # Pi ends its prompt with the line, after the project's own instructions. The others state it before those.
-_LAST_LINE = re.compile(r"^Current working directory: (.+?)\s*\Z", re.MULTILINE)
+_LAST_LINE = re.compile(r"^Current working directory: (.++)\s*+\Z", re.MULTILINE)
 _ANY_LINE = re.compile(r"^[ \t]*(?:- )?(?:primary |current )?working directory: (.+)", re.MULTILINE | re.IGNORECASE)
 # In the user's role only a block that the agent wrote counts. Other text may be pasted from anywhere.
-_CODEX_BLOCK = re.compile(r"\s*<environment_context>.*?<cwd>(.+?)</cwd>", re.DOTALL)
+_CODEX_BLOCK = re.compile(r"\s*<environment_context>(?>.*?<cwd>)(.+?)</cwd>", re.DOTALL)
 _GEMINI_BLOCK = re.compile(r"<session_context>.*?\*\*Workspace Directories:\*\*\n +- ([^\n]+)", re.DOTALL)
 _CLAUDE_BLOCK = re.compile(r"\s*<system-reminder>\s*# Environment\b")
 

@@ -161,7 +161,7 @@ def _regroup(connection: Connection, identity: Identity, found: Recognition, sid
     new = found.project or _new_project(connection, identity)
     if not (sides.leaving or found.was_mixed):
         return new, ""
-    moved = move_share(connection, old, new, sides, withhold=found.was_mixed)
+    moved = move_share(connection, old, new, sides, was_mixed=found.was_mixed)
     project_marks.put_marks(connection, new, [mark for each in sides.leaving.values() for mark in each.marks()])
     if is_alone:
         return new, ""

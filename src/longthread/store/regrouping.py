@@ -11,13 +11,13 @@ from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, column, delete, insert, select, table, update
+from sqlalchemy import Connection, column, delete, func, insert, select, table, update
 
 from longthread.store import memories
 from longthread.store.memories import Cause, Memory
 from longthread.store.packing import pack_value, unpack_value
 from longthread.store.project_identity import Identity, identify
-from longthread.store.schema import checkouts, sessions
+from longthread.store.schema import checkouts, projects, sessions
 from longthread.store.schema.imports import unrecorded
 from longthread.store.schema.memory import memories as memory_rows
 from longthread.store.schema.memory import memory_changes, notes
@@ -59,8 +59,13 @@ def take_sides(connection: Connection, project_id: int, leaves: Callable[[Identi
     return Sides(leaving, {path: known[path] for path in known.keys() - leaving.keys()}, paths - known.keys())
 
 
-def move_share(connection: Connection, old: int, new: int, sides: Sides, *, withhold: bool = False) -> Moved:
-    """With `withhold`, a private memory of unknown provenance is sent to neither side until the user has placed it."""
+def move_share(connection: Connection, old: int, new: int, sides: Sides, *, was_mixed: bool = False) -> Moved:
+    """`was_mixed` means that the sides were never meant to share.
+
+    A memory from before one side existed is then the other's, and a private one of unknown provenance is sent to
+    neither until the user has placed it.
+    """
+    leaving_since, staying_since = (_since(connection, side) for side in (sides.leaving, sides.staying))
     of_project = select(sessions.c.id, sessions.c.directory).where(sessions.c.project_id == old)
     folders = {row.id: row.directory for row in connection.execute(of_project)}
     leaves_with, stays_with = _holder(sides.leaving.values()), _holder(sides.staying.values())
@@ -72,10 +77,13 @@ def move_share(connection: Connection, old: int, new: int, sides: Sides, *, with
         if not (leaves or stays) and commits:
             leaves, stays = any(map(leaves_with, commits)), any(map(stays_with, commits))
             leaves, stays = leaves and not stays, stays and not leaves
+        if not (leaves or stays) and was_mixed and not sides.gone:
+            leaves = leaving_since <= memory.created_at < staying_since
+            stays = staying_since <= memory.created_at < leaving_since
         if leaves and not stays and not memories.is_anothers(connection, memory):
             moved.memories += _move_memory(connection, memory, new)
         elif leaves or not stays:
-            if withhold and not (leaves or memory.shareable) and memory.status == "active":
+            if was_mixed and not (leaves or memory.shareable) and memory.status == "active":
                 memory = memories.write(connection, replace(memory, status="archived"), Cause("split", _UNSURE))
                 moved.withheld += 1
             moved.copied += _copy_memory(connection, memory, new)
@@ -84,7 +92,18 @@ def move_share(connection: Connection, old: int, new: int, sides: Sides, *, with
     for note in connection.execute(loose).mappings().all():
         if note["text"] not in there:
             connection.execute(insert(notes), {name: note[name] for name in note if name != "id"} | {"project_id": new})
+    name = connection.scalar(select(projects.c.name).filter_by(id=old))
+    names = sorted({each.name for each in sides.staying.values()})
+    if names and name not in names and any(name == each.name for each in sides.leaving.values()):
+        rename(connection, old, names[0])  # it was named after the folder that has left
     return moved
+
+
+def rename(connection: Connection, project_id: int, name: str) -> bool:
+    """False if it is a team's, and not this member's to name."""
+    if is_postgres(connection):
+        return bool(connection.scalar(select(func.longthread_rename(project_id, name))))
+    return bool(connection.execute(update(projects).filter_by(id=project_id).values(name=name)).rowcount)
 
 
 def move_all(connection: Connection, old: int, new: int, folders: Collection[str]) -> Moved:
@@ -118,6 +137,12 @@ def _move_sessions(connection: Connection, old: int, new: int, folders: Collecti
     connection.execute(there.values(project_id=new))
     renew_sessions(connection, which)
     return connection.execute(update(sessions).where(which).values(project_id=new)).rowcount
+
+
+def _since(connection: Connection, side: dict[str, Identity]) -> float:
+    """When its first repository was made, or its first session began, since it may have been cloned anew."""
+    began = connection.scalars(select(sessions.c.created_at).where(sessions.c.directory.in_(list(side))))
+    return min([*began, *(identity.born / 1e9 for identity in side.values())], default=0)
 
 
 def _holder(identities: Collection[Identity]) -> Callable[[str], bool]:

@@ -7,6 +7,7 @@ import time
 import pytest
 from sqlalchemy import delete, select, update
 
+from longthread.admin.projects import list_projects
 from longthread.knowledge.memory.adding import add_memories
 from longthread.knowledge.memory.draft import Draft
 from longthread.store import project_marks
@@ -134,6 +135,15 @@ def test_an_older_store_comes_apart_and_loses_nothing(clone, store, database, fi
         assert store.memories(each) == {f"Learned in {name}.", f"Anchored in {name}.", "By hand."}
         assert store.memories(each, "archived") == {"Private."}
     assert store.sessions(clone("again", "globex")) == {"globex"}
+
+
+def test_a_memory_from_before_the_second_client_stays_the_firsts(clone, store, database):
+    store.add(acme := clone("acme", "acme"), "Acme pays 40 a seat.")
+    time.sleep(0.02)  # a file's time lags the clock by a tick
+    store.project(globex := clone("globex", "globex"))
+    store.mix(acme, globex)
+    assert (store.memories(acme), store.memories(globex)) == ({"Acme pays 40 a seat."}, set())
+    assert {each.id: each.name for each in list_projects(database)}[store.project(globex)] == "globex"
 
 
 def test_the_user_names_joins_and_splits(clone, store, memory, monkeypatch):
