@@ -31,7 +31,7 @@ def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> Non
     """`added`: the new steps of the branch of `head`."""
     if any(live.tree.is_reply(ref) for ref, _ in added):
         _follow_a_translation(live, head, added)
-    elif added:  # a retry or rewind brings no reply that we have not seen
+    if added:
         _follow_a_rewind(live, head, added)
 
 
@@ -45,10 +45,12 @@ def _follow_a_rewind(live: LiveSession, head: int, added: Sequence[Entry]) -> No
 
     latest = {(each.kind, each.text): each for each in live.controls if each.kind in ("pin", "fold")}
     for control in latest.values():
-        if control.at == head or any(tree.children(control.at)) or request_of(control.at) != request_of(live.tip):
+        if control.at >= added[0].ref or any(tree.children(control.at)):
+            continue
+        if request_of(control.at) != request_of(live.tip):
             continue
         if request_of(parent) == request_of(control.at) or tree.leads_to(parent, control.at):
-            live.copy_control(control, added[0].ref)
+            live.copy_control(control, max((ref for ref, each in added if each.role == "user"), default=head))
 
 
 def _follow_a_translation(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
