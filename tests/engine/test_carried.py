@@ -293,6 +293,17 @@ def test_a_tool_that_a_system_message_loaded_stays_only_while_it_is_declared(rig
     client.send(User("Without it."))
 
 
+@pytest.mark.parametrize("dialect", ["chat", "responses"])
+@pytest.mark.parametrize("takes_breakpoints", [False, True])
+def test_with_breakpoints_a_fold_reads_the_last_folds_past_from_the_cache(tmp_path, dialect, takes_breakpoints):
+    with Rig(tmp_path, window=40_000, caches_at_breakpoints=True) as rig:
+        client = rig.client(dialect, extra={"prompt_cache_options": {"ttl": "30m"}} if takes_breakpoints else {})
+        client.send(User("The rules are these. " * 250))
+        for _ in range(2):
+            fold(rig, client)
+        assert (rig.last.usage.cache_read > 1_000) == takes_breakpoints
+
+
 def test_references_are_folded_like_the_items_they_stand_for(rig):
     client = rig.client("responses", extra={"store": True})
     rig.playback.reply = Reply("The cause is the stale index.", reasoning="Hm.")

@@ -9,6 +9,7 @@ from longthread.evaluation.simulator.request import Part, Request, chain
 
 LOOK_BACK = 20  # positions that an Anthropic mark searches for an earlier write
 PREFIX_STEP = 128  # OpenAI reports cached tokens in multiples of this
+BREAKPOINTS_SEARCHED = 80
 HOUR = 3600.0
 HOUR_WRITE = 2.0
 
@@ -36,6 +37,9 @@ class Model:
     max_images: int | None = None  # Anthropic's vision guide: past 20 images, each has to be smaller
     cuts_silently: bool = False  # Ollama drops the oldest messages of a long prompt, and only its usage shows that
     overflow_words: str = ""  # in place of the dialect's usual ones
+    caches_at_breakpoints: bool = (
+        False  # openai SDK, `PromptCacheOptions`: from GPT-5.6, only there and at a prompt's end
+    )
     passes: int = 1  # anthropic SDK, `BetaUsage.iterations`: a server tool reads the prompt again, and usage is the sum
 
     def takes_system_messages(self, name: str) -> bool:
@@ -81,6 +85,8 @@ class Till:
         prefixes = list(accumulate(request.digests, chain, initial=request.model.encode(errors="replace")))[1:]
         if by_marks:
             read, written, write_cost = self._by_marks(request.parts, prefixes, totals)
+        elif model.caches_at_breakpoints:
+            read, written, write_cost = self._by_breakpoints(request, prefixes, totals)
         else:
             read, written, write_cost = self._by_prefix(prefixes, totals, _life(request) or model.cache_ttl)
         weighted = read * model.cache_read + write_cost + totals[-1] - read - written
@@ -103,6 +109,22 @@ class Till:
             cost += max(0, totals[mark] - cached) * price
             cached = max(cached, totals[mark])
         return read, cached - read, cost
+
+    def _by_breakpoints(self, request: Request, prefixes: list[bytes], totals: list[int]) -> tuple[int, int, float]:
+        """The latest four are written. A request looks at its own breakpoints, and where earlier prompts ended."""
+        model, now = self._model, self._clock()
+        marks = [at for at, part in enumerate(request.parts) if part.mark]
+        keys = {at: [prefixes[at]] for at in marks[-BREAKPOINTS_SEARCHED:]}
+        if (request.json.get("prompt_cache_options") or {}).get("mode") != "explicit":
+            keys = {at: [*keys.get(at, []), prefix + b"end"] for at, prefix in enumerate(prefixes)}
+            marks = sorted({*marks, len(prefixes) - 1})
+        hits = (at for at, each in keys.items() if any(self._expiry.get(key, -math.inf) > now for key in each))
+        read = max((totals[at] for at in hits), default=0)
+        marks = [at for at in marks[-4:] if totals[at] >= model.min_cached_tokens]
+        for at in marks:
+            self._keep(keys[at][0], now + (_life(request) or model.cache_ttl))
+        written = max(totals[marks[-1]] - read, 0) if marks else 0
+        return read, written, written * model.cache_write
 
     def _by_prefix(self, prefixes: list[bytes], totals: list[int], life: float) -> tuple[int, int, float]:
         model, now = self._model, self._clock()

@@ -31,7 +31,7 @@ def parse(body: Json, model: Model) -> Request:
     tools = body.get("tools") or []
     parts = [Part("tools", "system", as_text(tool), tool) for tool in tools]
     for index, message in enumerate(body["messages"]):
-        parts += _parts(message, index)
+        parts += by_block(list(_parts(message, index)), message, model)
     _check_pairs(body["messages"])
     history = list(dropwhile(lambda message: message["role"] == "system", body["messages"]))
     if not model.takes_system_messages(body["model"]) and any(message["role"] == "system" for message in history):
@@ -65,6 +65,18 @@ def _parts(message: Json, index: int) -> Iterator[Part]:
             yield Part("other", role, as_text(block), block)
     for call in calls or []:
         yield Part("call", role, call["function"]["arguments"], call, call["id"], call["function"]["name"])
+
+
+def by_block(parts: list[Part], message: Json, model: Model) -> list[Part]:
+    """Where the cache goes by breakpoints, each text block of a plain message is a part, and may carry one."""
+    content = message.get("content")
+    blocks: list[Json] = [{"text": content}] if isinstance(content, str) else content or []
+    is_plain = [part.kind for part in parts] == ["text"] and blocks and all("text" in block for block in blocks)
+    if not (model.caches_at_breakpoints and is_plain):
+        return parts
+    marks = ((block.get("prompt_cache_breakpoint") or {}).get("mode") for block in blocks)
+    texts = (block["text"] for block in blocks)
+    return [Part("text", parts[0].role, text, text, mark=mark) for text, mark in zip(texts, marks, strict=True)]
 
 
 def _check_pairs(messages: list[Json]) -> None:

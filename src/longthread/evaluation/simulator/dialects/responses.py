@@ -45,7 +45,7 @@ def parse(body: Json, model: Model) -> Request:
     parts = [Part("tools", "system", as_text(tool), tool) for tool in tools if not tool.get("defer_loading")]
     if instructions := body.get("instructions"):
         parts.append(Part("text", "system", instructions, instructions))
-    history = [_part(item) for item in items]
+    history = [part for item in items for part in chat.by_block([_part(item)], item, model)]
     if repeated := [name for name, count in Counter(item.get("id") for item in items).items() if name and count > 1]:
         raise Refusal(f"Duplicate item found with id {repeated[0]}. Ids must be unique.")
     if not body.get("previous_response_id"):  # otherwise the calls are in a history that only the provider holds
