@@ -7,7 +7,7 @@ from longthread.core.text import one_line
 from longthread.knowledge.memory.adding import Added
 from longthread.knowledge.memory.changes import changed_fields
 from longthread.knowledge.memory.differences import diff_lines, headline, in_brief, place_of
-from longthread.knowledge.memory.standing import NO_ANCHOR, Standing
+from longthread.knowledge.memory.standing import NO_ANCHOR, OUT_OF_REACH, Standing
 from longthread.store.memories import Anchor, Change, Memory
 from longthread.store.notes import Note
 
@@ -45,7 +45,8 @@ def labels(standing: Standing) -> str:
 def caveat(standing: Standing, *, with_changes: bool = True) -> str:
     """What a reader must know before relying on a memory, in one line. Empty if its code bears it out."""
     if standing.unchecked:
-        return "not checked" if standing.unchecked == NO_ANCHOR else f"not checked: {standing.unchecked}"
+        brief = {NO_ANCHOR: "not checked", OUT_OF_REACH: "not checked against your code"}
+        return brief.get(standing.unchecked, f"not checked: {standing.unchecked}")
     if not standing.doubts:
         return ""
     first, *others = standing.doubts

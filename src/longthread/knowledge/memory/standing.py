@@ -18,7 +18,7 @@ from longthread.store.projects import Checkout
 State = Literal["unmapped", "anchored", "independent", "doubtful"]
 
 NO_ANCHOR = "it is tied to no code"
-_OUT_OF_REACH = "your code is out of this server's reach"
+OUT_OF_REACH = "your code is out of this server's reach"
 _NO_TIME = "there was no time to search the code"
 _SURELY_QUICK, _CHARACTERS_A_SECOND = 20_000, 1_000_000  # to compare by tokens
 
@@ -58,7 +58,7 @@ def active_memories(database: Database, checkout: Checkout, limit: int | None = 
 def standings(checkout: Checkout, memories: Iterable[Memory], patience: float = 60) -> list[Standing]:
     """Only a changed file is parsed. Git looks for what is missing or said to be absent, for `patience` seconds."""
     if not checkout.path:
-        return [_unchecked(memory, _OUT_OF_REACH) for memory in memories]
+        return [_unchecked(memory, OUT_OF_REACH) for memory in memories]
     tree = WorkingTree(Path(checkout.path), patience)
     return [standing(tree, memory) for memory in memories]
 
