@@ -32,7 +32,9 @@ def random_shape(dice, dialect, turns):
     running = [turn.starts for turn in turns if isinstance(turn, Shape) and turn.dialect == dialect and turn.starts]
     call_id = dice.choice(running) if running else ""
     choices = _SHAPES[dialect](mark, call_id)
-    kind = dice.choice([kind for kind in choices if call_id or kind != "late result"])
+    # Few calls outlive the agent's compactions and changes of provider, so those that do are made the most of.
+    weights = {"async call": 2, "late result": 5 if call_id else 0}
+    (kind,) = dice.choices(list(choices), [weights.get(kind, 1) for kind in choices])
     ids = {"async call": {"starts": mark}, "late result": {"answers": call_id}}.get(kind, {})
     return Shape(IN_ANOTHER_API, dialect=dialect, items=tuple(choices[kind]), kind=kind, mark=mark, **ids)
 
