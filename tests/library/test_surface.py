@@ -40,8 +40,8 @@ CALLS = [
     "longthread.library.pydantic_ai.toolset(session)",
 ]
 FIELDS = {
-    "Hit": ["kind", "session", "ref", "text", "score"],
-    "Memory": ["id", "text", "state", "files"],
+    "Hit": ["kind", "session", "ref", "text", "score", "caveat"],
+    "Memory": ["id", "text", "state", "files", "checked"],
     "ToolResult": ["text", "is_error", "images"],
 }
 
