@@ -12,7 +12,7 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _COMMENT = r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 _GAP = rf"(?:\s|{_COMMENT})*+"
 _NOT_JSON = re.compile(rf"({_STRING})|{_COMMENT}|,(?={_GAP}[\]}}])")
-_TOKEN = re.compile(rf"{_GAP}({_STRING}|[\[\]{{}}:,]|[^\s\[\]{{}}:,/]+)")
+_TOKEN = re.compile(rf"{_GAP}({_STRING}|[\[\]{{}}:,]|[^\s\[\]{{}}:,/]+|\Z)")
 _COMMA = re.compile(rf"{_GAP},")
 _REST_OF_LINE = re.compile(rf"(?:[ \t]*(?:{_COMMENT}))*")
 _INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
@@ -39,7 +39,7 @@ def _blanked(found: re.Match[str]) -> str:
 
 def put(text: str, keys: Keys, value: object) -> str:
     """All keys but the last must exist. An index just past the end of a list appends."""
-    if not _TOKEN.match(text):
+    if re.fullmatch(_GAP, text):
         text += "\n{}\n" if text.strip() else "{}\n"
     parent = _find(text, keys[:-1])
     if old := parent.members.get(keys[-1]):

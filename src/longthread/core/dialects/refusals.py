@@ -54,7 +54,7 @@ _FIGURES = [
         r"length is (?P<window>\d{1,12}+).{0,400}?"
         r"\((?P<tokens>\d{1,12}+) in the messages, (?P<reply>\d{1,12}+) in the completion",
         r"length is (?P<window>\d{1,12}+).{0,400}?requested (?P<reply>\d{1,12}+) output tokens",
-        r"length is (?P<window>\d{1,12}+).{0,400}?of text input.{0,400}?(?P<reply>\d{1,12}+) in the output",
+        r"length is (?P<window>\d{1,12}+)(?>.{0,400}?of text input).{0,400}?(?P<reply>\d{1,12}+) in the output",
         r"(?:context|prompt) length is (?:only )?(?P<window>\d{1,12}+)"
         r"(?:.{0,400}?(?:resulted in|contains|has) (?P<tokens>\d{1,12}+))?",
         r"count (?:of |\()(?P<tokens>\d{1,12}+)\)? exceeds the [a-z ]{1,80}\(?(?P<window>\d{1,12}+)",
