@@ -26,6 +26,7 @@ class Rig:
     def __init__(self, folder, window=16_000, settings=None, **model):
         """`window` is the provider's. The config gives the same one, unless `settings` says otherwise."""
         self.now = 1_000_000.0
+        self.host = ""  # the provider's
         self.playback = Playback()
         self.provider = Provider(self.playback, Model(window=window, **model), lambda: self.now)
         self.config = Config(models={"simulated": settings or ModelSettings(window=window)})
@@ -63,8 +64,11 @@ class Rig:
 
     def post(self, dialect, body, caller=Caller()):  # noqa: B008
         self.now += 1
-        incoming = Incoming(DIALECTS[dialect], body, self.checkout, "simulator", caller)
+        incoming = self.incoming(dialect, body, caller)
         return Exchange.prepare(self.engine, incoming, lambda: self.now).run(self.provider.transport(dialect))
+
+    def incoming(self, dialect, body, caller=Caller()):  # noqa: B008
+        return Incoming(DIALECTS[dialect], body, self.checkout, "simulator", caller, host=self.host)
 
     def play(self, client, turns):
         for _ in client.play(turns, self.playback):

@@ -45,7 +45,14 @@ class Forgotten(NamedTuple):
 def forget_sessions(home: Home, database: Database, doomed: Sequence[Session]) -> Forgotten:
     ids = {session.id for session in doomed}
     related = {each.id: each for session in doomed for each in store.related_sessions(database, session)}
-    removed, unclean = _everywhere(home, database, lambda each: store.purge_sessions(each, ids), ids)
+
+    def purge(each: Database) -> store.Removed:
+        readers = _erase_recaps(each, ids)
+        if each is database:  # their model may have repeated what it was shown
+            related.update((reader.id, reader) for reader in readers)
+        return store.purge_sessions(each, ids)
+
+    removed, unclean = _everywhere(home, database, purge, ids)
     related |= {each.id: each for each in erasure.sessions_holding(database, removed.texts)}
     return Forgotten(removed, [each for each in related.values() if each.id not in ids], unclean)
 
@@ -56,6 +63,7 @@ def forget_project(home: Home, database: Database, project_id: int) -> Forgotten
     fingerprints = store.fingerprints_of(database, [memory for memory in known if memory.scope == "project"])
 
     def purge(each: Database) -> store.Removed:
+        _erase_recaps(each, ids)  # a session that was shown them may have moved to another project
         if each is database:
             removed = store.purge_project(database, project_id)
             index.purge_project(home, database, project_id)
@@ -81,6 +89,12 @@ def forget_memories(home: Home, database: Database, doomed: Sequence[Memory]) ->
     sources = {source.session for memory in doomed for source in memory.sources}  # in whatever words
     holders |= {session.id: session for session in list_sessions(database, None) if session.id in sources}
     return Forgotten(removed, list(holders.values()), unclean)
+
+
+def _erase_recaps(database: Database, ids: Collection[str]) -> list[Session]:
+    """Gives the other sessions that opened with the recent work of these."""
+    others = (each for each in list_sessions(database, None) if each.id not in ids and each.role != "unknown")
+    return [each for each in others if erasure.erase_recaps(database, each.id, ids.__contains__)]
 
 
 def _everywhere(

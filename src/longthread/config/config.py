@@ -76,6 +76,11 @@ class MemorySettings(Struct, forbid_unknown_fields=True, frozen=True):
         Meta(ge=0, le=50_000),
         about("The budget for a session's opening, and never more than a twentieth of the window."),
     ] = 2_000
+    recent_work: Annotated[bool, about("Open a coding agent's session with the last few in the same checkout.")] = True
+    recent_work_tokens: Annotated[
+        int, Meta(ge=0, le=50_000), about("The budget for that, and never more than a twentieth of the window.")
+    ] = 1_200
+    from_agents: Annotated[bool, about("Take in what Claude Code, Codex and Gemini CLI save for themselves.")] = True
     hints: Annotated[bool, about("Add a short hint to a user's message that matches a memory or the folded past.")] = (
         True
     )

@@ -22,7 +22,7 @@ FILE_NAME = ".longthread.toml"
 _LARGEST = 16_000  # bytes
 _MOST_REPORTED = 10
 
-_MEMORY_SWITCHES = ("opening", "architecture", "most_read_files", "hints", "time_gaps")
+_MEMORY_SWITCHES = ("opening", "architecture", "most_read_files", "recent_work", "from_agents", "hints", "time_gaps")
 _SWITCHES = {*(("memory", name) for name in _MEMORY_SWITCHES), ("search", "commits")}
 _GUIDANCE = ("summaries", "guidance")
 ALLOWED = {*_SWITCHES, _GUIDANCE}

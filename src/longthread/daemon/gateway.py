@@ -61,7 +61,9 @@ class Gateway:
             with self._uploading():
                 as_sent, body = await self._read_body(request)
                 checkout = checkout or await asyncio.to_thread(self._locator.checkout_for, dialect, body, caller.hint)
-            incoming = Incoming(dialect, body, checkout, provider, caller, rest + mark + query, recorded=recorded)
+            incoming = Incoming(
+                dialect, body, checkout, provider, caller, rest + mark + query, recorded=recorded, host=url.host or ""
+            )
             relay = self._hidden_loop if offers_tools else self._relay
             return await relay.converse(request, url, incoming, as_sent)
         except (aiohttp.ClientError, TimeoutError) as fault:

@@ -16,10 +16,13 @@ from longthread.core.text import count_tokens
 from longthread.engine.earlier_reads import point_to_earlier_reads
 from longthread.engine.problems import Problems
 from longthread.engine.session import LiveSession
-from longthread.knowledge.history.additions import hint_tokens
+from longthread.knowledge.history.additions import hint_tokens, openings_in
 from longthread.knowledge.history.hints import hint, time_passed
-from longthread.knowledge.history.opening_context import OPENING_TAG, opening_context
+from longthread.knowledge.history.opening_context import opening_context
+from longthread.knowledge.history.recent_work import recent_work, render_recent_work
 from longthread.knowledge.search.hints import strong_matches
+from longthread.store import journal
+from longthread.store.projects import checkout_of
 
 MOST_HINT_TOKENS = 2_000  # in one view; a fold makes room for more
 
@@ -75,6 +78,29 @@ class Annotator:
             )
         return ""
 
+    def has_outdated_opening(self, head: int, *, has_tools: bool) -> bool:
+        """Whether a conversation that starts with the steps up to `head` would today be told something else."""
+        if self.config.folding.mode == "shadow":
+            return False
+        with self.problems.survived("A new conversation may have opened with old memories.", self.live.id):
+            stored = journal.annotations(self.live.database, self.live.id, after=0, through=head)
+            told = openings_in("\n".join(stored.get(ref, "") for ref in self.live.tree.branch(head)))
+            return told != self._opening(has_tools=has_tools)
+        return False
+
+    def _opening(self, *, has_tools: bool) -> list[str]:
+        return list(filter(None, [self.opening_context(with_files=True), self._recent_work(has_tools=has_tools)]))
+
+    def _recent_work(self, *, has_tools: bool) -> str:
+        database, session = self.live.database, self.live.session
+        if session.role == "main" and self.settings.recent_work:
+            with self.problems.survived("The recent work could not be read.", session.id):
+                checkout = checkout_of(session.project_id, session.directory)
+                works = recent_work(database, checkout, exposure=session.most_exposure, but=session.id)
+                tokens = min(self.settings.recent_work_tokens, self.window // _WINDOW_SHARE)
+                return render_recent_work(works, tokens, self.now, has_tools=has_tools)
+        return ""
+
     def _for_newest(self, newest: Entry, *, has_tools: bool) -> Iterator[str]:
         live = self.live
         active = live.fold_for(newest.ref)
@@ -85,9 +111,9 @@ class Annotator:
         if newest.message.results:
             yield from point_to_earlier_reads(live, newest, self.window // 8) if self.config.folds else ()
             return
-        if not (active.fold.through or any(map(live.tree.is_reply, tail)) or OPENING_TAG in in_view):
-            in_view += (opening := self.opening_context(with_files=True))
-            yield opening
+        if not (active.fold.through or any(map(live.tree.is_reply, tail)) or openings_in(in_view)):
+            yield from (opening := self._opening(has_tools=has_tools))
+            in_view += "".join(opening)
         left = MOST_HINT_TOKENS - hint_tokens(in_view)
         for text in filter(None, self._hints(newest, active.fold, tail, in_view, has_tools=has_tools)):
             if (size := count_tokens(text)) <= left:

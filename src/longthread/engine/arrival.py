@@ -8,6 +8,7 @@ from sqlalchemy.exc import DBAPIError
 from longthread.core.agents.headers import Caller, Purpose
 from longthread.core.dialects.dialect import Dialect
 from longthread.core.dialects.request import BadRequest, Request, split
+from longthread.core.exposure import exposure_of
 from longthread.core.journal.alignment import Path, Trace, root_of
 from longthread.core.journal.compaction_marker import resume_point
 from longthread.core.messages import Message
@@ -31,6 +32,8 @@ class Incoming:
     provider: str
     caller: Caller = field(default_factory=Caller)
     path: str = field(default="", repr=False)  # below the provider's URL, with its query, in which a key may be
+    recorded: bool = True  # False if the agent was started with --no-record
+    host: str = ""  # the provider's, if it is known
 
     def __post_init__(self) -> None:
         """The route can say what a request is for, whatever its headers do."""
@@ -39,8 +42,6 @@ class Incoming:
             self.caller = replace(self.caller, purpose=Purpose.SIDE)
         elif dialect.compact_route and dialect.compact_route.search(route):
             self.caller = replace(self.caller, purpose=Purpose.PROVIDER_COMPACTION)
-
-    recorded: bool = True  # False if the agent was started with --no-record
 
 
 @dataclass
@@ -100,7 +101,7 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
         return arrival
     if caller.purpose is Purpose.SIDE and not _carries_the_history(incoming, registry, traces):
         return None
-    live = registry.session_for(checkout, caller, messages, traces, now)
+    live = registry.session_for(checkout, caller, messages, traces, exposure_of(incoming.host, request.model), now)
     return Arrival(live, request, Preamble.of(messages), messages, traces)
 
 

@@ -12,6 +12,7 @@ from longthread.core.dialects.answers import write_answer
 from longthread.core.dialects.dialect import Answer
 from longthread.core.dialects.refusals import BrokenReasoning, Refusal, Unexplained
 from longthread.core.dialects.request import split
+from longthread.core.exposure import exposure_of
 from longthread.core.folding.controls import Control
 from longthread.core.journal.alignment import Path
 from longthread.core.journal.compaction_marker import Marker
@@ -22,6 +23,7 @@ from longthread.engine.arrival import Arrival, Incoming, arrive
 from longthread.engine.attempt import Attempt, Managed
 from longthread.engine.compaction import focus_of, write_summary
 from longthread.engine.cures import cure
+from longthread.engine.exposure import note_exposure
 from longthread.engine.folding import Folder
 from longthread.engine.lessons import Lessons
 from longthread.engine.limits import Limits, limits_for
@@ -161,6 +163,9 @@ class Engine:
 
     def _arrive(self, incoming: Incoming, now: float) -> Arrival | None:
         arrival = arrive(incoming, self._registry, now)
+        if arrival:
+            with self.problems.survived("A change of provider is not recorded.", arrival.live.id):
+                note_exposure(self.database, arrival.live.session, *exposure_of(incoming.host, arrival.request.model))
         if arrival and not self._refresh(arrival.live):
             self.held.forget(arrival.live)
             if arrival := arrive(incoming, self._registry, now):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from longthread.core.dialects.request import Request
 from longthread.core.journal.alignment import Aligner, Path, Trace
-from longthread.core.journal.tree import Node
+from longthread.core.journal.matching import find_routes
+from longthread.core.journal.tree import ROOT, Node
 from longthread.core.messages import Entry, Message, Unknown
 from longthread.engine.annotations import Annotator
 from longthread.engine.compaction import without_summary
@@ -58,7 +59,7 @@ class Placement:
     ) -> None:
         """These are the messages beyond the path so far."""
         offset, aligner = len(self.path), Aligner(self.live.tree, self.path)
-        aligner.extend(traces)
+        aligner.extend(traces, as_new=self._starts_afresh(traces, annotator))
         self.contested = aligner.contested
         answered = offset + max((at for at, trace in enumerate(traces) if trace.role == "assistant"), default=-1)
         steps = {index: Entry(node.ref, messages[index - offset]) for index, node in aligner.added if not node.aside}
@@ -68,6 +69,18 @@ class Placement:
         unanswered = [each for index, each in steps.items() if index > answered and _takes_text(each.message, by_code)]
         self._add(aligner.added, annotator.write(unanswered, has_tools=self.has_tools), now)
         self.live.move_tip(self.path.head)
+
+    def _starts_afresh(self, traces: Sequence[Trace], annotator: Annotator) -> bool:
+        """With no session header, a new conversation can open just as an old one did, which was told other memories.
+
+        It then gets a branch of its own. A request that has had no answer yet is a retry, and keeps its view.
+        """
+        tree = self.live.tree
+        if self.live.session.hint or self.path.head or any(trace.role == "assistant" for trace in traces):
+            return False
+        known = find_routes(tree, ROOT, traces, may_be_rewritten=False)[0]
+        is_answered = known.length == len(traces) and any(map(tree.is_reply, tree.children(known.head)))
+        return is_answered and annotator.has_outdated_opening(known.head, has_tools=self.has_tools)
 
     def add_reply(self, items: list[JsonObject], now: float) -> None:
         dialect, path = self.request.dialect, self.path.start(len(self.path))

@@ -46,7 +46,13 @@ class Registry:
         ]
 
     def session_for(
-        self, checkout: Checkout, caller: Caller, messages: Sequence[Message], traces: Sequence[Trace], now: float
+        self,
+        checkout: Checkout,
+        caller: Caller,
+        messages: Sequence[Message],
+        traces: Sequence[Trace],
+        exposure: tuple[int, int],
+        now: float,
     ) -> LiveSession:
         """A session is known by its project, the agent's name for it, and how it opens."""
         root = root_of(traces)
@@ -65,6 +71,9 @@ class Registry:
                 forked_from=None,
                 created_at=now,
                 updated_at=now,
+                role=caller.role,
+                least_exposure=exposure[0],
+                most_exposure=exposure[1],
             )
             parents = self._kin(session) if any(trace.is_reply for trace in traces) else ()
             return self._load(sessions.create_session(self._database, session, self._inheritance(parents, traces)))
@@ -105,7 +114,15 @@ class Registry:
                 chain([(parent, self._tree(parent))], parents), traces, marker.ref, messages
             )
             fork = replace(
-                parent, id=sessions.new_session_id(), hint=caller.hint, created_at=now, updated_at=now, tip=marker.ref
+                parent,
+                id=sessions.new_session_id(),
+                hint=caller.hint,
+                created_at=now,
+                updated_at=now,
+                tip=marker.ref,
+                role=caller.role,
+                handed_over_at=0,
+                own_root=0,
             )
             return self._load(sessions.create_session(self._database, fork, inheritance))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import httpx2
 
-from longthread.core.agents.headers import read_caller
+from longthread.core.agents.headers import Caller, read_caller
 from longthread.core.dialects.compression import decompress, readable_encodings
 from longthread.core.dialects.dialect import Dialect
 from longthread.core.dialects.request import BadRequest
@@ -20,20 +20,21 @@ class SdkCall:
     exchange: Exchange
 
     def __init__(
-        self, runtime: Runtime, checkout: Checkout, name: str, dialect: Dialect, given: httpx2.Request
+        self, runtime: Runtime, checkout: Checkout, caller: Caller, dialect: Dialect, given: httpx2.Request
     ) -> None:
-        self._runtime, self._checkout, self._name, self._dialect, self._given = runtime, checkout, name, dialect, given
+        self._runtime, self._checkout, self._caller = runtime, checkout, caller
+        self._dialect, self._given = dialect, given
 
     def begin(self) -> httpx2.Response | None:
         """Make the view. If this gives a response, nothing goes to the provider."""
         given = self._given
-        caller = replace(read_caller(given.headers), hint=self._name)
+        caller = replace(read_caller(given.headers), hint=self._caller.hint, role=self._caller.role)
         try:
             limit = self._runtime.engine.config.max_body_mib << 20
             body = decompress(given.content, given.headers.get("Content-Encoding", ""), limit)
             host, path = given.url.netloc.decode(), given.url.raw_path.decode()
             self.exchange = self._runtime.prepare(
-                Incoming(self._dialect, body, self._checkout, host, caller, path=path)
+                Incoming(self._dialect, body, self._checkout, host, caller, path=path, host=given.url.host)
             )
         except BadRequest as fault:  # raised, it would reach the caller as a connection error, after retries
             error = fault.error or self._dialect.error(fault.status, f"longthread: {fault}")

@@ -40,16 +40,18 @@ _LONGEST_NAME = 200
 class Session:
     """One conversation in a project. The same name and history resume it, in any process.
 
-    It is cheap to make, safe to share between threads, and needs no closing.
+    It is cheap to make, safe to share between threads, and needs no closing. With `recent_work` it is treated as a
+    coding agent's: it opens with the last few sessions in its folder, and is among them for the next.
     """
 
-    def __init__(self, name: str, project: str | os.PathLike[str] = ".") -> None:
+    def __init__(self, name: str, project: str | os.PathLike[str] = ".", *, recent_work: bool = False) -> None:
         if not (isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
             raise UserError(f"A session's name must be one line of text, of 1 to {_LONGEST_NAME} characters.")
         _check_type("project", project, str | os.PathLike, "a folder's path")
         if not os.path.isdir(folder := os.path.expanduser(Path(project))):  # noqa: PTH111, PTH112 (these never raise)
             raise UserError(f"There is no folder {folder!r}. Give the project's folder as `project`.")
         self._name, self._runtime = name, shared_runtime()
+        self._caller = Caller(name, "python", role="main" if recent_work else "script")
         self._database = self._runtime.database
         with self._runtime.faults_explained():
             self._checkout = register_checkout(self._database, Path(folder))
@@ -67,7 +69,7 @@ class Session:
 
     def prepare(self, dialect: DialectName, /, **arguments: Any) -> View:
         """Store the new messages among the keyword arguments of an SDK call, and give those to send instead."""
-        return prepare_view(self._runtime, self._checkout, Caller(self._name, "python"), _dialect(dialect), arguments)
+        return prepare_view(self._runtime, self._checkout, self._caller, _dialect(dialect), arguments)
 
     def tools(self, dialect: DialectName) -> list[Any]:
         """The `ctx_*` tools, as entries for a request's `tools`."""
@@ -134,7 +136,7 @@ class Session:
             work_until_idle(home, self._database, HANDLERS, idle_seconds=0)
 
     def _calls(self) -> NewCall:
-        return partial(SdkCall, self._runtime, self._checkout, self._name)
+        return partial(SdkCall, self._runtime, self._checkout, self._caller)
 
     def _as_they_stand(self, stored: Iterable[StoredMemory]) -> list[Memory]:
         return [

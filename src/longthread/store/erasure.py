@@ -1,4 +1,4 @@
-"""Taking purged memories and notes out of the sessions to which they were shown.
+"""Taking purged memories, notes and sessions out of the sessions to which they were shown.
 
 What we added to a session is rewritten: annotations, folds, hidden turns and the last view. The messages themselves
 never are, so a session in which the text was said can only be named.
@@ -6,7 +6,7 @@ never are, so a session in which the text was said can only be named.
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 
 from sqlalchemy import Column, Connection, delete, select, update
@@ -29,6 +29,10 @@ _PURGED = "[purged]"
 _SHORTEST_WORD = 24  # bytes
 # A line of a memory or a note, as the opening context and hints write it, inside a JSON string.
 _ENTRY = re.compile(rb'(?<!\\)\\n- \[(?:note )?\d++\] ((?:[^"\\]++|\\[^n])*+)')
+# Another session's entry in the recent work, inside a JSON string. Its text cannot hold our tags.
+_RECAP = re.compile(
+    rb'\\n<longthread-session id=\\"(\w++)\\"(?:[^<"\\]++|\\.|<(?!/?longthread))*+</longthread-session>'
+)
 _REMARK = re.compile(r" \(|$")
 _OWN_WORDS = messages.c.body, wishes.c.text, summaries.c.text, summary_drafts.c.text, blocks.c.body
 
@@ -47,6 +51,20 @@ def erase_texts(database: Database, texts: Collection[str]) -> None:
     with database.write() as connection:
         for text in _telling(texts):
             _erase_in_records(connection, text, is_team=database.is_team)
+
+
+def erase_recaps(database: Database, session_id: str, is_unwanted: Callable[[str], bool]) -> bool:
+    """Take other sessions, chosen by their ids, out of the recent work that this one was shown. True if it had any."""
+
+    def edit(body: bytes) -> bytes:
+        return _RECAP.sub(lambda entry: b"" if is_unwanted(entry[1].decode()) else entry[0], body)
+
+    changes = {column: dict(_edited(database, column, session_id, edit)) for column in (messages.c.rider, views.c.body)}
+    if is_changed := any(changes.values()):
+        with database.write() as connection:
+            renew_sessions(connection, sessions.c.id == session_id)
+            _rewrite(connection, session_id, changes)
+    return is_changed
 
 
 def sessions_holding(database: Database, texts: Collection[str]) -> list[Session]:
@@ -78,11 +96,15 @@ def _erase_in_session(database: Database, session_id: str, texts: Collection[str
     with database.write() as connection:
         renew_sessions(connection, sessions.c.id == session_id)
         changes[folds.BODY] = changes[folds.BODY] and folds.edited_bodies(database, session_id, without_entries)
-        for column, bodies in changes.items():
-            for old, new in bodies.items():
-                rows = update(column.table).where(column.table.c.session_id == session_id, column == old)
-                connection.execute(rows.values({column: new}))
-        connection.execute(update(requests).filter_by(session_id=session_id).values(difference=None))  # excerpts
+        _rewrite(connection, session_id, changes)
+
+
+def _rewrite(connection: Connection, session_id: str, changes: Mapping[Column[bytes], Mapping[bytes, bytes]]) -> None:
+    for column, bodies in changes.items():
+        for old, new in bodies.items():
+            rows = update(column.table).where(column.table.c.session_id == session_id, column == old)
+            connection.execute(rows.values({column: new}))
+    connection.execute(update(requests).filter_by(session_id=session_id).values(difference=None))  # excerpts
 
 
 def _erase_in_records(connection: Connection, text: str, *, is_team: bool) -> None:

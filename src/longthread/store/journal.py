@@ -107,6 +107,32 @@ def extend_tree(database: Database, session_id: str, tree: Tree) -> None:
                 tree.add(Node(*row))
 
 
+def way_to(database: Database, session_id: str, head: int, start: int, most: int) -> list[int]:
+    """`head` and its ancestors down to the first that is not after `start`, oldest first, without loading the tree.
+
+    Only the `most` refs up to `head` are looked at, so the way may begin later.
+    """
+    floor = max(start, head - most)
+    wanted = messages.c.session_id == session_id, messages.c.ref > floor, messages.c.ref <= head
+    with database.read() as connection:
+        parents = {
+            row.ref: row.parent for row in connection.execute(select(messages.c.ref, messages.c.parent).where(*wanted))
+        }
+    way = [head]
+    while way[-1] in parents:
+        way.append(parents[way[-1]])
+    return way[::-1]
+
+
+def last_reply_start(database: Database, session_id: str, way: Sequence[int]) -> int:
+    """The position in a run of steps at which its last reply begins, or 0. A reply may be several messages."""
+    wanted = messages.c.session_id == session_id, messages.c.ref.in_(way[-_BATCH:]), messages.c.reply
+    with database.read() as connection:
+        replies = set(connection.scalars(select(messages.c.ref).where(*wanted)))
+    starts = (at for at in range(len(way) - 1, 0, -1) if way[at] in replies and way[at - 1] not in replies)
+    return next(starts, 0)
+
+
 def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[StoredMessage]:
     """Those of the refs that exist. They are given in ascending order.
 
@@ -144,8 +170,9 @@ def add_checksums(database: Database) -> None:
                     connection.execute(update(messages).filter_by(id=key, body=body).values(body=with_checksum(body)))
 
 
-def annotations(database: Database, session_id: str, after: int) -> dict[int, str]:
-    wanted = messages.c.session_id == session_id, messages.c.ref > after, messages.c.rider.is_not(None)
+def annotations(database: Database, session_id: str, after: int, through: int | None = None) -> dict[int, str]:
+    wanted = [messages.c.session_id == session_id, messages.c.ref > after, messages.c.rider.is_not(None)]
+    wanted += [] if through is None else [messages.c.ref <= through]
     with database.read() as connection:
         rows = connection.execute(select(messages.c.ref, messages.c.rider).where(*wanted))
         return {ref: unpack_value(annotation, str) for ref, annotation in rows}

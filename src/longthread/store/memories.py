@@ -51,6 +51,16 @@ class Source(Struct, frozen=True):
     ref: int
 
 
+class Origin(Struct, frozen=True):
+    """Where an agent has saved a memory in its own files."""
+
+    agent: str  # claude, codex or gemini
+    key: str  # a hash that names the entry, whatever it says
+    file: str = ""
+    root: str = ""  # the folder in which that agent has it; empty for all
+    digest: str = ""  # the fingerprint of the entry as it was last read; empty once the agent has dropped it
+
+
 class Memory(Struct, frozen=True, kw_only=True):
     id: int = 0  # until it is stored
     project_id: int | None
@@ -67,6 +77,7 @@ class Memory(Struct, frozen=True, kw_only=True):
     updated_at: float = 0
     sources: tuple[Source, ...] = ()
     anchors: tuple[Anchor, ...] = ()
+    origins: tuple[Origin, ...] = ()
 
     @property
     def scope(self) -> str:
@@ -207,7 +218,8 @@ def former_wordings(connection: Connection, project_id: int, authors: Collection
 
 def erase(connection: Connection, memory: Memory, cause: Cause) -> None:
     """Leave only the tombstone: no text, anchors, sources or history."""
-    write(connection, replace(memory, text="", anchors=(), sources=(), status="deleted"), cause)
+    origins = tuple(Origin(each.agent, each.key) for each in memory.origins)  # so that it is not taken in again
+    write(connection, replace(memory, text="", anchors=(), sources=(), origins=origins, status="deleted"), cause)
     connection.execute(delete(memory_changes).where(memory_changes.c.memory_id == memory.id))
 
 
@@ -232,6 +244,7 @@ def _seen_from(project_id: int | None) -> ColumnElement[bool]:
 
 def _row(memory: Memory) -> dict[str, Any]:
     row = asdict(memory) | {"sources": pack_value(memory.sources), "anchors": pack_value(memory.anchors)}
+    row["origins"] = pack_value(memory.origins) if memory.origins else None
     del row["id"]
     return row
 
@@ -239,4 +252,5 @@ def _row(memory: Memory) -> dict[str, Any]:
 def _memory(row: Row[Any]) -> Memory:
     sources, anchors = unpack_value(row.sources, tuple[Source, ...]), unpack_value(row.anchors, tuple[Anchor, ...])
     fields: dict[str, Any] = {**row._asdict(), "sources": sources, "anchors": anchors}
+    fields["origins"] = unpack_value(row.origins, tuple[Origin, ...]) if row.origins else ()
     return Memory(**fields)

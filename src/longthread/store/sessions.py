@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, Connection, Table, insert, literal, select, update
 
+from longthread.core.exposure import Exposure
 from longthread.errors import UserError
 from longthread.store.database import Database
 from longthread.store.journal import batches
@@ -29,6 +30,11 @@ class Session:
     tip: int = 0
     recency: float = 0
     epoch: int = 0
+    role: str = "unknown"
+    least_exposure: int = Exposure.LOCAL
+    most_exposure: int = Exposure.HOSTED
+    handed_over_at: int = 0
+    own_root: int = 0
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ def create_session(database: Database, session: Session, inheritance: Inheritanc
     with database.write("session", *key.values(), sync=False) as connection:
         if first := connection.execute(select(sessions).filter_by(**key)).first():
             return Session(*first)
+        if parent and (row := connection.execute(select(sessions).filter_by(id=parent)).first()):
+            session = replace(session, least_exposure=row.least_exposure, most_exposure=row.most_exposure)
         connection.execute(insert(sessions).values(vars(session)))
         if inheritance:
             _inherit(connection, session.id, inheritance)
@@ -79,6 +87,20 @@ def _inherit(connection: Connection, session_id: str, inheritance: Inheritance) 
 def renew_sessions(connection: Connection, which: ColumnElement[bool]) -> None:
     """Make every daemon drop what it holds of them before their next request."""
     connection.execute(update(sessions).where(which).values(epoch=sessions.c.epoch + 1))
+
+
+def widen_exposure(database: Database, session_id: str, least: int, most: int) -> None:
+    own, column = sessions.c.id == session_id, sessions.c
+    with database.write(sync=False) as connection:
+        connection.execute(update(sessions).where(own, column.least_exposure > int(least)).values(least_exposure=least))
+        connection.execute(update(sessions).where(own, column.most_exposure < int(most)).values(most_exposure=most))
+        renew_sessions(connection, own)
+
+
+def latest_main_sessions(database: Database, project_id: int, exposure: int, limit: int) -> list[Session]:
+    """Those of coding agents whose every request had at least this exposure, newest first."""
+    wanted = sessions.c.project_id == project_id, sessions.c.role == "main", sessions.c.least_exposure >= int(exposure)
+    return _select(database, *wanted, limit=limit)
 
 
 def sessions_opening_with(database: Database, project_id: int, root: int, hint: str | None = None) -> list[Session]:

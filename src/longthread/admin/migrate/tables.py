@@ -21,7 +21,10 @@ class Family(NamedTuple):
 # However a session goes on, these only gain rows.
 LASTING = (journal.messages, journal.folds, journal.blocks)
 # A worker changes these with no trace on their session.
-VOLATILE = (work.tallies, work.file_reads, historian.memory_proposals, historian.failed_spans, historian.summary_drafts)
+VOLATILE = (
+    *(work.tallies, work.file_reads, work.recaps),
+    *(historian.memory_proposals, historian.failed_spans, historian.summary_drafts),
+)
 _OTHER_PARTS = (
     *(journal.wishes, journal.summaries, journal.views, journal.hidden_turns, journal.requests),
     *(historian.observations, imports.imports),

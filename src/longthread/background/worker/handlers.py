@@ -12,6 +12,7 @@ from longthread.background.worker.loop import Handler
 from longthread.background.worker.tally import tally_reads
 from longthread.config.config import load_config
 from longthread.config.home import Home
+from longthread.knowledge.history.recent_work import update_recap
 from longthread.knowledge.search.upkeep import catch_up
 from longthread.store import jobs
 from longthread.store.database import Database
@@ -25,6 +26,8 @@ _INDEX_SLICE = 20  # seconds; then another project has its turn
 def _session_grew(home: Home, database: Database, session_id: str) -> None:
     if session := find_session(database, session_id):
         jobs.enqueue(database, "index", str(session.project_id), time.time())
+        if session.role == "main":
+            update_recap(database, session)
         if not database.is_team:
             schedule.start_schedule(database, session.project_id)
             tally_reads(database, session)

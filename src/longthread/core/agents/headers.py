@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
+from typing import Literal
 
 from longthread.jsontext import as_object, loads
 
@@ -19,6 +20,12 @@ _SESSION_HEADERS = (
     ("x-session-id",),
 )
 _CLASS_HEADERS = ("x-longthread-request-class", "x-claude-code-request-class")
+
+_SUBAGENT_HEADERS = ("x-claude-code-agent-id", "x-openai-subagent", "x-codex-parent-thread-id", "x-parent-session-id")
+_MAIN_HEADERS = ("x-claude-code-session-id", "thread-id", "x-opencode-session-id", "x-longthread-request-class")
+_TITLES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "opencode": "OpenCode"}
+
+Role = Literal["main", "subagent", "script"]  # main: a coding agent, or a script that asks to be treated as one
 
 
 class Purpose(Enum):
@@ -38,6 +45,7 @@ class Caller:
     agent: str = ""
     purpose: Purpose = Purpose.TURN
     asks_for_long_window: bool = False
+    role: Role = "script"
 
 
 def read_caller(headers: Mapping[str, str]) -> Caller:
@@ -46,7 +54,27 @@ def read_caller(headers: Mapping[str, str]) -> Caller:
     hint = "/".join(filter(None, map(headers.get, names)))
     agent = re.split(r"[^\w.-]", headers.get("user-agent", ""), maxsplit=1, flags=re.ASCII)[0][:40]
     long_window = "context-1m" in headers.get("anthropic-beta", "")
-    return Caller(hint.encode(errors="backslashreplace").decode(), agent, _purpose(headers), long_window)
+    return Caller(
+        hint.encode(errors="backslashreplace").decode(), agent, _purpose(headers), long_window, _role(headers, agent)
+    )
+
+
+def agent_name(user_agent: str) -> str:
+    """Our name for the coding agent whose `User-Agent` starts so. Empty for any other."""
+    return next((name for name in _TITLES if user_agent.lower().startswith(name)), "")
+
+
+def agent_title(user_agent: str) -> str:
+    return _TITLES.get(agent_name(user_agent), "another agent")
+
+
+def _role(headers: Mapping[str, str], agent: str) -> Role:
+    is_labelled = headers.get("x-longthread-request-class")  # by our scripts, which name a subagent SESSION/AGENT
+    if any(map(headers.get, _SUBAGENT_HEADERS)) or (is_labelled and "/" in headers.get("x-longthread-session", "")):
+        return "subagent"
+    if asked := headers.get("x-longthread-recent-work"):
+        return "main" if asked.lower() in ("1", "true", "yes", "on") else "script"
+    return "main" if agent_name(agent) or any(map(headers.get, _MAIN_HEADERS)) else "script"
 
 
 def _purpose(headers: Mapping[str, str]) -> Purpose:

@@ -54,8 +54,10 @@ class Aligner:
         self.added: list[tuple[int, Node]] = []  # with the index in the request
         self.contested = 0  # so many messages at the start of the request fit another branch too
 
-    def extend(self, traces: Sequence[Trace], *, may_be_rewritten: bool = True) -> None:
-        best, *rivals = find_routes(self._tree, self._path.head, traces, may_be_rewritten=may_be_rewritten)
+    def extend(self, traces: Sequence[Trace], *, may_be_rewritten: bool = True, as_new: bool = False) -> None:
+        """`as_new` starts another branch, even if the tree has these very messages."""
+        sought = () if as_new else traces
+        best, *rivals = find_routes(self._tree, self._path.head, sought, may_be_rewritten=may_be_rewritten)
         self.contested = max((len(self._path) + rival.length for rival in rivals), default=0)
         for trace, place, aside in best.spots():
             if aside:

@@ -58,10 +58,14 @@ class Route(NamedTuple):
     unseen: int = 0  # how many of them would be new asides
     last: Sequence[Spot] = ()
     before: "Route | None" = None
+    opening: int = ROOT  # its first step, if it starts at the root
 
-    def rank(self) -> tuple[int, int, int]:
-        """Of two that have held these very messages, the older is where their reasoning was signed."""
-        return self.length, -self.unseen, self.head if self.unseen else -self.head
+    def rank(self) -> tuple[int, int, int, int]:
+        """Of two that have held these very messages, the older is where their reasoning was signed.
+
+        But of two conversations that are alike from their start, the newer is the one that is going on.
+        """
+        return self.length, -self.unseen, self.opening, self.head if self.unseen else -self.head
 
     def spots(self) -> list[Spot]:
         backwards: list[Spot] = []
@@ -85,7 +89,9 @@ def find_routes(tree: Tree, start: int, traces: Sequence[Trace], *, may_be_rewri
             ended.append(route)
         for spots in reversed(moves):
             unseen = sum(aside and not tree.find_child(at, each.identity, aside=True) for each, at, aside in spots)
-            open_routes.append(Route(route.length + len(spots), spots[-1].place, route.unseen + unseen, spots, route))
+            opening = route.opening if route.head else next((spot.place for spot in spots if spot.place), ROOT)
+            length, head = route.length + len(spots), spots[-1].place
+            open_routes.append(Route(length, head, route.unseen + unseen, spots, route, opening))
     return sorted(ended, key=Route.rank, reverse=True)
 
 

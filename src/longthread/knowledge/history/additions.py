@@ -11,7 +11,11 @@ from longthread.core.text import count_tokens, tokens_in
 from longthread.jsontext import as_objects, as_text, dumps, loads
 from longthread.store.views import StoredView
 
-_MEMORY = re.compile(r"<longthread-memory>(?:(?!<longthread-memory>).)*?</longthread-memory>", re.DOTALL)
+_MEMORY = re.compile(
+    r"<longthread-(?:memory|recent-work)>(?:(?!</?longthread-(?:memory|recent-work)>).)*+"
+    r"</longthread-(?:memory|recent-work)>",
+    re.DOTALL,
+)
 _HINT = re.compile(
     r"<longthread-hint>(?:(?!<longthread-hint>).)*?</longthread-hint>"
     r"|\[longthread: (?:if work in|\d+ \w+ have passed) [^\[\]]*+\]",
@@ -46,6 +50,11 @@ def additions_in(view: StoredView) -> Additions:
     text = "\n".join(plain_text(message) for _, message in items if message.role == "user")
     setup = [body.get("tools"), *(item for item, message in items if message.role == "system")]
     return Additions(sum(_tool_sizes(setup)), _tokens(_MEMORY, text), hint_tokens(text), _tokens(_REF, text))
+
+
+def openings_in(text: str) -> list[str]:
+    """The project's memory and the recent work."""
+    return _MEMORY.findall(text)
 
 
 def hint_tokens(text: str) -> int:

@@ -51,6 +51,13 @@ sessions = Table(
     # It only orders: `updated_at`, or just past the project's others if the clock has been set back behind them.
     Column("recency", Double, nullable=False, server_default="0"),
     Column("epoch", Integer, nullable=False, server_default="0"),  # raised when a daemon must read it all again
+    Column("role", Text, nullable=False, server_default="unknown"),  # or main, subagent or script
+    # The least and the most `Exposure` of its requests. The defaults are for a provider that is not known.
+    Column("least_exposure", Integer, nullable=False, server_default="0"),
+    Column("most_exposure", Integer, nullable=False, server_default="2"),
+    # After `run --from`: the last step that its agent's history lacks, and the root of that history.
+    Column("handed_over_at", Integer, nullable=False, server_default="0"),
+    Column("own_root", BigInteger, nullable=False, server_default="0"),
     Index("sessions_by_root", "project_id", "root"),
     Index("sessions_by_recency", "project_id", "recency"),
 )

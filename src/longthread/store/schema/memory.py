@@ -22,6 +22,7 @@ memories = Table(
     required("updated_at", Double),
     required("sources", LargeBinary),
     required("anchors", LargeBinary),
+    Column("origins", LargeBinary),  # null unless an agent has saved it in its own files
     Index("memories_by_project", "project_id", "status"),
     Index("memories_by_fingerprint", "fingerprint"),
     sqlite_autoincrement=True,

@@ -1,6 +1,6 @@
 """The worker's queue, and what it keeps count of."""
 
-from sqlalchemy import Column, Double, Integer, Table, Text
+from sqlalchemy import Column, Double, Integer, LargeBinary, Table, Text
 
 from longthread.store.schema.base import metadata, required, session_column
 
@@ -27,4 +27,11 @@ file_reads = Table(
     session_column(key=True),
     Column("path", Text, primary_key=True),  # from the root of the repository
     required("reads", Integer),
+)
+
+recaps = Table(
+    "recaps",
+    metadata,
+    session_column(key=True),
+    required("body", LargeBinary),
 )
