@@ -32,7 +32,7 @@ def launch(tmp_path, write, monkeypatch):
     program = write("agent", '#!/bin/sh\necho "$LOGIN_STATUS" >&2\necho "$VERSION"\n')
     program.chmod(0o700)
 
-    def launch(agent, *arguments, own_compaction=False, **environment):
+    def launch(agent, *arguments, own_compaction=False, terminal="", **environment):
         return AGENTS[agent].launch(
             Invocation(
                 program=str(program),
@@ -43,6 +43,7 @@ def launch(tmp_path, write, monkeypatch):
                 url_command=["ask", "for url"],
                 scratch=tmp_path / "scratch",
                 own_compaction=own_compaction,
+                terminal=terminal,
             )
         )
 
@@ -232,6 +233,20 @@ def test_codex_keeps_the_users_provider(launch, write):
     write("home/.codex/office.config.toml", 'model_provider = "work"\n[model_providers.work]\nname = "Work"\n')
     expected = ["-c", 'model_providers.work.base_url="proxy:gateway"', "-p", "office"]
     assert without_tools(launch("codex", "-p", "office")) == expected
+
+
+def test_codex_on_bedrock_starts_as_it_is_and_says_so(launch, write):
+    write(
+        "home/.codex/config.toml", 'model_provider = "amazon-bedrock"\nmodel_providers.amazon-bedrock.aws.region = "r"'
+    )
+    launched = launch("codex", "hello")
+    assert launched == Launch(("hello",), notice=launched.notice)
+    assert "keeps its own compaction" in launched.notice
+
+
+def test_codex_on_a_terminal_is_told_how_to_come_back(launch):
+    assert "longthread run codex resume" in launch("codex", terminal="/dev/pts/1").notice
+    assert launch("codex", "exec", "hello", terminal="/dev/pts/1").notice == launch("codex").notice == ""
 
 
 def test_codex_override_of_the_url_becomes_the_upstream(launch):

@@ -16,6 +16,7 @@ from longthread.agents.aws import Grant
 from longthread.core.dialects import DIALECTS, dialect_for
 from longthread.core.dialects.answers import read_answer, stream_events
 from longthread.core.dialects.frames import write_frame
+from longthread.core.dialects.request import BadRequest
 from longthread.daemon.clouds import regional
 from longthread.evaluation.simulator import Provider, Server, bedrock
 
@@ -115,6 +116,7 @@ def test_the_model_comes_from_the_path(path, model):
     assert (dialect and dialect.read_path(path).get("model")) == model
 
 
+SIGNED = {"authorization": "AWS4-HMAC-SHA256 Credential=AKIAMADEUP/20260101/eu-west-3/bedrock/aws4_request"}
 VERTEX = "/v1/projects/p/locations/%s/publishers/anthropic/models/m:rawPredict"
 
 
@@ -131,7 +133,10 @@ VERTEX = "/v1/projects/p/locations/%s/publishers/anthropic/models/m:rawPredict"
     ],
 )
 def test_a_request_goes_to_the_host_of_its_region(host, path, chosen):
-    headers = CIMultiDict(
-        authorization="AWS4-HMAC-SHA256 Credential=AKIAMADEUP/20260101/eu-west-3/bedrock/aws4_request"
-    )
+    headers = CIMultiDict({**SIGNED, "x-amz-security-token": grant()})
     assert str(regional(URL(f"https://{host}{path}", encoded=True), headers)) == f"https://{chosen}{path}"
+
+
+def test_a_program_that_only_inherited_the_base_url_is_told_what_to_do():
+    with pytest.raises(BadRequest, match="unset ANTHROPIC_BEDROCK_BASE_URL"):
+        regional(URL("https://bedrock-runtime.eu-west-3.amazonaws.com/model/m/invoke"), CIMultiDict(SIGNED))

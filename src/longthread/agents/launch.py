@@ -27,6 +27,8 @@ class Invocation:
     """A folder of ours for files that the agent has to read."""
     own_compaction: bool = False
     """Leave the agent's own compaction and pruning as the user has them. Set it whenever the proxy will not fold."""
+    terminal: str = ""
+    """The path of the user's terminal, if there is one."""
 
     def config_folder(self, variable: str, default: str) -> Path:
         return config_folder(self.environment, variable, default)
@@ -53,7 +55,7 @@ class Launch:
     variables: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[Path, str] = field(default_factory=dict)
     notice: str = ""
-    """For the user, if the agent's calls will not go through the proxy."""
+    """Shown to the user before the agent starts."""
 
 
 Recipe = Callable[[Invocation], Launch]

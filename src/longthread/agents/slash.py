@@ -48,7 +48,9 @@ def main() -> None:
     event = json.load(sys.stdin.buffer)
     name = event["command_name"].rpartition(":")[2]
     reason = answer(name, event["session_id"], event.get("command_args", "").strip())
-    json.dump({"decision": "block", "reason": reason}, sys.stdout)  # "block" keeps the command from the model.
+    # Only "block" keeps both the command and its answer out of the history: `continue: false` adds a user message.
+    quiet = {"hookEventName": "UserPromptExpansion", "suppressOriginalPrompt": True}
+    json.dump({"decision": "block", "reason": reason, "hookSpecificOutput": quiet}, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ def run(agent: str, arguments: tuple[str, ...], no_record: bool) -> None:
             url_for=partial(proxy_url, directory, recorded=recorded),
             url_command=(*URL_COMMAND, str(directory), "recorded" if recorded else "unrecorded"),
             scratch=home.data / "launch",
+            terminal=os.ttyname(2) if sys.platform != "win32" and os.isatty(2) else "",
             own_compaction=not (recorded and load_config(home.config_file).folds),
         )
     )

@@ -11,7 +11,7 @@ from longthread.core.dialects.request import BadRequest
 
 _VERTEX_LOCATION = re.compile(r"/projects/[^/]+/locations/([a-z0-9-]+)/publishers/anthropic/")
 _BEDROCK_HOST = re.compile(r"bedrock-runtime(-fips)?\.([a-z0-9-]+)\.amazonaws\.com")
-_SIGNED_REGION = re.compile(r"Credential=[^/]*/\d+/([a-z0-9-]+)/")
+_SIGNED_REGION = re.compile(r"Credential=[^/]{0,128}+/\d+/([a-z0-9-]+)/")
 _TOKEN = "X-Amz-Security-Token"
 
 
@@ -22,6 +22,12 @@ def regional(url: URL, headers: CIMultiDict[str]) -> URL:
             return url.with_host(f"aiplatform.{location}.rep.googleapis.com")
         return url if location == "global" else url.with_host(f"{location}-aiplatform.googleapis.com")
     if found := _BEDROCK_HOST.fullmatch(url.host or ""):
+        if _signed_region(headers) and not has_grant(headers):  # AWS would only say that the signature is wrong
+            raise BadRequest(
+                "This request is signed for longthread's URL, which AWS refuses. Start Claude Code with "
+                "`longthread run claude`, or unset ANTHROPIC_BEDROCK_BASE_URL for this program.",
+                403,
+            )
         service = "bedrock" if url.raw_path.startswith("/inference-profiles") else "bedrock-runtime"
         return url.with_host(f"{service}{found[1] or ''}.{_signed_region(headers) or found[2]}.amazonaws.com")
     return url

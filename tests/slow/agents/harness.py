@@ -123,6 +123,8 @@ class Bench:
     def serving(self, *arguments, terminal=subprocess.PIPE):
         """The agent as a process that stays, with pipes or on a terminal."""
         pipes = {"stdin": terminal, "stdout": terminal, "text": True}
+        if terminal != subprocess.PIPE:
+            pipes["stderr"] = terminal
         argv = [LONGTHREAD, "run", self.driver.agent, *arguments]
         with subprocess.Popen(argv, cwd=self.sandbox.project, env=self.sandbox.environment, **pipes) as process:
             watchdog = threading.Timer(PATIENCE, process.kill)

@@ -35,15 +35,18 @@ def launch(invocation: Invocation) -> Launch:
     if route.is_certain and not invocation.own_compaction:
         variables["DISABLE_AUTO_COMPACT"] = "1"
     settings = merge(_with_extras(settings, invocation), {**route.settings, "env": variables})
+    plugin = claude_extras.plugin_files(invocation.wiring, with_resume_hint=bool(invocation.terminal))
     files = {
         "settings.json": json.dumps(settings),
         "mcp.json": json.dumps({"mcpServers": {SERVER: claude_extras.mcp_server(invocation.wiring)}}),
-        **{f"plugin/{name}": text for name, text in claude_extras.plugin_files(invocation.wiring).items()},
+        **{f"plugin/{name}": text for name, text in plugin.items()},
     }
     folder = invocation.scratch / f"claude-{hashlib.sha256(json.dumps(files).encode()).hexdigest()[:16]}"
     # The last two add to the user's own. With `=`, an option that takes a list does not swallow the prompt.
     options = ["--settings", str(folder / "settings.json"), f"--mcp-config={folder / 'mcp.json'}"]
     options.append(f"--plugin-dir={folder / 'plugin'}")
+    if invocation.terminal:
+        variables[claude_extras.TERMINAL] = invocation.terminal
     return Launch([*options, *arguments], variables, {folder / name: text for name, text in files.items()})
 
 

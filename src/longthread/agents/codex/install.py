@@ -23,6 +23,8 @@ def plan(site: Site) -> Plan:
     path = site.folder / "config.toml"
     config = merge(read_toml(launch.SYSTEM_CONFIG), site.read(path))
     provider = str(config.get("model_provider", "openai"))
+    if launch.is_on_aws(config, provider):
+        raise UserError("Codex cannot go through longthread, because it signs its calls for AWS. Nothing was changed.")
     keys = ["openai_base_url"] if provider == "openai" else ["model_providers", provider, "base_url"]
     if provider != "openai" and not table_at(config, *keys[:-1]):
         raise UserError(f"Codex's provider {provider!r} has no URL. Define it under [model_providers] in {path}.")

@@ -24,6 +24,9 @@ def launch(invocation: Invocation) -> Launch:
     overrides, arguments = take_option(invocation.arguments, "-c", "--config")
     config = _effective_config(invocation, overrides)
     provider = "oss" if "--oss" in arguments else str(config.get("model_provider", "openai"))
+    if is_on_aws(config, provider):
+        notice = "Codex starts without longthread and keeps its own compaction, because it signs its calls for AWS."
+        return Launch(invocation.arguments, notice=notice)
     if provider == "openai":
         key, upstream = "openai_base_url", config.get("openai_base_url")
     elif own := table_at(config, "model_providers", provider):
@@ -38,7 +41,15 @@ def launch(invocation: Invocation) -> Launch:
     # The last override of a key wins, so the user's move ahead of ours.
     ours = [f"{key}={_as_toml(url)}", f"mcp_servers.{SERVER}={_as_toml(mcp_server(invocation.wiring))}"]
     options = [word for override in (*overrides, *ours) for word in ("-c", override)]
-    return Launch([*options, *arguments])
+    # As it ends, Codex suggests a plain `codex resume`. It runs no hook of ours unasked, so we say this first.
+    is_interactive = invocation.terminal and not {"exec", "e"} & set(arguments)
+    hint = "To come back to this session with longthread, use `longthread run codex resume`."
+    return Launch([*options, *arguments], notice=hint if is_interactive else "")
+
+
+def is_on_aws(config: Table, provider: str) -> bool:
+    """Such a provider finds its own endpoint, and signs the body."""
+    return provider.startswith("amazon-bedrock") or "aws" in table_at(config, "model_providers", provider)
 
 
 def mcp_server(wiring: Wiring) -> Table:
