@@ -31,6 +31,7 @@ from longthread.store.requests import RequestRecord
 _LEAST_ROOM = 1_500  # tokens; when the agent's own prompt fills the window, the provider has the last word
 _LEAST_ROOM_UNDER_A_CEILING = 16_000
 _REPLANS = 3
+_QUICK_TO_PLAN = 200  # messages
 _LATEST_STEPS = 50
 _WITH_TOOLS = "the ctx_expand tool gives any message or block exactly, and ctx_search finds text in them."
 _WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any message or block in full."
@@ -145,11 +146,16 @@ class Folder:
             return reason_to_fold(outlook, limits.facts.prices, size_after)
 
         # Planning takes milliseconds, so first ask whether even a hopeful fold would pay.
-        if not reason(hoped):
+        is_too_soon = self._head < self._active.plans_again_at and size <= self._ceiling and not outlook.cache_lost
+        if is_too_soon or not reason(hoped):
             return None
         planned, draft, view = self._plan_below_ceiling()
         if cause := reason(view.tokens):
             return cause, planned, draft, view
+        # A plan reads every unfolded message. Waiting in proportion to their number keeps the total work linear.
+        path = self._placement.path
+        unfolded = len(path) - path.index_after(self._active.fold.through)
+        self._active.plans_again_at = self._head + max(unfolded - _QUICK_TO_PLAN, 0) // 8
         self._active.next_head_tokens = draft.head_tokens
         return None
 

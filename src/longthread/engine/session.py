@@ -105,6 +105,7 @@ class ActiveFold:
         self.number, self.fold = number, fold
         self.head_tokens = fold.head_tokens()
         self.next_head_tokens = self.head_tokens  # a guess, put right whenever a fold is planned and does not pay
+        self.plans_again_at = 0  # a ref; after a plan that does not pay, the next one waits until then
         self.edited: dict[tuple[str, int, int], Rendered] = {}  # by dialect, place and a hash of the bytes
         self.repeated: dict[tuple[str, int, int], Repeated] = {}  # by dialect, base and a hash of the request
         self.pairings: dict[int, Pairing] = {}  # by ref
@@ -191,7 +192,7 @@ class LiveSession:
             self._catch_up(stored.tip)
         if stored.revision != self.revision:
             self.controls, self.revision = controls.list_controls(self.database, self.id), stored.revision
-            self._active.next_head_tokens = 0
+            self._active.next_head_tokens = self._active.plans_again_at = 0
         return True
 
     def _catch_up(self, tip: int) -> None:
