@@ -23,9 +23,9 @@ from longthread.config.config import SearchSettings
 from longthread.config.home import TEAM_TOKEN, Home
 from longthread.core.journal.tree import Node
 from longthread.knowledge.search import model, searcher, upkeep, vectors
+from longthread.knowledge.search.connect import vectors_of, with_index
 from longthread.knowledge.search.filters import Filters
 from longthread.knowledge.search.hints import strong_matches
-from longthread.knowledge.search.opening import vectors_of, with_index
 from longthread.knowledge.search.sqlite.files import index_path
 from longthread.store import journal
 from longthread.store.connect import open_database

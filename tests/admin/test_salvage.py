@@ -13,7 +13,7 @@ from filelock import FileLock
 from support.daemon import cli
 from support.rig import Rig
 
-from longthread.admin.salvage.run import salvage
+from longthread.admin.salvage.salvage import salvage
 from longthread.background import backups
 from longthread.cli import main
 from longthread.config.home import Home

@@ -42,7 +42,7 @@ def _shown(value: object) -> str:
 @config.command()
 def check() -> None:
     """Check your file, the project's and the environment."""
-    from longthread.admin.setup.findings import config_faults
+    from longthread.admin.setup.config_faults import config_faults
     from longthread.config.home import Home
 
     if faults := config_faults(Home.find(), Path.cwd()):

@@ -8,7 +8,7 @@ import click
 from longthread.cli.output import harmless, json_option, print_json
 
 if TYPE_CHECKING:
-    from longthread.cli.checks.checkup import Result
+    from longthread.cli.checks.checkup import Checked
     from longthread.config.home import Home
 
 _COLOURS = {"error": "red", "warning": "yellow", "ok": "green", "fixed": "green"}
@@ -54,9 +54,9 @@ def doctor(fix: bool, issue: bool, as_json: bool, live: bool, yes: bool, **endpo
         raise click.exceptions.Exit(1)
 
 
-def _live(home: "Home", *, yes: bool, model: str | None, url: str | None, key_env: str | None) -> list["Result"]:
+def _live(home: "Home", *, yes: bool, model: str | None, url: str | None, key_env: str | None) -> list["Checked"]:
     from longthread.cli.checks import live
-    from longthread.cli.checks.checkup import Result
+    from longthread.cli.checks.checkup import Checked
     from longthread.config.config import load_config
     from longthread.evaluation.live import run_live
 
@@ -65,16 +65,16 @@ def _live(home: "Home", *, yes: bool, model: str | None, url: str | None, key_en
     click.echo(live.name_cost(config, endpoint), err=True)
     if not yes:
         click.confirm("Go on?", abort=True, err=True)
-    return [Result(*each) for each in live.judge(run_live(endpoint))]
+    return [Checked(*each) for each in live.judge(run_live(endpoint))]
 
 
-def _as_json(result: "Result") -> dict[str, object]:
+def _as_json(result: "Checked") -> dict[str, object]:
     check, finding, fixed, outcome = result
     texts = {name: getattr(finding, name) or None for name in ("level", "summary", "detail", "fix")}
     return {"check": check, **texts, "fixable": finding.repair is not None, "fixed": fixed, "outcome": outcome or None}
 
 
-def _print(results: list["Result"], *, offer_repairs: bool) -> None:
+def _print(results: list["Checked"], *, offer_repairs: bool) -> None:
     for check, finding, fixed, outcome in results:
         state = "fixed" if fixed else finding.level
         click.echo(f"{click.style(state.ljust(8), fg=_COLOURS[state])} {check:8} {harmless(finding.summary)}")

@@ -11,8 +11,8 @@ from longthread.agents.transcripts.transcript import LeftOut
 from longthread.cli.output import harmless, json_option, print_json, print_table
 
 if TYPE_CHECKING:
-    from longthread.agents.importing.run import Report
-    from longthread.agents.importing.session import Outcome
+    from longthread.agents.importing.importer import Report
+    from longthread.agents.importing.session import Imported
 
 _MOST_WARNINGS = 10  # for each transcript
 _PASSED_OVER = {
@@ -38,7 +38,7 @@ def import_(paths: tuple[Path, ...], everywhere: bool, agents: tuple[str, ...], 
     again adds only what is new.
     """
     from longthread.agents.importing.finding import find_transcripts
-    from longthread.agents.importing.run import import_all
+    from longthread.agents.importing.importer import import_all
     from longthread.cli.workspace import open_workspace
     from longthread.evaluation.replay.terminal import progress_bar
 
@@ -56,7 +56,7 @@ def import_(paths: tuple[Path, ...], everywhere: bool, agents: tuple[str, ...], 
         raise click.ClickException(harmless("\n".join(report.errors)))
 
 
-def _warn(outcome: "Outcome") -> None:
+def _warn(outcome: "Imported") -> None:
     address, unit = outcome.source.address, "row" if outcome.source.shares_file else "line"
     for number, reason in outcome.problems[:_MOST_WARNINGS]:
         click.echo(harmless(f"{address}: skipped {unit} {number}: {reason}."), err=True)
@@ -64,7 +64,7 @@ def _warn(outcome: "Outcome") -> None:
         click.echo(harmless(f"{address}: skipped {len(outcome.problems):,} damaged {unit}s in all."), err=True)
 
 
-def _as_json(outcome: "Outcome") -> dict[str, object]:
+def _as_json(outcome: "Imported") -> dict[str, object]:
     return {
         "path": outcome.source.address,
         "agent": outcome.source.agent,

@@ -51,7 +51,7 @@ def add(text: str | None, from_stdin: bool, **options: Any) -> None:
     from longthread.cli.workspace import open_workspace
     from longthread.knowledge.memory.adding import add_memories
     from longthread.knowledge.memory.draft import Draft
-    from longthread.knowledge.memory.exchange import read_plain_lines
+    from longthread.knowledge.memory.files import read_plain_lines
     from longthread.knowledge.memory.report import outcome_line
 
     if from_stdin == (text is not None):
@@ -218,14 +218,14 @@ def undo(target: str) -> None:
 def export(file: Path | None, everything: bool, as_json: bool) -> None:
     """Write the shareable memories as Markdown, to review and commit."""
     from longthread.cli.workspace import open_workspace
-    from longthread.knowledge.memory import exchange
+    from longthread.knowledge.memory import files
 
     with open_workspace() as workspace:
-        found = exchange.exportable(workspace.database, workspace.checkout, everything=everything)
+        found = files.exportable(workspace.database, workspace.checkout, everything=everything)
     as_json = as_json or bool(file and file.suffix.lower() == ".jsonl")
-    text = exchange.as_json_lines(found) if as_json else exchange.as_markdown(found)
+    text = files.as_json_lines(found) if as_json else files.as_markdown(found)
     if file:
-        exchange.write_export(file, text)
+        files.write_export(file, text)
         click.echo(harmless(f"Wrote {len(found):,} to {file}."))
     else:
         print_exactly([text])

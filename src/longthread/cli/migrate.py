@@ -10,7 +10,7 @@ from longthread.errors import UserError
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from longthread.admin.migrate.run import Report, Transfer
+    from longthread.admin.migrate.transfer import Report, Transfer
 
 _MOST_SHOWN = 20  # differences
 
@@ -26,8 +26,8 @@ def migrate(yes: bool) -> None:
     from rich.progress import Progress
     from sqlalchemy.exc import DBAPIError
 
-    from longthread.admin.migrate.run import Transfer
     from longthread.admin.migrate.snapshot import snapshot
+    from longthread.admin.migrate.transfer import Transfer
     from longthread.config.home import Home
     from longthread.store.connect import open_store, store_url
 

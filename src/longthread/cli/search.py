@@ -89,8 +89,8 @@ def index() -> None:
     from longthread.cli.workspace import open_workspace
     from longthread.config.config import load_config
     from longthread.knowledge.search import upkeep
+    from longthread.knowledge.search.connect import vectors_of, with_index
     from longthread.knowledge.search.index import Index
-    from longthread.knowledge.search.opening import vectors_of, with_index
 
     with open_workspace() as workspace:
         settings, project_id = load_config(workspace.home.config_file).search, workspace.checkout.project_id

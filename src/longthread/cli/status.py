@@ -66,7 +66,7 @@ def _print_daemons_problems() -> None:
 
 
 def _print_report(session: str | None, as_json: bool) -> None:
-    from longthread.admin.setup.findings import config_faults
+    from longthread.admin.setup.config_faults import config_faults
     from longthread.background.historian.backlog import backlog_of
     from longthread.cli.workspace import open_workspace
     from longthread.config.config import load_config

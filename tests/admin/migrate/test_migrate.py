@@ -13,7 +13,7 @@ from sqlalchemy import create_engine, insert, select
 from support.daemon import cli
 from support.rig import Rig
 
-from longthread.admin.migrate import rows, run
+from longthread.admin.migrate import rows, transfer
 from longthread.cli import main
 from longthread.config.home import Home, write_private
 from longthread.evaluation.simulator import Reply, User, conversation
@@ -224,7 +224,7 @@ def test_it_goes_on_after_kills(team, rig, join):
 def test_it_goes_on_after_the_server_crashed(team, rig, join, monkeypatch):
     join()
     with monkeypatch.context() as patch:
-        patch.setattr(run.memories, "hold", lambda *_: team.postgres.restart())
+        patch.setattr(transfer.memories, "hold", lambda *_: team.postgres.restart())
         assert "again to go on from here" in cli("migrate", "--yes", status=1)
     assert "Copied: memory 3, note 1." in cli("migrate", "--yes")
 

@@ -6,7 +6,7 @@ from support.daemon import cli
 from support.rig import Rig
 
 from longthread.cli import main
-from longthread.cli.checks.checkup import Result
+from longthread.cli.checks.checkup import Checked
 from longthread.cli.checks.findings import Finding
 from longthread.cli.checks.report import anonymise, write_report
 from longthread.evaluation.simulator import User
@@ -17,8 +17,8 @@ PRIVATE = "quokka"
 
 
 def test_a_report_can_be_pasted_and_its_errors_come_first(home):
-    warnings = [Result("modes", Finding("warning", f"{number} " + "long " * 400, "Do it.")) for number in range(200)]
-    report = write_report(home, [*warnings, Result("store", Finding("error", "The last one found.", "Restore."))])
+    warnings = [Checked("modes", Finding("warning", f"{number} " + "long " * 400, "Do it.")) for number in range(200)]
+    report = write_report(home, [*warnings, Checked("store", Finding("error", "The last one found.", "Restore."))])
     assert 55_000 < len(report) < 60_000
     assert report.index("The last one found.") < report.index("warning")
     assert report.endswith("more lines were left out]\n```")
@@ -45,7 +45,7 @@ def test_a_home_at_the_root_is_left_alone():
 
 def test_a_secret_in_a_finding_is_still_taken_out(home):
     finding = Finding("error", f"At /{home.token()}/ with sk-ant-A1b2C3d4E5f6G7h8I9j0K1l2\n```")
-    assert "At /[redacted]/ with [redacted]?```" in write_report(home, [Result("agents", finding)])
+    assert "At /[redacted]/ with [redacted]?```" in write_report(home, [Checked("agents", finding)])
 
 
 def test_no_conversation_text_and_no_secret_get_in(home, user, project):

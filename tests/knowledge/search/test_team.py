@@ -14,9 +14,9 @@ from longthread.engine.tools.table import call_tool
 from longthread.errors import UserError
 from longthread.evaluation.simulator import Reply, User
 from longthread.knowledge.search import searcher, upkeep
+from longthread.knowledge.search.connect import vectors_of, with_index
 from longthread.knowledge.search.hints import strong_matches
 from longthread.knowledge.search.items import Item, Passage
-from longthread.knowledge.search.opening import vectors_of, with_index
 from longthread.knowledge.search.postgres import vectors
 from longthread.knowledge.search.vectors import embed_waiting
 from longthread.store import team as teams

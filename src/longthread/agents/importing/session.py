@@ -38,7 +38,7 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Imported:
     source: Source
     status: Status
     session: str | None = None
@@ -69,21 +69,21 @@ class _Placer:
         return path.head
 
 
-def import_session(database: Database, source: Source, checkout: Checkout, *, revive: bool, dry_run: bool) -> Outcome:
+def import_session(database: Database, source: Source, checkout: Checkout, *, revive: bool, dry_run: bool) -> Imported:
     """`revive` brings a session back even if it was forgotten."""
     if not is_recorded(database, checkout.project_id, source.id):
-        return Outcome(source, Status.UNRECORDED)
+        return Imported(source, Status.UNRECORDED)
     known, version = imports.find_known(database, source.id), f"{_READERS_VERSION}/{source.version}"
     if served := next((each for each in known if each.served), None):
-        return Outcome(source, Status.PROXIED, served.session_id)
+        return Imported(source, Status.PROXIED, served.session_id)
     if known and known[0].version == version:
-        return Outcome(source, Status.UNCHANGED, known[0].session_id)
+        return Imported(source, Status.UNCHANGED, known[0].session_id)
     if not known and not revive and imports.is_forgotten(database, source.id):
-        return Outcome(source, Status.FORGOTTEN)
+        return Imported(source, Status.FORGOTTEN)
 
     transcript = transcripts.read(source)
     session_id = known[0].session_id if known else None
-    outcome = Outcome(source, Status.EMPTY, session_id, 0, transcript.problems, count_left_out(transcript))
+    outcome = Imported(source, Status.EMPTY, session_id, 0, transcript.problems, count_left_out(transcript))
     if not any(isinstance(turn, Reply) for _, turn in chain(transcript.events, *transcript.branches)):
         return outcome
 

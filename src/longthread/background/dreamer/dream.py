@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 
 from longthread.background.dreamer.batches import Batches
-from longthread.background.dreamer.result import Result
+from longthread.background.dreamer.report import DreamReport
 from longthread.background.dreamer.settings import TaskSettings, settings_of
 from longthread.background.dreamer.table import entry_of
 from longthread.background.dreamer.task import Item, Task
@@ -49,7 +49,7 @@ def lease(home: Home, project_id: int) -> Iterator[None]:
         lock.release()
 
 
-def preview(home: Home, database: Database, checkout: Checkout, name: str) -> Result:
+def preview(home: Home, database: Database, checkout: Checkout, name: str) -> DreamReport:
     """What a run would take on. It changes nothing and calls no model."""
     settings_of(load_config(home.config_file), name)
     task = entry_of(name).kind(name, home, database, checkout, "")
@@ -64,7 +64,7 @@ def dream(
     progress: Callable[[str], None] = lambda line: None,
     *,
     scheduled: bool = False,
-) -> Result:
+) -> DreamReport:
     settings, project_id = settings_of(load_config(home.config_file), name), project_of(checkout)
     if not Path(checkout.path).is_dir():
         raise UserError(f"The folder {checkout.path} is gone. Run the task from a checkout of the project.")
@@ -86,10 +86,10 @@ def dream(
     return result
 
 
-def _opening(task: Task[Any], items: Sequence[Item[Any]]) -> Result:
+def _opening(task: Task[Any], items: Sequence[Item[Any]]) -> DreamReport:
     count = f"{len(items):,} item{'' if len(items) == 1 else 's'}"
     scope = f"{task.scope}, {count}" if task.scope else count
-    return Result(task.name, task.run, scope, {item.key: item.title for item in items}, left=len(items))
+    return DreamReport(task.name, task.run, scope, {item.key: item.title for item in items}, left=len(items))
 
 
 def _rests(task: Task[Any], item: Item[Any]) -> bool:
@@ -100,7 +100,11 @@ def _rests(task: Task[Any], item: Item[Any]) -> bool:
 
 
 def _work(
-    task: Task[Any], items: Sequence[Item[Any]], result: Result, settings: TaskSettings, progress: Callable[[str], None]
+    task: Task[Any],
+    items: Sequence[Item[Any]],
+    result: DreamReport,
+    settings: TaskSettings,
+    progress: Callable[[str], None],
 ) -> None:
     task.open = {item.key: item for item in items}
     task.settle(items)
@@ -122,7 +126,7 @@ def _work(
             run.failure = run.failure or ModelFailure(cause)
 
 
-def _count(task: Task[Any], result: Result, failed: set[str], cause: str) -> None:
+def _count(task: Task[Any], result: DreamReport, failed: set[str], cause: str) -> None:
     result.done, result.failed, result.changes = len(task.decided), len(failed - task.decided), task.changes
     result.left = len(result.items) - result.done - result.failed
     result.cause = "" if result.ok else cause

@@ -13,7 +13,7 @@ from typing import ClassVar, Generic, TypeVar
 from sqlalchemy import Connection
 
 from longthread.background.dreamer.default_branch import CommitTree, landed_tree
-from longthread.background.dreamer.result import Result
+from longthread.background.dreamer.report import DreamReport
 from longthread.background.llm import Refusal
 from longthread.config.home import Home
 from longthread.core.text import one_line
@@ -94,7 +94,7 @@ class Task(ABC, Generic[Subject]):
     @abstractmethod
     def tools(self) -> Sequence[Callable[..., object]]: ...
 
-    def finish(self, result: Result) -> None:
+    def finish(self, result: DreamReport) -> None:
         return
 
     def undo(self, connection: Connection, way_back: str) -> bool:

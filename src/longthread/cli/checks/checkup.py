@@ -25,7 +25,7 @@ CHECKS: dict[str, Check] = {
 }
 
 
-class Result(NamedTuple):
+class Checked(NamedTuple):
     check: str
     finding: Finding
     fixed: bool = False
@@ -36,11 +36,11 @@ class Result(NamedTuple):
         return self.finding.level == "error" and not self.fixed
 
 
-def examine(home: Home, environment: Mapping[str, str], *, fix: bool = False) -> list[Result]:
+def examine(home: Home, environment: Mapping[str, str], *, fix: bool = False) -> list[Checked]:
     patient = Patient(home, environment)
     try:
         return [
-            Result(name, finding, *(_repair(finding) if fix else (False, "")))
+            Checked(name, finding, *(_repair(finding) if fix else (False, "")))
             for name, check in CHECKS.items()
             for finding in _survived(check, patient)
         ]

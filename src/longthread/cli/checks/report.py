@@ -10,7 +10,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from longthread.cli.checks.checkup import Result
+from longthread.cli.checks.checkup import Checked
 from longthread.cli.checks.findings import LEVELS
 from longthread.config.home import Home
 from longthread.errors import UserError
@@ -23,7 +23,7 @@ _PACKAGE = Path(__file__).parents[2]
 _PLACE = re.compile(r'^ *File ".*/longthread/([a-z_/]{1,80}\.py)", line (\d{1,4}), in (\w+)$', re.MULTILINE)
 
 
-def write_report(home: Home, results: Iterable[Result]) -> str:
+def write_report(home: Home, results: Iterable[Checked]) -> str:
     """What does not fit is cut from the end, where the least important lines are."""
     text = _without_secrets("\n".join(map(_printable, _lines(home, results))), home)
     lines = [line[:_LONGEST_LINE] for line in text.split("\n")]
@@ -47,7 +47,7 @@ def anonymise(text: str, user: str, folder: str) -> str:
     return text
 
 
-def _lines(home: Home, results: Iterable[Result]) -> Iterator[str]:
+def _lines(home: Home, results: Iterable[Checked]) -> Iterator[str]:
     system = f"SQLite {sqlite3.sqlite_version}, {platform.system()} {platform.machine()}"
     yield f"longthread {version('longthread')}, Python {platform.python_version()}, {system}"
     yield ""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from longthread.admin.salvage.run import salvage
+from longthread.admin.salvage.salvage import salvage
 from longthread.cli.checks.findings import Finding, Patient, mebibytes
 from longthread.errors import UserError
 from longthread.knowledge.search.model import NO_RUNTIME, can_run, is_on_disk

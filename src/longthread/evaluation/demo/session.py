@@ -18,7 +18,7 @@ from longthread.evaluation.replay.comparison import Comparison
 from longthread.evaluation.replay.needs import Context, Needs, needs_of
 from longthread.evaluation.replay.player import Player
 from longthread.evaluation.replay.recording import text_of
-from longthread.evaluation.replay.run import Run
+from longthread.evaluation.replay.scores import Run
 from longthread.evaluation.simulator import Client, Model, Provider, Refused, Reply, Result, Server, Turn, User
 
 MODEL_NAME, DIALECT = "simulated-model", "anthropic"
@@ -39,7 +39,7 @@ class Claim(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DemoReport:
     claims: list[Claim]
     comparison: Comparison
 
@@ -77,7 +77,7 @@ class _Agent:
         return reply
 
 
-def run_demo(on_progress: Callable[[int, int], None]) -> Outcome:
+def run_demo(on_progress: Callable[[int, int], None]) -> DemoReport:
     provider = Provider(script.model, MODEL)
     with TemporaryDirectory(prefix="longthread-demo-") as folder, Server(provider) as server:
         workspace = Workspace(Path(folder, "project"))
@@ -98,7 +98,7 @@ def run_demo(on_progress: Callable[[int, int], None]) -> Outcome:
             *_recovery_claims(agent, installation),
             Claim(comparison.ours.cost < comparison.own.cost, "It cost less than the agent's own compaction."),
         ]
-    return Outcome(claims, comparison)
+    return DemoReport(claims, comparison)
 
 
 def _on_its_own(agent: _Agent) -> Run:

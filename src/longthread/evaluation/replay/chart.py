@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
-from longthread.evaluation.replay.run import Cut
+from longthread.evaluation.replay.scores import Cut
 
 WIDTH, LEFT, RIGHT, TOP, BOTTOM = 920, 56, 16, 22, 40
 

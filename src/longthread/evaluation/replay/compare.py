@@ -19,7 +19,7 @@ from longthread.evaluation.replay.needs import Needs
 from longthread.evaluation.replay.player import Player
 from longthread.evaluation.replay.proxied import proxied
 from longthread.evaluation.replay.recording import Recording, recording_of
-from longthread.evaluation.replay.run import Run
+from longthread.evaluation.replay.scores import Run
 from longthread.evaluation.simulator import Model, Reply
 from longthread.evaluation.simulator.billing import HOUR_WRITE
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from longthread.evaluation.replay.run import Background, Run
+from longthread.evaluation.replay.scores import Background, Run
 from longthread.evaluation.simulator import Model
 from longthread.knowledge.history.additions import Additions
 

@@ -15,7 +15,7 @@ from longthread.config.config import Config, load_config
 from longthread.config.home import Home
 from longthread.config.model_catalog import model_facts
 from longthread.errors import UserError
-from longthread.evaluation.replay.run import Background
+from longthread.evaluation.replay.scores import Background
 from longthread.evaluation.simulator import Model, Provider, Request, Server
 from longthread.store.database import Database
 from longthread.store.runs import session_spend

@@ -8,7 +8,7 @@ from longthread.agents.readers import Event
 from longthread.evaluation.replay.client import AppendingClient
 from longthread.evaluation.replay.meter import Clock, Meter
 from longthread.evaluation.replay.needs import Needs, needs_of
-from longthread.evaluation.replay.run import Run
+from longthread.evaluation.replay.scores import Run
 from longthread.evaluation.simulator import Call, Model, Refused, Reply, Result, User
 
 

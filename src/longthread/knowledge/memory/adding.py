@@ -23,14 +23,14 @@ from longthread.store.memories import Anchor, Cause, Memory
 from longthread.store.projects import Checkout
 
 # The last three leave the store as it was.
-Outcome = Literal["added", "merged", "updated", "restored", "archived", "deleted", "corrected"]
+Effect = Literal["added", "merged", "updated", "restored", "archived", "deleted", "corrected"]
 
 _MOST_SOURCES = 20
 _PREFERENCE = ("active", "deleted", "archived")
 
 
 class Added(NamedTuple):
-    outcome: Outcome
+    outcome: Effect
     memory: Memory
 
 

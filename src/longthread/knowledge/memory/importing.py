@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from longthread.knowledge.memory.adding import Added, add_memories
 from longthread.knowledge.memory.draft import Draft
-from longthread.knowledge.memory.exchange import read_export
+from longthread.knowledge.memory.files import read_export
 from longthread.store.database import Database
 from longthread.store.memories import Cause
 from longthread.store.projects import Checkout

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from longthread.config.home import Home
 from longthread.core.refs import parse_ref
+from longthread.knowledge.search.connect import read_if_ready
 from longthread.knowledge.search.index import Index
-from longthread.knowledge.search.opening import read_if_ready
 from longthread.knowledge.search.snippets import snippet
 from longthread.knowledge.search.terms import Terms, read_terms
 from longthread.store.database import Database

@@ -14,11 +14,11 @@ from longthread.config.home import Home
 from longthread.errors import UserError
 from longthread.knowledge.memory.standing import standings
 from longthread.knowledge.search.catalog import KINDS, Mask, Places, Scores
+from longthread.knowledge.search.connect import vectors_of, with_index
 from longthread.knowledge.search.filters import Filters
 from longthread.knowledge.search.index import ALL, Index
 from longthread.knowledge.search.items import KNOWLEDGE, Kind
 from longthread.knowledge.search.model import NO_RUNTIME, Model, can_run, load_model
-from longthread.knowledge.search.opening import vectors_of, with_index
 from longthread.knowledge.search.ranking import best_first, score
 from longthread.knowledge.search.snippets import snippet
 from longthread.knowledge.search.terms import Terms, read_terms

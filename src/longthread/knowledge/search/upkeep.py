@@ -9,10 +9,10 @@ from longthread.config.home import Home
 from longthread.config.project import project_layer
 from longthread.git import find_root
 from longthread.knowledge.search.commits import drop_commits, follow_commits
+from longthread.knowledge.search.connect import vectors_of, with_index
 from longthread.knowledge.search.index import Index
 from longthread.knowledge.search.knowledge import follow_knowledge
 from longthread.knowledge.search.model import load_model
-from longthread.knowledge.search.opening import vectors_of, with_index
 from longthread.knowledge.search.sessions import follow_sessions
 from longthread.knowledge.search.vectors import embed_waiting
 from longthread.store.database import Database

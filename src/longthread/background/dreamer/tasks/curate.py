@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from longthread.background.dreamer.learning import joined_sources, learn, own_changes
 from longthread.background.dreamer.likeness import Likeness, names_missing
-from longthread.background.dreamer.result import Result
+from longthread.background.dreamer.report import DreamReport
 from longthread.background.dreamer.task import Item, Task, memory_item
 from longthread.background.llm import Refusal
 from longthread.knowledge.memory.anchors import joined
@@ -47,7 +47,7 @@ class Curate(Task[Memory]):
         self._keys = {item.key for item in items}
         return items
 
-    def finish(self, result: Result) -> None:
+    def finish(self, result: DreamReport) -> None:
         if not self._category:
             return
         if result.ok or self._attempts + 1 >= _MOST_ATTEMPTS:

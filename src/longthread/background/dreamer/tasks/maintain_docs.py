@@ -16,7 +16,7 @@ from longthread.background.dreamer.default_branch import CommitTree
 from longthread.background.dreamer.evidence import Evidence, checked
 from longthread.background.dreamer.learning import changes_by_the_user, learn, own_changes
 from longthread.background.dreamer.marked_section import MarkedFile
-from longthread.background.dreamer.result import Result
+from longthread.background.dreamer.report import DreamReport
 from longthread.background.dreamer.task import Item, Task
 from longthread.background.llm import Refusal
 from longthread.config.background import TaskOverrides
@@ -61,7 +61,7 @@ class MaintainDocs(Task[Area | Path]):
                 with suppress(Refusal), self.decide(item.key) as decision:  # refused only if it was edited meanwhile
                     decision.change(replace(item.subject.note, status="archived"), "the folder is gone")
 
-    def finish(self, result: Result) -> None:
+    def finish(self, result: DreamReport) -> None:
         for item in self._outdated_files() if self.changes else ():
             self.open[item.key] = item
             self._publish(Path(item.key))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from longthread.background.dreamer.corrections import Correction, corrections_in
 from longthread.background.dreamer.learning import learn
 from longthread.background.dreamer.likeness import Likeness, names_missing, share_found
-from longthread.background.dreamer.result import Result
+from longthread.background.dreamer.report import DreamReport
 from longthread.background.dreamer.task import Item, Task
 from longthread.background.llm import Refusal
 from longthread.core.refs import ref_name
@@ -59,7 +59,7 @@ class Retrospective(Task[Correction]):
                 self._read[session_id] = tree.newest
         return list(self._found.values())
 
-    def finish(self, result: Result) -> None:
+    def finish(self, result: DreamReport) -> None:
         for source in (item.subject.source for key, item in self._found.items() if key not in self.decided):
             self._read[source.session] = min(self._read[source.session], source.ref - 1)
         self.move_cursor(json.dumps(self._read))

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from longthread.admin.setup.config_faults import config_faults
 from longthread.admin.setup.config_file import check_config, save_config
-from longthread.admin.setup.findings import config_faults
 from longthread.config.config import read_text
 from longthread.config.effective import effective_settings
 from longthread.config.store import with_passwords, without_passwords

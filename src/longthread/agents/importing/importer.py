@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from longthread.agents.importing.finding import Found, checkout_for
-from longthread.agents.importing.session import Outcome, import_session
+from longthread.agents.importing.session import Imported, import_session
 from longthread.errors import UserError
 from longthread.store.database import Database
 
 
 @dataclass
 class Report:
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[Imported] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # files that could not be read
     elsewhere: int = 0  # transcripts that were passed over, as they are of other projects
 

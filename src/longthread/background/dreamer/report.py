@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Result:
+class DreamReport:
     task: str
     run: str  # the name by which its changes are shown and undone
     scope: str = ""
