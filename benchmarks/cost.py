@@ -1,4 +1,4 @@
-"""What folding costs over a folder of real transcripts, for each agent, as Markdown. docs/cost.md has the method."""
+"""What folding costs over a folder of real transcripts, for each agent, as Markdown. See docs/measurements.md."""
 
 import argparse
 from collections.abc import Callable

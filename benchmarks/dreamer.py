@@ -1,4 +1,4 @@
-"""How much of the dreamer's work needs no model, over a repository's history. docs/dreamer.md has the method."""
+"""How much of the dreamer's work needs no model, over a repository's history. See docs/measurements.md."""
 
 import argparse
 import random

@@ -1,4 +1,4 @@
-"""The historian, end to end, on a model of your own. docs/evaluation.md has the method and a result.
+"""The historian, end to end, on a model of your own. docs/measurements.md has the method and a result.
 
 llama-server -m MODEL.gguf -c 4096 --port 8080
 python benchmarks/local_model.py http://127.0.0.1:8080/v1

@@ -1,4 +1,4 @@
-"""Search latency over one large project. Run `make bench-search`; docs/search.md has the method and the figures."""
+"""Search latency over one large project. Run `make bench-search`; See docs/measurements.md."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""Throughput of one and two shared daemons on a real PostgreSQL. The method is in docs/shared-daemons.md."""
+"""Throughput of one and two shared daemons on a real PostgreSQL. The method is in docs/measurements.md."""
 
 import os
 import sys

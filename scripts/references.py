@@ -18,16 +18,15 @@ Schema = dict[str, Any]
 _NOTICE = "<!-- Written by `make docs`. Edit the code, not this page. -->"
 _COMMANDS_INTRO = """\
 What holds for every command, and the fields of their JSON, are in the [Reference](reference.md)."""
-_KEYS_INTRO = """\
-Every key of `config.toml`, as `longthread config schema` gives it. A key with no default may be left out.
-[Configuration](configuration.md) says where the file is and what overrides it."""
+_KEYS_NOTICE = "<!-- `make docs` writes the rest of this page from the code. -->"
 _TYPES = {"string": "text", "boolean": "true or false", "integer": "whole number", "number": "number"}
 
 
 def pages() -> dict[Path, str]:
+    introduction = (DOCS / "configuration.md").read_text(encoding="utf-8").partition(_KEYS_NOTICE)[0].rstrip()
     parts = {
         "commands.md": ["# Commands", _NOTICE, _COMMANDS_INTRO, *_commands_page()],
-        "config-keys.md": ["# Config keys", _NOTICE, _KEYS_INTRO, *_keys_page()],
+        "configuration.md": [introduction, _KEYS_NOTICE, *_keys_page()],
     }
     return {DOCS / name: "\n\n".join(filter(None, blocks)) + "\n" for name, blocks in parts.items()}
 

@@ -1,4 +1,4 @@
-"""Whether doubt falls on the memories that became false, over real history. docs/memory.md has the method."""
+"""Whether doubt falls on the memories that became false, over real history. See docs/measurements.md."""
 
 import argparse
 import json

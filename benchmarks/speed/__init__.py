@@ -1,1 +1,1 @@
-"""Speed and memory of a real daemon process, each figure beside its baseline. The method is in docs/speed.md."""
+"""Speed and memory of a real daemon process, each figure beside its baseline. The method is in docs/measurements.md."""

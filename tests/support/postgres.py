@@ -24,7 +24,7 @@ OWNER, MEMBER, SUPERUSER = "longthread", "longthread_member", "postgres"
 
 
 class Postgres:
-    """On a free loopback port, with its roles set up as docs/team.md says."""
+    """On a free loopback port, with its roles set up as docs/teams.md says."""
 
     def __init__(self, programs):
         self.programs, self._folder = programs, Path(tempfile.mkdtemp(prefix="longthread-postgres-"))

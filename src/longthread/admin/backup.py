@@ -106,7 +106,7 @@ def replace_store(home: Home, draft: Path, *, keep_index: bool) -> list[Path]:
 
 def _refuse_a_team(home: Home, how: str) -> None:
     if store_url(home):
-        raise UserError(f"[store] url names a team's PostgreSQL. Its administrator {how}; see docs/team.md.")
+        raise UserError(f"[store] url names a team's PostgreSQL. Its administrator {how}; see docs/teams.md.")
 
 
 def copy_checked(source: Path, draft: Path) -> None:

@@ -111,7 +111,7 @@ async def serving(
     if remote and not is_shared:
         raise UserError(
             "--listen lets other machines in, so it needs team tokens. "
-            "Set [store] url to the team's store as its owner, with no token of your own; see docs/team.md."
+            "Set [store] url to the team's store as its owner, with no token of your own; see docs/teams.md."
         )
     config.refresh()
     async with AsyncExitStack() as stack:  # it unwinds from the last line up

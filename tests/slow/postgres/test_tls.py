@@ -1,4 +1,4 @@
-"""TLS between a member and the database, set up as docs/team.md says."""
+"""TLS between a member and the database, set up as docs/teams.md says."""
 
 import pytest
 import trustme

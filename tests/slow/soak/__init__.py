@@ -1,1 +1,1 @@
-"""Random agents meet random faults, over HTTP and through the real daemon. See docs/faults.md."""
+"""Random agents meet random faults, over HTTP and through the real daemon. See docs/operations.md."""

@@ -56,7 +56,7 @@ def _check_team_store(patient: Patient) -> Iterator[Finding]:
     try:
         patient.database = database = open_store(patient.home)
     except UserError as fault:
-        yield Finding("error", "The team's store cannot be opened.", "See docs/team.md.", str(fault))
+        yield Finding("error", "The team's store cannot be opened.", "See docs/teams.md.", str(fault))
         return
     part = "its owner" if database.is_admin else "a member"
     yield Finding("ok", f"The team's store is open to you as {part}: {mebibytes(store_bytes(database))} in all.")
