@@ -93,7 +93,7 @@ def limits_for(
     facts = model_facts(config, model := request.model, cache, long_window=long_window)
     if now - learned.learned_at >= LESSON_SECONDS:
         learned = Limit(demands_reasoning=learned.demands_reasoning)
-    measured = [record for record in live.requests if record.measured]
+    measured = [record for record in live.requests or live.parent_requests if record.measured]
     accepted = max((min(each.input, each.view_estimate * 2) for each in measured if each.model == model), default=0)
     if accepted > facts.window and not facts.is_configured:
         facts = replace(facts, window=int(accepted * _HEADROOM))

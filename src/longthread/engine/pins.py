@@ -31,7 +31,7 @@ def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> Non
     """`added`: the new steps of the branch of `head`."""
     if any(live.tree.is_reply(ref) for ref, _ in added):
         _follow_a_translation(live, head, added)
-    if added:
+    elif added:  # a rewind brings no reply that we have not seen
         _follow_a_rewind(live, head, added)
 
 

@@ -130,6 +130,9 @@ class LiveSession:
         self._last_nudge = self.tree.newest
         self.bookmarks: tuple[Bookmark, ...] = ()
         self.requests = deque(requests.recent_requests(database, session.id, _RECENT_REQUESTS), _RECENT_REQUESTS)
+        # A new fork measures its view as its parent did. Otherwise it could fold at once, and lose the cache.
+        parent = None if self.requests else session.forked_from
+        self.parent_requests = requests.recent_requests(database, parent, 1) if parent else []
         self.folds = FoldIndex(folds.list_folds(database, session.id))
         self._active = ActiveFold(0, Fold())
         self.is_outdated = False  # it has given out refs or a fold's number that another writer took first
