@@ -15,7 +15,7 @@ from longthread.core.text import count_tokens
 
 READ = "read", {"path": "/p/c.py"}, "LIMIT = 10\nX = 1"
 GREP = "bash", {"command": "rg -n LIMIT"}, "c.py:1:LIMIT = 10\nd.py:4:print(LIMIT)"
-TWO_FILES = "bash", {"command": "cat c.py d.py"}, "LIMIT = 10\nX = 1\nprint(LIMIT)"
+TWO_FILES = "bash", {"command": "cat c.py d.py"}, "LIMIT = 10\nX = 1\n" + "print(LIMIT)\n" * 20
 EDIT = "edit", {"path": "c.py", "oldText": "LIMIT = 10", "newText": "LIMIT = 55"}, "Edited."
 
 
@@ -58,7 +58,7 @@ def test_files_read_for_the_work_at_hand_stay_whole():
 
 
 def test_a_file_goes_once_the_work_has_moved_on_and_is_named():
-    view = fold([reading("alpha"), *idle(30), "Next.", *idle(30), "Next.", reading("beta")])
+    view = fold([reading("alpha"), *[*idle(15), "Next."] * 5, reading("beta")])
     assert "alpha_" not in view
     assert code("beta", 40) in view
     assert "You read these too:\n./: alpha.py (m00002)" in view
@@ -66,7 +66,7 @@ def test_a_file_goes_once_the_work_has_moved_on_and_is_named():
 
 def test_of_an_old_file_the_paragraph_that_is_talked_about_stays():
     view = fold([reading("alpha"), *idle(60), "Next.", reading("beta")], ["Now change alpha_17."])
-    (label, text), *_ = re.findall(r"\[lines (\d+-\d+), m00002\]\n(.*?)\n[\[<]", view, re.DOTALL)
+    *_, (label, text) = re.findall(r"\[lines (\d+-\d+), m00002\]\n(.*?)\n(?=[\[<])", view, re.DOTALL)
     first, last = map(int, label.split("-"))
     assert text.split("\n") == code("alpha", 40).split("\n")[first - 1 : last]
     assert "def alpha_17(step):" in text

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from longthread.core.folding.policy import Prices
 from longthread.core.folding.presets import BALANCED, Preset
 
 MOST_PINNED_TOKENS = 8_000
@@ -18,7 +19,7 @@ class Budget:
     refused: bool = False  # the provider has turned a view down, so even the current request may be cut
     is_assumed: bool = False  # neither the user nor the provider has stated the window, so more may fit
     preset: Preset = BALANCED
-    write_price: float = 1.25  # of the cache, as a multiple of the price of input
+    write_price: float = Prices.write  # of the cache, as a multiple of the price of input
     keep_tools: tuple[str, ...] = ()  # the user's glob patterns, for tool names
     keep_files: tuple[str, ...] = ()  # and for paths
 
@@ -31,7 +32,9 @@ class Budget:
 
     @property
     def files(self) -> int:
-        return self._share(*self.preset.files)
+        """File text and output. Each fold writes them to the cache again, so dearer writes allow less."""
+        fraction, most = self.preset.files
+        return self._share(fraction, int(most * Prices.write / max(self.write_price, 1)))
 
     @property
     def conversation(self) -> int:
@@ -98,8 +101,8 @@ class Budget:
 
     @property
     def least_worth(self) -> float:
-        """Of a passage that stays. Each fold writes it to the cache again, so dearer writes raise the bar."""
-        return self.preset.least_worth * (self.write_price + 2) / 3.25
+        """Of a passage that stays. It costs a cache write, and about 2 in reads until the next fold."""
+        return self.preset.least_worth * (self.write_price + 2) / (Prices.write + 2)
 
     @property
     def cut_result(self) -> int:

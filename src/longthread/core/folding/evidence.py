@@ -13,12 +13,12 @@ from longthread.core.actions import Change, Copy, Doubt, Enter, FileAction, Read
 from longthread.core.folding.budget import Budget
 from longthread.core.folding.heat import ALWAYS, Heat
 from longthread.core.folding.known_file import UNPLACED, Excerpt, KnownFile
-from longthread.core.folding.outputs import Output
-from longthread.core.folding.paths import locate, seen_from
+from longthread.core.folding.outputs import SCRAP, Output
+from longthread.core.folding.paths import list_paths, locate, seen_from
 from longthread.core.folding.relevance import Passage, joined, names_in, rank
 from longthread.core.folding.tail import Tail
 from longthread.core.folding.witness import Witness, confirmed, differs, has_moved
-from longthread.core.folding.working_set import WorkingSet, list_paths
+from longthread.core.folding.working_set import WorkingSet
 from longthread.core.messages import plain_text
 from longthread.core.refs import ref_name
 from longthread.core.text import count_tokens, defuse, one_line
@@ -31,7 +31,7 @@ _PREFACE = (
 )
 _FRAME_TOKENS, _LABEL_TOKENS = 22, 6  # of a source; of a passage, on average
 _ALWAYS_FILLED = 1_500  # tokens
-_CARRIED = 2  # times the budget
+_CARRIED = 3  # times the budget
 _RECENT_REPLIES = 100
 _LEAST_FIND = 0.02  # a file's weight in searches, times its freshness
 
@@ -57,7 +57,8 @@ def keep_evidence(
 
     left = room - count_tokens(_PREFACE) - budget.file_lists
     likely = list(_worth_showing(ranked, budget))
-    chosen = _take(items, likely, min(left, budget.files), spare=left - budget.files)
+    most = max(budget.files - max(tail.tokens() - budget.tail, 0), budget.files // 2)  # a long tail is evidence too
+    chosen = _take(items, likely, min(left, most), spare=left - most)
     texts = list(map(_render, chosen.values()))
     in_view = in_view.union(*(passage.names for _, passage in likely if passage.source in chosen))
     lists = _file_lists(known, heat, {key for at, key in enumerate(keys) if at in chosen}, in_view)
@@ -111,7 +112,7 @@ def _check(known: WorkingSet, now: WorkingSet, witness: Witness) -> None:
 def _not_outdated_by(tail: Tail, known: WorkingSet, now: WorkingSet, directory: str) -> WorkingSet:
     """The model can follow an edit in the tail, but no other change. It needs no file that the tail repeats."""
     shown = known.copy()
-    shown.files = {key: file for key, file in shown.files.items() if key not in now.stale}
+    shown.files = {key: _without_scraps(file) for key, file in shown.files.items() if key not in now.stale}
     for action in _file_actions(tail):
         path = seen_from(shown.folder, action.path)
         if isinstance(action, Enter):
@@ -121,6 +122,12 @@ def _not_outdated_by(tail: Tail, known: WorkingSet, now: WorkingSet, directory: 
         elif isinstance(action, Read) and action.whole:
             shown.files.pop(locate(path, directory), None)
     return shown
+
+
+def _without_scraps(file: KnownFile) -> KnownFile:
+    """Edits that we could not place leave a line or two between them."""
+    kept = [each for each in file.excerpts if each.start == UNPLACED or len(each.text) >= SCRAP]
+    return replace(file, excerpts=kept) if file.drifted and kept else file
 
 
 def _file_actions(tail: Tail) -> Iterator[FileAction]:

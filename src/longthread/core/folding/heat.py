@@ -50,7 +50,7 @@ class Heat:
             heat *= _IN_PART
         if key.endswith(_PROSE_ENDINGS):
             heat *= _PROSE
-        if self._tree(key) not in self._trees_in_work:
+        if not key.startswith(self._trees_in_work):
             heat *= _ELSEWHERE
         if key.endswith("/SKILL.md") and not changed:  # it stays among the rules
             heat = 0
@@ -87,8 +87,9 @@ class Heat:
         return any(fnmatchcase(tool, pattern) for tool in tools if tool for pattern in self.budget.keep_tools)
 
     @cached_property
-    def _trees_in_work(self) -> set[str]:
-        return set(map(self._tree, [self.directory.rstrip("/"), *self.now.changed]))
+    def _trees_in_work(self) -> tuple[str, ...]:
+        """As prefixes, so that they cover a worktree that is named after the project."""
+        return tuple(set(map(self._tree, [self.directory.rstrip("/"), *self.now.changed])))
 
     def _tree(self, path: str) -> str:
         """The project, or whatever folder lies as deep beside it, such as a worktree or a dependency."""

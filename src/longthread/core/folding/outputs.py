@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from longthread.core.folding.known_file import Excerpt
 
+SCRAP = 160  # characters; less of a longer text is no passage to read
+
 _SEARCH_HIT = re.compile(r"(?P<path>[^\s:]{1,300}?)(?P<mark>[:-])\d{1,9}(?P=mark)(?P<text>.*)")
 _LISTED_FILE = re.compile(r"^(?:[ AMD?]{1,2}\s)?([\w./@$-]{1,300}\.[A-Za-z]{1,5})(?::|$)", re.MULTILINE)
 
@@ -27,8 +29,12 @@ class Output(Struct, frozen=True):
         return name in self.call or any(name in excerpt.text for excerpt in self.excerpts)
 
     def without(self, is_stale: Callable[[str], object]) -> "Output":
-        excerpts = [part for excerpt in self.excerpts for part in excerpt.without(is_stale) if part.text.strip()]
-        return self if excerpts == self.excerpts else replace(self, excerpts=excerpts, whole=False)
+        """The scraps between stale lines go too. A search hit is none, since it says where it stands."""
+        parts = [part for excerpt in self.excerpts for part in excerpt.without(is_stale)]
+        if parts == self.excerpts:
+            return self
+        parts = [part for part in parts if len(part.text) >= SCRAP or search_hit(part.text)]
+        return replace(self, excerpts=parts, whole=False)
 
     def without_text(self, texts: list[str]) -> "Output":
         present = [text for text in texts if any(text in excerpt.text for excerpt in self.excerpts)]

@@ -58,6 +58,8 @@ class Outlook:
 
 # A fold inside a tool loop costs the model its reasoning, so the user's turn gets a discount.
 _AT_USER_TURN, _IN_A_TOOL_LOOP = 0.6, 1.3
+# Rewriting much to free little is slow to pay off. It is better to wait until the work moves on and less has to stay.
+_GAIN_PER_PRICE = 0.5
 
 
 def reason_to_fold(outlook: Outlook, prices: Prices, size_after: int) -> Cause | None:
@@ -68,6 +70,8 @@ def reason_to_fold(outlook: Outlook, prices: Prices, size_after: int) -> Cause |
         return outlook.cache_lost
     rent = prices.read * sum(max(size - size_after, 0) for size in outlook.sizes)
     price = (prices.write - prices.read) * (size_after - outlook.stable)
+    if outlook.sizes[-1] - size_after < price * _GAIN_PER_PRICE:
+        return None
     is_due = rent >= price * outlook.patience * (_AT_USER_TURN if outlook.at_user_turn else _IN_A_TOOL_LOOP)
     return Cause.COST if is_due and _is_affordable(outlook, prices, size_after) else None
 

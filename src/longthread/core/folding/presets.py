@@ -17,9 +17,9 @@ class Preset(NamedTuple):
     patience: float  # the rent that a fold waits for, as a multiple of the cheapest choice
 
 
-BALANCED = Preset(Share(0.08, 4_000), Share(0.35, 45_000), least_worth=0.27, patience=1.0)
+BALANCED = Preset(Share(0.08, 4_000), Share(0.33, 50_000), least_worth=0.24, patience=1.0)
 PRESETS = {
-    "thrifty": Preset(Share(0.04, 2_000), Share(0.2, 25_000), least_worth=0.5, patience=0.8),
+    "thrifty": Preset(Share(0.04, 2_000), Share(0.2, 30_000), least_worth=0.4, patience=0.8),
     "balanced": BALANCED,
-    "generous": Preset(Share(0.12, 12_000), Share(0.4, 70_000), least_worth=0.15, patience=1.5),
+    "generous": Preset(Share(0.12, 12_000), Share(0.45, 80_000), least_worth=0.12, patience=1.5),
 }

@@ -20,6 +20,7 @@ _SHORT_PASSAGE, _LONG_PASSAGE = 400, 1_200  # characters
 _NAME_SEEN, _NAME_USED = 15, 40
 _REPEATS = 0.7  # the power by which more mentions raise a name's worth
 _MOST_FOCUS, _NEIGHBOURS_FOCUS = 8, 0.5
+_IMPORTS_FOCUS = 2
 _LABEL_TOKENS = 10
 _WORD_BYTES = bytes(byte if chr(byte).isalnum() or byte in b"_.-" else 32 for byte in range(128)) + b" " * 128
 _FILE_NAME = re.compile(r"[\w.-]+\.(?:[a-z]{1,2}|[jt]sx|mdx|json|ya?ml|toml|html|css|sql|cpp|java|php|txt)")
@@ -127,7 +128,7 @@ def _worth_of_names(
 
 
 def _worth_of_text(sources: Sequence[Source], passages: Sequence[Passage], in_use: Mapping[str, float]) -> list[float]:
-    """Edits fall where the names in use stand, and often reach into the next paragraph."""
+    """Edits fall where the names in use stand, in the paragraphs beside those, and among the imports at the top."""
     focus = [min(fsum(map(in_use.__getitem__, in_use.keys() & each.names)), _MOST_FOCUS) for each in passages]
     worth = []
     for at, passage in enumerate(passages):
@@ -135,5 +136,7 @@ def _worth_of_text(sources: Sequence[Source], passages: Sequence[Passage], in_us
             focus[near] for near in (at - 1, at + 1) if 0 <= near < len(passages) and passages[near][:2] == passage[:2]
         ]
         near = max(focus[at], _NEIGHBOURS_FOCUS * max(beside, default=0))
+        if passage.first == 0 and sources[passage.source].excerpts[passage.excerpt].start == 1:
+            near += _IMPORTS_FOCUS
         worth.append(sources[passage.source].heat * (1 + near) * (passage.tokens + _LABEL_TOKENS))
     return worth

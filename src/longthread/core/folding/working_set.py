@@ -28,12 +28,11 @@ from longthread.core.actions import (
 )
 from longthread.core.folding.known_file import Excerpt, KnownFile
 from longthread.core.folding.outputs import Output, files_named
-from longthread.core.folding.paths import at_or_below, locate, may_be_one_file, seen_from
+from longthread.core.folding.paths import at_or_below, list_paths, locate, may_be_one_file, seen_from
 from longthread.core.folding.relevance import names_in
 from longthread.core.folding.steps import Step
 from longthread.core.messages import Call, Reasoning, Result, Text, arguments_text
-from longthread.core.refs import ref_name
-from longthread.core.text import count_tokens, defuse, one_line
+from longthread.core.text import one_line
 from longthread.core.tool_calls.notices import outside_changes, refers_to_earlier_read
 from longthread.core.tool_calls.printed import printed
 
@@ -202,24 +201,6 @@ class WorkingSet(Struct):
             key = locate(seen_from(folder, path), "")
             weight = self.found.get(key, (0, 0.0))[1] + (hits / len(files)) ** 0.5
             _touch(self.found, key, (ref, round(weight, 3)), _MOST_FOUND)
-
-
-def list_paths(refs: dict[str, int], tokens: int, directory: str) -> str:
-    """The latest that fit, grouped by folder, since long paths mostly repeat each other."""
-    folders: dict[str, list[str]] = {}
-    listed = 0
-    for path, ref in reversed(refs.items()):
-        folder, name = posixpath.split(path.removeprefix(directory.rstrip("/") + "/") if directory else path)
-        item = f"{name} ({ref_name(ref)})"
-        tokens -= count_tokens(item if folder in folders else folder + item) + 1
-        if tokens < 0:
-            break
-        folders.setdefault(folder, []).append(item)
-        listed += 1
-    lines = [f"{folder or '.'}/: {', '.join(names)}" for folder, names in folders.items()]
-    if unlisted := len(refs) - listed:
-        lines.append(f"and at least {unlisted} more, earlier")
-    return defuse("\n".join(lines))
 
 
 def _touch(table: dict[str, _Value], key: str, value: _Value, most: int) -> _Value:
