@@ -58,7 +58,7 @@ def test_files_read_for_the_work_at_hand_stay_whole():
 
 
 def test_a_file_goes_once_the_work_has_moved_on_and_is_named():
-    view = fold([reading("alpha"), *[*idle(15), "Next."] * 5, reading("beta")])
+    view = fold([reading("alpha"), *[*idle(10), "Next."] * 8, reading("beta")])
     assert "alpha_" not in view
     assert code("beta", 40) in view
     assert "You read these too:\n./: alpha.py (m00002)" in view
