@@ -1,6 +1,7 @@
 """Fixtures for every test. None of them touches the user's own longthread."""
 
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _private_environment(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("LONGTHREAD_HOME", str(tmp_path_factory.mktemp("longthread") / "home"))
+    # Nor their agents' folders. Only the models that they have downloaded stay in reach.
+    monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
+    monkeypatch.setenv("HOME", user := str(tmp_path_factory.mktemp("user")))
+    monkeypatch.setenv("USERPROFILE", user)
+    Path(user, ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.invalid\n")
+    for name in "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME":
+        monkeypatch.delenv(name, raising=False)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
 

@@ -31,6 +31,17 @@ def find_root(directory: Path) -> Path | None:
     return next((folder for folder in (directory, *directory.parents) if _is_root(folder)), None)
 
 
+def main_worktree(root: Path) -> Path:
+    """The working tree to which this one is linked, or else itself. It starts no process."""
+    try:
+        own = (root / (root / ".git").read_text("utf-8").removeprefix("gitdir:").strip()).resolve()
+        # An unpacked archive can hold any `.git` file, so the repository has to point back.
+        is_linked = (own / (own / "gitdir").read_text("utf-8").strip()).resolve() == root / ".git"
+    except (OSError, ValueError):
+        return root
+    return own.parents[2] if is_linked and own.parts[-3:-1] == (".git", "worktrees") else root
+
+
 def is_stray_link(directory: Path, path: Path, timeout: float = 60) -> bool:
     """Whether a path in the checkout around `directory` leads, through a link, to anything but a tracked file of it.
 

@@ -20,7 +20,7 @@ from longthread.store import copies, erasure
 from longthread.store import purge as store
 from longthread.store.database import Database
 from longthread.store.extents import project_key
-from longthread.store.memories import Memory, list_memories
+from longthread.store.memories import Memory, keep_out, list_memories
 from longthread.store.sessions import Session, list_sessions
 
 
@@ -66,6 +66,7 @@ def forget_project(home: Home, database: Database, project_id: int) -> Forgotten
         _erase_recaps(each, ids)  # a session that was shown them may have moved to another project
         if each is database:
             removed = store.purge_project(database, project_id)
+            keep_out(database, known)
             index.purge_project(home, database, project_id)
             return removed
         # A copy may be from before a split or a join, and have them in another project.

@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from longthread.agents.install.plans import Planner
     from longthread.agents.launch import Recipe
     from longthread.agents.readers import Reader
+    from longthread.agents.saved import Saved
 
 
 class Agent(NamedTuple):
-    """`agents/NAME/` must hold `launch.py` and `transcript.py`, and may hold `install.py` and `headless.py`."""
+    """`agents/NAME/` must hold `launch.py` and `transcript.py`, and may hold `install`, `headless` and `memory`."""
 
     name: str  # of its program, and of its folder here
     npm_package: str
@@ -48,6 +49,10 @@ class Agent(NamedTuple):
     def headless(self) -> "Headless":
         """How to use it as the background model."""
         return cast("Headless", import_module(self._module("headless")))
+
+    def saved_memories(self, directory: Path) -> "list[Saved]":
+        """What it has saved for itself about the project in this folder, and about its user."""
+        return list(import_module(self._module("memory")).saved(directory)) if find_spec(self._module("memory")) else []
 
     def _module(self, part: str) -> str:
         return f"longthread.agents.{self.name}.{part}"

@@ -6,6 +6,7 @@ from pathlib import Path
 from longthread.config.config import Config, load_config
 from longthread.config.home import Home
 from longthread.config.urls import check_url
+from longthread.core.journal.handover import split_handover
 from longthread.errors import UserError
 from longthread.store import providers
 from longthread.store.connect import open_own_store
@@ -46,12 +47,15 @@ def is_ours(home: Home, url: str) -> bool:
     return url.startswith(home.daemon_url()) or bool(shared and url.startswith(f"{shared}/"))
 
 
-def unrecorded_url(home: Home, url: str) -> str:
-    """The same base URL of ours, for a session that is not to be recorded."""
+def marked_url(home: Home, url: str, mark: str) -> str:
+    """The same base URL of ours with `UNRECORDED`, a hand-over or nothing after its checkout.
+
+    A hand-over that it had was for the agent that is starting this one, and goes.
+    """
     token = home.token() if url.startswith(home.daemon_url()) else home.team_token()
     daemon, token, path = url.partition(f"/{token}/")
     provider, place, *rest = path.split("/")
-    return daemon + token + "/".join([provider, place.removesuffix(UNRECORDED) + UNRECORDED, *rest])
+    return daemon + token + "/".join([provider, split_handover(place)[0].removesuffix(mark) + mark, *rest])
 
 
 def records(home: Home, directory: Path) -> bool:

@@ -69,13 +69,17 @@ def add(text: str | None, from_stdin: bool, **options: Any) -> None:
 @json_option
 def list_(everything: bool, states: tuple[str, ...], as_json: bool) -> None:
     """List the project's memories and your own, best first, with their state in this checkout."""
+    from longthread.background.agent_memory import take_in
     from longthread.cli.workspace import open_workspace
+    from longthread.config.config import load_config
     from longthread.knowledge.memory.report import labels
     from longthread.knowledge.memory.standing import standings
     from longthread.store.memories import list_memories
 
     statuses: tuple[Status, ...] = ("active", "archived", "deleted") if everything else ("active",)
     with open_workspace() as workspace:
+        for fault in take_in(workspace.database, load_config(workspace.home.config_file), workspace.checkout):
+            click.echo(harmless(fault), err=True)
         stored = list_memories(workspace.database, workspace.checkout.project_id, statuses)
         found = standings(workspace.checkout, (each for each in stored if each.text))
     found = [each for each in found if each.state in (states or _STATES)]
@@ -296,5 +300,6 @@ def _record(standing: "Standing") -> dict[str, Any]:
         "checked": not standing.unchecked,
         "files": standing.files,
         "symbols": [anchor.symbol for anchor in memory.anchors if anchor.symbol],
+        "saved_by": [{"agent": origin.agent, "file": origin.file} for origin in memory.origins if origin.digest],
         "sources": [{"session": source.session, "ref": ref_name(source.ref)} for source in memory.sources],
     }

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @click.option("--until", default="", metavar="TIME", help="Likewise.")
 @click.option("--file", default="", metavar="PATH", help="Only what touches or mentions this file or folder.")
 @click.option("--limit", type=click.IntRange(1, 10_000), default=10, show_default=True, metavar="N")
+@click.option("--all-projects", is_flag=True, help="Search every project of yours, and name each hit's.")
 @click.option("--stdin", "from_stdin", is_flag=True, help="Read a query a line, and answer each in turn.")
 @json_option
 def search(
@@ -37,6 +38,7 @@ def search(
     until: str,
     file: str,
     limit: int,
+    all_projects: bool,
     from_stdin: bool,
     as_json: bool,
 ) -> None:
@@ -47,8 +49,11 @@ def search(
     """
     if from_stdin == bool(" ".join(query).strip()):
         raise click.UsageError("Give either a query or --stdin.")
+    if all_projects and session is not None:
+        raise click.UsageError("Give either --session or --all-projects.")
     from longthread.cli.workspace import open_workspace
     from longthread.knowledge.search import searcher
+    from longthread.knowledge.search.everywhere import search_everywhere
     from longthread.knowledge.search.filters import Filters, parse_time
 
     lines = (line.decode("utf-8-sig", errors="replace").strip() for line in sys.stdin.buffer)
@@ -59,7 +64,10 @@ def search(
             raise UserError(f"Session {only.id} belongs to another project. Search from its folder.")
         filters = Filters(kinds, only.id if only else "", parse_time(since), parse_time(until, end_of_day=True), file)
         for text in filter(None, lines) if from_stdin else [" ".join(query)]:
-            found = searcher.search(workspace.home, workspace.database, workspace.checkout, text, filters, limit)
+            if all_projects:
+                found = search_everywhere(workspace.home, workspace.database, text, filters, limit)
+            else:
+                found = searcher.search(workspace.home, workspace.database, workspace.checkout, text, filters, limit)
             for notice in found.notices:
                 if notice not in said:
                     said.add(notice)
@@ -72,6 +80,7 @@ def search(
 
 def _entry(hit: "Hit") -> str:
     name = f"{hit.session} {hit.ref}" if hit.session else f"{hit.kind} {hit.ref[:12]}"
+    name = harmless(f"{hit.project}: {name}") if hit.project else name
     facts = harmless(f"{hit.label}{hit.caveat and ', ' + hit.caveat.partition(':')[0]}  {local_time(hit.time)}")
     return f"{click.style(name, bold=True)}  {click.style(facts, dim=True)}\n    {harmless(hit.text)}"
 

@@ -19,6 +19,7 @@ from longthread.core.agents.headers import read_caller
 from longthread.core.dialects import dialect_for
 from longthread.core.dialects.compression import decompress, too_large
 from longthread.core.dialects.request import BadRequest
+from longthread.core.journal.handover import split_handover
 from longthread.daemon.relay import Relay
 from longthread.daemon.upstream import Upstream
 from longthread.engine.engine import Engine, Incoming
@@ -45,8 +46,8 @@ class Gateway:
         named = request.match_info["provider"]
         provider, offers_tools = named.removesuffix(WITH_TOOLS), named.endswith(WITH_TOOLS)
         upstream = self._upstreams.get(provider) or await asyncio.to_thread(self._find_upstream, provider)
-        place = request.match_info["checkout"].removesuffix(UNRECORDED)
-        recorded = place == request.match_info["checkout"]
+        marked, handover = split_handover(request.match_info["checkout"])
+        place, recorded = marked.removesuffix(UNRECORDED), not marked.endswith(UNRECORDED)
         checkout = None if place == GLOBAL else await self._checkout(place)
         if request.headers.get("Upgrade", "").lower() == "websocket":
             raise BadRequest("longthread cannot see the history over a WebSocket. Use HTTP.", 426)
@@ -62,7 +63,15 @@ class Gateway:
                 as_sent, body = await self._read_body(request)
                 checkout = checkout or await asyncio.to_thread(self._locator.checkout_for, dialect, body, caller.hint)
             incoming = Incoming(
-                dialect, body, checkout, provider, caller, rest + mark + query, recorded=recorded, host=url.host or ""
+                dialect,
+                body,
+                checkout,
+                provider,
+                caller,
+                rest + mark + query,
+                recorded=recorded,
+                host=url.host or "",
+                handover=handover,
             )
             relay = self._hidden_loop if offers_tools else self._relay
             return await relay.converse(request, url, incoming, as_sent)

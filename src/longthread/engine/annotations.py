@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from longthread.background.agent_memory import take_in
 from longthread.config.config import Config, MemorySettings
 from longthread.config.home import Home
 from longthread.config.project import for_project
+from longthread.core.agents.headers import agent_name
 from longthread.core.folding.fold import Fold
 from longthread.core.folding.head import render_pin
 from longthread.core.journal.tree import Tree
@@ -18,7 +20,7 @@ from longthread.engine.problems import Problems
 from longthread.engine.session import LiveSession
 from longthread.knowledge.history.additions import hint_tokens, openings_in
 from longthread.knowledge.history.hints import hint, time_passed
-from longthread.knowledge.history.opening_context import opening_context
+from longthread.knowledge.history.opening_context import GIT_PATIENCE, opening_context
 from longthread.knowledge.history.recent_work import recent_work, render_recent_work
 from longthread.knowledge.search.hints import strong_matches
 from longthread.store import journal
@@ -66,6 +68,9 @@ class Annotator:
         return {ref: "\n".join(texts) for ref, texts in lines.items() if texts}
 
     def opening_context(self, *, with_files: bool = False) -> str:
+        if self.live.session.role == "main":  # the worker may not have seen what another agent has only just saved
+            with self.problems.survived("What the agents have saved for themselves was not taken in.", self.live.id):
+                take_in(self.live.database, self.config, self.live.checkout, GIT_PATIENCE)
         tokens = min(self.settings.opening_tokens, self.window // _WINDOW_SHARE)
         with self.problems.survived("The project's memory could not be read.", self.live.id):
             return opening_context(
@@ -75,6 +80,7 @@ class Annotator:
                 tokens,
                 with_files=with_files,
                 reader=self.live.id,
+                agent=agent_name(self.live.session.agent),
             )
         return ""
 
@@ -139,7 +145,7 @@ class Annotator:
         if self.home and fold.through:
             folded = _Folded(live.tree, fold)
             past = strong_matches(self.home, live.database, live.session.project_id, live.id, text, folded, limit=2)
-        return hint(live.database, live.checkout, text, past, in_view, live.id)
+        return hint(live.database, live.checkout, text, past, in_view, live.id, agent_name(live.session.agent))
 
     def _nudge(self, ref: int, tail: list[int]) -> str:
         if len(tail) < _WORTH_A_SUMMARY or not self.live.take_nudge(ref):

@@ -10,7 +10,8 @@ from longthread.core.dialects.dialect import Dialect
 from longthread.core.dialects.request import BadRequest, Request, split
 from longthread.core.exposure import exposure_of
 from longthread.core.journal.alignment import Path, Trace, root_of
-from longthread.core.journal.compaction_marker import resume_point
+from longthread.core.journal.compaction_marker import Marker, resume_point
+from longthread.core.journal.handover import Handover
 from longthread.core.messages import Message
 from longthread.engine.annotations import Annotator
 from longthread.engine.compaction import FoundSummary, find_summary, is_our_answer, without_summary
@@ -34,6 +35,7 @@ class Incoming:
     path: str = field(default="", repr=False)  # below the provider's URL, with its query, in which a key may be
     recorded: bool = True  # False if the agent was started with --no-record
     host: str = ""  # the provider's, if it is known
+    handover: Handover | None = None  # if the agent was started with --from
 
     def __post_init__(self) -> None:
         """The route can say what a request is for, whatever its headers do."""
@@ -95,14 +97,23 @@ def arrive(incoming: Incoming, registry: Registry, now: float) -> Arrival | None
     if all(message.role == "system" for message in messages):
         live = registry.named(checkout, caller) if caller.purpose is Purpose.COMPACTION else None
         return Arrival(live, request, Preamble.of([]), [], []) if live else None
-    if (summary := find_summary(request, messages)) and (
-        arrival := _after_summary(incoming, registry, request, messages, summary, now)
-    ):
+    summary = find_summary(request, messages) or _handed_over(incoming, registry, traces, now)
+    if summary and (arrival := _after_summary(incoming, registry, request, messages, summary, now)):
         return arrival
     if caller.purpose is Purpose.SIDE and not _carries_the_history(incoming, registry, traces):
         return None
     live = registry.session_for(checkout, caller, messages, traces, exposure_of(incoming.host, request.model), now)
     return Arrival(live, request, Preamble.of(messages), messages, traces)
+
+
+def _handed_over(incoming: Incoming, registry: Registry, traces: list[Trace], now: float) -> FoundSummary | None:
+    """A history that goes on from another agent's is read as if it opened with our summary of that."""
+    caller, has_replies = incoming.caller, any(trace.is_reply for trace in traces)
+    if caller.role != "main" or not caller.hint or not (has_replies or caller.purpose is Purpose.TURN):
+        return None
+    heir = registry.heir(incoming.checkout, caller, root_of(traces), None if has_replies else incoming.handover, now)
+    lead = next(at for at, trace in enumerate(traces) if trace.role != "system")
+    return FoundSummary(Marker(heir.id, heir.handed_over_at), lead, shared=False) if heir else None
 
 
 def _is_recorded(incoming: Incoming, database: Database) -> bool:

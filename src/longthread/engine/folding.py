@@ -252,6 +252,7 @@ class Folder:
             witness=CheckoutReader(live.checkout.path, stated) if live.checkout.path else None,
             way_back=_WITH_TOOLS if self._placement.has_tools else _WITH_A_SHELL.format(session=live.id),
             summarised_up_to=opening.summarised_up_to,
+            handed_over_at=live.session.handed_over_at,
             opening_context=self._opening_context(),
             revision=live.revision,
             controls=live.on_branch(self._head, live.controls),

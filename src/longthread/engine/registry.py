@@ -12,6 +12,7 @@ from longthread.core.agents.voices import user_words
 from longthread.core.dialects.stored import entry_of
 from longthread.core.journal.alignment import Aligner, Path, Trace, root_of
 from longthread.core.journal.compaction_marker import Marker, resume_point
+from longthread.core.journal.handover import Handover
 from longthread.core.journal.tree import ROOT, Tree
 from longthread.core.messages import Entry, Message
 from longthread.core.text import one_line
@@ -125,6 +126,45 @@ class Registry:
                 own_root=0,
             )
             return self._load(sessions.create_session(self._database, fork, inheritance))
+
+    def heir(
+        self, checkout: Checkout, caller: Caller, root: int, ticket: Handover | None, now: float
+    ) -> Session | None:
+        """The session that was handed over to the conversation with this root. An unused ticket makes one: a fork."""
+
+        def is_it(session: Session) -> bool:
+            is_named = (session.project_id, session.hint) == (checkout.project_id, caller.hint)
+            return is_named and bool(session.handed_over_at) and session.own_root == root
+
+        try:
+            named = sessions.sessions_named(self._database, caller.hint, checkout.project_id)
+        except DBAPIError:
+            return next((live.session for live in self._held.of(self._database) if is_it(live.session)), None)
+        if (known := next(filter(is_it, named), None)) or not ticket:
+            return known
+        with self._opening.of((checkout.project_id, 0, ticket.heir)):
+            if used := sessions.find_session(self._database, ticket.heir):
+                return used if is_it(used) else None
+            source = sessions.find_session(self._database, ticket.source)
+            if not source or source.project_id != checkout.project_id:
+                return None
+            if not 0 < ticket.ref <= (tree := self._tree(source)).newest:
+                return None
+            heir = replace(
+                source,
+                id=ticket.heir,
+                directory=checkout.path,
+                hint=caller.hint,
+                agent=caller.agent,
+                role=caller.role,
+                created_at=now,
+                updated_at=now,
+                tip=ticket.ref,
+                handed_over_at=ticket.ref,
+                own_root=root,
+            )
+            made = sessions.create_session(self._database, heir, self._inheritance([(source, tree)], (), ticket.ref))
+            return made if is_it(made) else None
 
     def reload(self, outdated: LiveSession) -> LiveSession | None:
         """None if it has been deleted."""

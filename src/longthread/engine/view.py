@@ -166,7 +166,7 @@ def _bridge(placement: Placement, active: ActiveFold, *, takes_system: bool) -> 
             entries.append(entry := Entry(stored.ref, own.read(item)))
             is_quoted = entry.message.role == "system" and not takes_system
             items.append(dialect.message("user", [quote_message(entry)]) if is_quoted else item)
-            is_native &= own is dialect
+            is_native &= own is dialect and stored.ref > live.session.handed_over_at  # another agent has other tools
         parts = [part for _, message in entries for part in message.parts]
         calls = frozenset(filter(None, map(asked_id, parts)))
         # The agent may have changed its provider since, or compacted a result away before it ever reached us.

@@ -59,6 +59,7 @@ class Origin(Struct, frozen=True):
     file: str = ""
     root: str = ""  # the folder in which that agent has it; empty for all
     digest: str = ""  # the fingerprint of the entry as it was last read; empty once the agent has dropped it
+    is_mapped: bool = True  # False if there was no time to look for its anchors
 
 
 class Memory(Struct, frozen=True, kw_only=True):
@@ -156,6 +157,12 @@ def find_duplicates(connection: Connection, project_id: int | None, fingerprint:
     return [_memory(row) for row in connection.execute(query.order_by(memories.c.id))]
 
 
+def with_origins(connection: Connection, project_id: int) -> list[Memory]:
+    """The project's and the user's that an agent has or had in its own files, of any status."""
+    query = select(memories).where(memories.c.origins.is_not(None), _seen_from(project_id))
+    return [_memory(row) for row in connection.execute(query)]
+
+
 def list_memories(
     database: Database,
     project_id: int | None,
@@ -221,6 +228,18 @@ def erase(connection: Connection, memory: Memory, cause: Cause) -> None:
     origins = tuple(Origin(each.agent, each.key) for each in memory.origins)  # so that it is not taken in again
     write(connection, replace(memory, text="", anchors=(), sources=(), origins=origins, status="deleted"), cause)
     connection.execute(delete(memory_changes).where(memory_changes.c.memory_id == memory.id))
+
+
+def keep_out(database: Database, gone: Sequence[Memory]) -> None:
+    """Leave a tombstone for each of these that an agent still has, after its whole project was purged."""
+    with database.write() as connection:
+        for memory in gone:
+            if memory.origins and not find_memory(connection, memory.id):
+                origins = tuple(Origin(each.agent, each.key) for each in memory.origins)
+                stone = Memory(
+                    project_id=memory.project_id, text="", shareable=False, status="deleted", origins=origins
+                )
+                write(connection, stone, Cause("user"))
 
 
 def _is(connection: Connection, memory: Memory, in_a_team: ColumnElement[bool]) -> bool:

@@ -1,8 +1,10 @@
 """The kinds of job. A new one is a function and a line in the table."""
 
+import logging
 import time
 
 from longthread.background import backups, retention
+from longthread.background.agent_memory import take_in
 from longthread.background.dreamer import schedule
 from longthread.background.historian.backlog import TASK as SUMMARISE
 from longthread.background.historian.learning import deliver_memories
@@ -18,6 +20,7 @@ from longthread.store import jobs
 from longthread.store.database import Database
 from longthread.store.file_reads import uncounted
 from longthread.store.historian import sessions_with_proposals
+from longthread.store.projects import Checkout, checkout_here, checkout_of
 from longthread.store.sessions import find_session
 
 _INDEX_SLICE = 20  # seconds; then another project has its turn
@@ -29,6 +32,8 @@ def _session_grew(home: Home, database: Database, session_id: str) -> None:
         if session.role == "main":
             update_recap(database, session)
         if not database.is_team:
+            if session.role == "main":
+                _take_in(home, database, checkout_of(session.project_id, session.directory))
             schedule.start_schedule(database, session.project_id)
             tally_reads(database, session)
             retention.start_schedule(home, database)
@@ -44,10 +49,17 @@ def _at_the_checkout(home: Home, database: Database, subject: str) -> None:
     jobs.enqueue(database, "index-commits", subject, time.time())
     schedule.start_schedule(database, project_id)
     retention.start_schedule(home, database)
+    if checkout := checkout_here(database, project_id, ""):
+        _take_in(home, database, checkout)
     for session_id in {*uncounted(database, project_id), *sessions_with_proposals(database, project_id)}:
         if session := find_session(database, session_id):
             tally_reads(database, session)
             deliver_memories(database, session)
+
+
+def _take_in(home: Home, database: Database, checkout: Checkout) -> None:
+    for fault in take_in(database, load_config(home.config_file), checkout):
+        logging.getLogger(__name__).warning("%s", fault)
 
 
 def _index(home: Home, database: Database, project_id: str) -> float | None:

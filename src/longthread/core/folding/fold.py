@@ -19,6 +19,7 @@ from longthread.core.folding.ledger import VERSION, Ledger
 from longthread.core.folding.steps import Step, steps_of, with_remarks
 from longthread.core.folding.tail import Tail, Trim, choose_tail
 from longthread.core.folding.witness import Witness
+from longthread.core.journal.handover import handover_notice
 from longthread.core.journal.tree import ROOT
 from longthread.core.messages import Entry
 from longthread.core.refs import Span
@@ -66,6 +67,7 @@ class Situation:
     directory: str
     way_back: str  # tells the model how to reach an original
     summarised_up_to: int = ROOT
+    handed_over_at: int = ROOT  # the last step of another agent, from which this one has taken over
     opening_context: str = ""  # the project's memory
     revision: int = 0
     controls: Sequence[Control] = ()  # these two hold only what concerns this branch
@@ -121,10 +123,14 @@ def _fold_before(
     steps = recent[: len(leaving)] if len(recent) == len(unfolded) else steps_of(situation.load(leaving))
     new_blocks = _absorb(ledger, steps, situation, budget)
 
+    if situation.handed_over_at:
+        ledger.drop_agents_own(through=situation.handed_over_at)
     asked_in_tail = any(step.says("user") for step in tail.steps)
     ledger.settle(budget, asked_in_tail=asked_in_tail)
     changed = ledger.working_set.render_changed(budget.changed, situation.directory)
     state = list(head.render_state(ledger, changed))
+    if situation.handed_over_at:
+        state.append(handover_notice(situation.handed_over_at))
     end = [head.render_end([] if asked_in_tail else ledger.words)]
     if not tail.steps:
         recent = recent or list(steps_of(situation.load(situation.latest)))

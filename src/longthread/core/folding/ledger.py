@@ -137,6 +137,13 @@ class Ledger(Struct):
             if quote.ref < since
         ]
 
+    def drop_agents_own(self, through: int) -> None:
+        """What an earlier agent's program told its model, such as its tools and permissions, is false for the next."""
+        self.instructions = [each for each in self.instructions if each.ref > through]
+        self.context = [quote for quote in self.context if quote.ref > through or quote.voice == "rules"]
+        if parts := [part for part in self.carried.parts if part.ref <= through]:
+            self.carried = self.carried.without(parts)
+
     def keep_summaries(self, summaries: Iterable[Summary], tokens: int) -> None:
         """Of those that the user or the agent wrote, the newest stay whole. The user's come first."""
         kept: list[Summary] = []

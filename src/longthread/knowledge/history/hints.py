@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 from longthread.core.refs import ref_name
 from longthread.core.text import defuse
-from longthread.knowledge.history.opening_context import GIT_PATIENCE, memory_entry, note_entry, within
+from longthread.knowledge.history.opening_context import memory_entry, news_to, note_entry, within
 from longthread.knowledge.memory.notes import open_notes
 from longthread.knowledge.memory.shown import note_shown
-from longthread.knowledge.memory.standing import Standing, active_memories, standings
+from longthread.knowledge.memory.standing import Standing, active_memories
 from longthread.knowledge.search.hints import Match
 from longthread.knowledge.search.terms import Gram, composed, grams_in, is_grammar, read_terms, spaced_words
 from longthread.store.database import Database
@@ -26,14 +26,20 @@ _LONG_GAP = 2 * 3_600
 
 
 def hint(
-    database: Database, checkout: Checkout, text: str, past: Iterable[Match], in_view: str, reader: str = ""
+    database: Database,
+    checkout: Checkout,
+    text: str,
+    past: Iterable[Match],
+    in_view: str,
+    reader: str = "",
+    agent: str = "",
 ) -> str:
     """Empty unless something matches well. What the view has already is not said again."""
     lines: list[str] = []
     found: list[Standing] = []
     if not checkout.is_unknown:
         memories = _bearing_on(text, active_memories(database, checkout, _MOST_SEARCHED))
-        found = standings(checkout, memories, GIT_PATIENCE)
+        found = news_to(agent, checkout, memories, _MOST_SHOWN)
         lines += map(memory_entry, found)
         lines += [note_entry(note) for note in open_notes(database, checkout) if note.condition and note.due]
     lines += [defuse(f"- {ref_name(match.ref)} ({match.speaker}, folded): {match.snippet}") for match in past]

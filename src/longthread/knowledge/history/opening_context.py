@@ -8,6 +8,7 @@ from longthread.config.config import MemorySettings
 from longthread.core.text import count_tokens, defuse, one_line
 from longthread.git import find_root, is_stray_link
 from longthread.knowledge.memory.notes import open_notes
+from longthread.knowledge.memory.origins import held_by, saved_by
 from longthread.knowledge.memory.overview import overview_of
 from longthread.knowledge.memory.report import caveat, note_line
 from longthread.knowledge.memory.shown import note_shown
@@ -15,7 +16,7 @@ from longthread.knowledge.memory.standing import Standing, standings
 from longthread.redaction import redact
 from longthread.store.database import Database
 from longthread.store.file_reads import most_read
-from longthread.store.memories import list_facts
+from longthread.store.memories import Memory, list_facts
 from longthread.store.notes import Note
 from longthread.store.projects import Checkout
 
@@ -29,12 +30,20 @@ _PREFACE = (
 _ARCHITECTURE_FILES = ("ARCHITECTURE.md", "docs/architecture.md", "docs/ARCHITECTURE.md", "STRUCTURE.md")
 _OUR_SECTION = re.compile(r"<!-- longthread:begin(?:(?!<!-- longthread:).)*+<!-- longthread:end -->", re.DOTALL)
 _MOST_MEMORIES, _MOST_FILES = 80, 10
+_MOST_CONSIDERED = 240  # memories, of which many may be the agent's own
 _MOST_CHANGES = 5  # doubtful memories that show what has changed; more would crowd out the others
 _LONGEST_NOTES = 64_000  # bytes read of an architecture file
 
 
 def opening_context(
-    database: Database, checkout: Checkout, settings: MemorySettings, tokens: int, *, with_files: bool, reader: str = ""
+    database: Database,
+    checkout: Checkout,
+    settings: MemorySettings,
+    tokens: int,
+    *,
+    with_files: bool,
+    reader: str = "",
+    agent: str = "",
 ) -> str:
     """Empty if there is nothing to tell. Memories come first, and leave a share of the budget to the rest."""
     if checkout.is_unknown:
@@ -54,7 +63,7 @@ def opening_context(
 
     if settings.opening:
         add("Notes left for later:", (note_entry(note) for note in open_notes(database, checkout) if note.due), 0.25)
-        best = standings(checkout, list_facts(database, checkout.project_id, _MOST_MEMORIES), GIT_PATIENCE)
+        best = news_to(agent, checkout, list_facts(database, checkout.project_id, _MOST_CONSIDERED), _MOST_MEMORIES)
         detailed = [each for each in best if each.doubts][:_MOST_CHANGES]
         entries = (memory_entry(each, with_changes=each in detailed) for each in best)
         add("Memories:", entries, 0.7 if has_docs else 0.92 if files else 1)
@@ -65,12 +74,24 @@ def opening_context(
     return "\n\n".join([f"{OPENING_TAG}\n{_PREFACE}", *sections]) + "\n</longthread-memory>" if sections else ""
 
 
+def news_to(agent: str, checkout: Checkout, memories: list[Memory], most: int) -> list[Standing]:
+    """What an agent has in its own files is left out, unless it has become doubtful. Then it comes first."""
+    held = held_by(agent, checkout, memories)
+    own = [memory for memory in memories if memory.id in held and memory.anchors]
+    others = [memory for memory in memories if memory.id not in held][:most]
+    found = standings(checkout, [*others, *own], GIT_PATIENCE)
+    doubted = [each for each in found[len(others) :] if each.doubts]
+    return [*doubted[:_MOST_CHANGES], *found[: len(others)], *doubted[_MOST_CHANGES:]]
+
+
 def memory_entry(standing: Standing, *, with_changes: bool = True) -> str:
     warning = caveat(standing, with_changes=with_changes)
     if standing.doubts:
         about = f"{warning}. Check it, then confirm or edit it"
     else:
         about = "; ".join(filter(None, (one_line(", ".join(standing.files), 160), warning))) or "checked"
+    if source := saved_by(standing.memory, with_files=bool(standing.doubts) or standing.memory.text.endswith("[…]")):
+        about += f"; saved by {source}"
     return defuse(f"- [{standing.memory.id}] {standing.memory.text} ({about})")
 
 

@@ -7,6 +7,7 @@ from longthread.core.text import one_line
 from longthread.knowledge.memory.adding import Added
 from longthread.knowledge.memory.changes import changed_fields
 from longthread.knowledge.memory.differences import diff_lines, headline, in_brief, place_of
+from longthread.knowledge.memory.origins import saved_by
 from longthread.knowledge.memory.standing import NO_ANCHOR, OUT_OF_REACH, Standing
 from longthread.store.memories import Anchor, Change, Memory
 from longthread.store.notes import Note
@@ -77,6 +78,7 @@ def details(standing: Standing) -> list[tuple[str, str]]:
         "Files": ", ".join(standing.files),
         "Anchors": places(memory.anchors),
         "Changed since": places(standing.changed),
+        "Saved by": saved_by(memory, with_files=True),
         "Sources": ", ".join(f"{source.session} {ref_name(source.ref)}" for source in memory.sources),
     }
     return [(name, value) for name, value in rows.items() if value]

@@ -51,6 +51,7 @@ class Hit:
     time: float
     doubtful: bool = False
     caveat: str = ""  # for a memory that is doubtful, or could not be checked
+    project: str = ""  # its name, in a search of all projects
 
 
 class Results(NamedTuple):
@@ -69,7 +70,7 @@ def search(
     accept: Callable[[Hit], bool] = lambda _hit: True,
 ) -> Results:
     settings = load_config(home.config_file).search
-    model, notices = _find_model(settings)
+    model, notices = find_model(settings)
     terms = read_terms(query)
 
     def work(index: Index) -> Results:
@@ -95,7 +96,7 @@ def _places(_key: str) -> Places:
     return Places()
 
 
-def _find_model(settings: SearchSettings) -> tuple[Model | None, list[str]]:
+def find_model(settings: SearchSettings) -> tuple[Model | None, list[str]]:
     if not settings.model:
         return None, []
     if not can_run():
