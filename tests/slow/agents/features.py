@@ -1,4 +1,4 @@
-"""One long session, told as the checks that it passes. Each docstring is a row of the table in docs/agents.md.
+"""One long session, told as the checks that it passes. Each docstring is a row of the table in docs/measurements.md.
 
 They run in order and build on each other, because starting an agent is the slow part.
 """

@@ -51,4 +51,4 @@ def test_the_table_in_the_docs_says_what_these_tests_check():
         return f"| {' | '.join([check.__doc__, *cells])} |\n"
 
     table = "---|\n" + "".join(map(row, FEATURES)) + "\n"
-    assert table in (Path(__file__).parents[3] / "docs/agents.md").read_text()
+    assert table in (Path(__file__).parents[3] / "docs/measurements.md").read_text()
