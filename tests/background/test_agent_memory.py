@@ -75,6 +75,13 @@ def test_another_agent_has_it_at_once_and_its_own_only_when_it_is_doubtful(rig, 
     assert sorted(path.name for path in Path.home().glob(".claude/**/*") if path.is_file()) == ["MEMORY.md", "retry.md"]
 
 
+def test_a_request_leaves_the_anchors_of_many_to_the_worker(rig, repo):
+    for number in range(6):
+        claude_saves(repo, f"{FACT} Rule {number}.", f"{number}.md")
+    assert first_view(rig, "codex_exec").count("(not checked; saved by Claude Code)") == 6
+    assert [len(each.anchors) for each in active(rig)] == [1] * 6
+
+
 def test_edits_moves_and_deletions_are_followed(rig, repo):
     claude_saves(repo, FACT)
     (first,) = active(rig)

@@ -43,7 +43,7 @@ def test_it_goes_on_in_any_dialect_across_restarts_and_folds(rig, before, dialec
     assert rig.last.request.digests[: len(view)] == view
     rig.play(resumed, conversation(1, 24))
     heir, source = rig.sessions()
-    assert len(rig.causes()) > 1 and TASK in rig.last.text
+    assert rig.causes()[0] == "handed over" and len(rig.causes()) > 1 and TASK in rig.last.text
     assert "3 errors" in rig.expand(rig.ref_of("3 errors", source), heir)
     assert descendants(rig.database, source) == [heir]
     assert not rig.provider.refusals and not list_problems(rig.database, 0)

@@ -34,6 +34,7 @@ AUTHOR = "agent's file"
 
 _LONGEST = 1_200  # characters; the rest is in the file, which a reader is then told of
 _MOST_ENTRIES = 500  # of one place
+_MOST_MAPPED_AT_ONCE = 5  # while a request waits
 _IMPORTANCE = 2  # below what was saved with longthread on purpose
 
 
@@ -89,13 +90,15 @@ def _changes(agent: str, saved: Saved, known: list[Memory], machine: str, may_ma
 
 def _store(database: Database, checkout: Checkout, changes: list[_Change], patience: float) -> None:
     texts = [text for origin, text in changes if text and origin.root]
+    is_put_off = patience < math.inf and len(texts) > _MOST_MAPPED_AT_ONCE
+    texts = [] if is_put_off else texts
     finder = AnchorFinder(tree := WorkingTree(Path(checkout.path), patience), texts)
     anchors = {text: finder.find(text) for text in texts}
     with database.write() as connection:
         memories.hold(connection, checkout.project_id)
         follower = _Follower(connection, checkout.project_id, is_team=database.is_team)
         for origin, text in changes:
-            follower.follow(replace(origin, is_mapped=not tree.gave_up), text, anchors.get(text, ()))
+            follower.follow(replace(origin, is_mapped=not (is_put_off or tree.gave_up)), text, anchors.get(text, ()))
 
 
 class _Follower:

@@ -96,7 +96,9 @@ class Folder:
         if self._placement.preamble.summarised_up_to != self._active.fold.summarised_up_to:
             # The tail now comes in part from the journal, so no signature in it can be trusted.
             keeps = self._budget.keeps_reasoning and self._limits.learned.demands_reasoning
-            return self._adopt(Cause.AGENT_COMPACTED, *self._plan(replace(self._budget, keeps_reasoning=keeps)))
+            is_handover = self._placement.preamble.summarised_up_to == self._live.session.handed_over_at != 0
+            cause = Cause.HANDED_OVER if is_handover else Cause.AGENT_COMPACTED
+            return self._adopt(cause, *self._plan(replace(self._budget, keeps_reasoning=keeps)))
         last = self._live.last_request(self._head)
         if last and last.head == self._head and last.window == self._limits.window and last.fold == self._view.fold:
             return self._view

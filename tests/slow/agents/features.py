@@ -249,6 +249,7 @@ def subagent(bench):
     turns = bench.run(*bench.driver.start, "Send someone.", steps=[[bench.driver.delegate], work_until_it_reports])
     assert any(bench.driver.is_subagent(turn.request) for turn in turns)
     assert any(REPORT in turn.text for turn in turns)
+    assert all(("<longthread-recent-work>" in turn.text) != bench.driver.is_subagent(turn.request) for turn in turns)
     assert len(bench.sandbox.sessions()) == sessions + 2
 
 

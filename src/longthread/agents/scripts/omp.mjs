@@ -28,6 +28,7 @@ function announceRequests(pi) {
 
   function announce(context, requestClass, piece) {
     const request = { session: context.sessionManager.getSessionId(), requestClass, piece, isSent: false };
+    request.isSubagent = pi.getActiveTools().includes("yield"); // The tool with which a subagent reports.
     announced.splice(0, announced.push(request) - REMEMBERED);
     return request;
   }
@@ -71,4 +72,5 @@ function label(headers, body) {
   request.isSent = true;
   headers.set(SESSION, request.session);
   headers.set(REQUEST_CLASS, request.requestClass);
+  if (request.isSubagent) headers.set("x-longthread-subagent", "1");
 }

@@ -21,7 +21,13 @@ _SESSION_HEADERS = (
 )
 _CLASS_HEADERS = ("x-longthread-request-class", "x-claude-code-request-class")
 
-_SUBAGENT_HEADERS = ("x-claude-code-agent-id", "x-openai-subagent", "x-codex-parent-thread-id", "x-parent-session-id")
+_SUBAGENT_HEADERS = (
+    "x-claude-code-agent-id",
+    "x-openai-subagent",
+    "x-codex-parent-thread-id",
+    "x-parent-session-id",
+    "x-longthread-subagent",
+)
 _MAIN_HEADERS = ("x-claude-code-session-id", "thread-id", "x-opencode-session-id", "x-longthread-request-class")
 _TITLES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "opencode": "OpenCode"}
 

@@ -19,6 +19,7 @@ class Cause(StrEnum):
     SETUP_CHANGED = "model, prompt or tools changed"
     ASKED = "asked for"
     AGENT_COMPACTED = "the agent compacted"
+    HANDED_OVER = "handed over"
     CEILING = "max_tokens"
     PRESSURE = "pressure"
     OVERFLOW = "overflow"

@@ -86,6 +86,7 @@ def details(standing: Standing) -> list[tuple[str, str]]:
 
 def change_line(change: Change) -> str:
     what = "; ".join(_differences(change.before, change.after)) if change.before else "added"
+    what = what or "the agent's own copy changed"
     why = ", ".join(filter(None, (change.cause.reason, change.cause.run and f"run {change.cause.run}")))
     return f"{what} ({why})" if why else what
 
