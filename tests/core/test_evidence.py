@@ -73,6 +73,10 @@ def test_of_an_old_file_the_paragraph_that_is_talked_about_stays():
     assert "alpha_30" not in view
 
 
+def test_a_short_file_that_was_edited_last_outlasts_many_reads_in_a_small_room():
+    assert "LIMIT = 55\nX = 1" in fold([READ, EDIT, *(reading(f"file{n}") for n in range(30))], room=4_000)
+
+
 def test_output_stays_for_its_names_and_plain_output_goes():
     log = "bash", {"command": "make"}, "a plain line of the log\n" * 300
     view = fold([("bash", {"command": "gh issue view 7"}, "The option retry_backoff is ignored."), log])

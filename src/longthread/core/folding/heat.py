@@ -1,6 +1,6 @@
 """How likely the agent is to edit or quote a source. A file of code that it has just read whole has heat 1.
 
-The factors are rounded from a regression on recorded sessions. Only those stayed that held in both halves of them.
+A regression on recorded sessions chose the factors that held in both halves of them. Replays then set their sizes.
 """
 
 import posixpath
@@ -20,14 +20,15 @@ from longthread.core.folding.working_set import WorkingSet
 
 ALWAYS = 1e9  # what the user has asked to keep
 
-_EDITED = 0.4  # the agent read the file in order to change it, and has done so
+_EDITED = 0.55  # the agent read the file in order to change it, and has done so
 _IN_PART = 0.7
-_PROSE = 0.5
+_PROSE = 0.8
 _ELSEWHERE = 0.2  # in a tree in which the agent changes nothing
 _QUOTATION = 0.2  # search hits and diffs
 _ASKED = 2
 _HALF_LIFE = 5  # replies
-_LONG_TEXT = 10_000  # characters
+_SHORT_TEXT, _LONG_TEXT = 1_000, 10_000  # characters
+_NEARLY_FREE, _LAST_CHANGED = 20, 3  # the heat of a short file that is among the last few changed
 _PROSE_ENDINGS = (".md", ".mdx", ".rst", ".txt")
 _SCRIPTED_TOOL = re.compile(r"\btools\.(\w+)")
 
@@ -41,6 +42,8 @@ class Heat:
     def of_file(self, key: str, file: KnownFile) -> Source:
         if matches(key, self.budget.keep_files) or self._keeps(file.tool):
             return self._source(file, ALWAYS)
+        if key in self._last_changed and _size(file) <= _SHORT_TEXT:
+            return self._source(file, _NEARLY_FREE)
         read, changed = self.now.read.get(key, 0), self.now.changed.get(key, 0)
         named = self.now.named.get(posixpath.basename(key), 0)
         heat = self._cooled(max(read, changed, named, *(each.ref for each in file.excerpts)), file)
@@ -77,14 +80,17 @@ class Heat:
     def _cooled(self, ref: int, item: KnownFile | Output) -> float:
         """Heat falls with each reply and each request of the user's. In a long text it is spread more thinly."""
         requests = len(self.now.requests) - bisect(self.now.requests, ref)
-        size = sum(len(excerpt.text) for excerpt in item.excerpts)
-        return sqrt(self.freshness(ref) / (1 + requests) / sqrt(1 + size / _LONG_TEXT))
+        return sqrt(self.freshness(ref) / (1 + requests) / sqrt(1 + _size(item) / _LONG_TEXT))
 
     def _source(self, item: KnownFile | Output, heat: float) -> Source:
         return Source(item.excerpts, heat, [self.freshness(excerpt.ref) for excerpt in item.excerpts])
 
     def _keeps(self, *tools: str) -> bool:
         return any(fnmatchcase(tool, pattern) for tool in tools if tool for pattern in self.budget.keep_tools)
+
+    @cached_property
+    def _last_changed(self) -> list[str]:
+        return list(self.now.changed)[-_LAST_CHANGED:]
 
     @cached_property
     def _trees_in_work(self) -> tuple[str, ...]:
@@ -94,3 +100,7 @@ class Heat:
     def _tree(self, path: str) -> str:
         """The project, or whatever folder lies as deep beside it, such as a worktree or a dependency."""
         return "/".join(path.split("/")[: self.directory.rstrip("/").count("/") + 1]) if self.directory else ""
+
+
+def _size(item: KnownFile | Output) -> int:
+    return sum(len(excerpt.text) for excerpt in item.excerpts)
