@@ -50,7 +50,10 @@ _ASSIGNMENT = re.compile(
           |(?-i:_session|sessionid|SESS(?:ION)?ID)(?==)
           |(?P<strong>api|access|secret|private|account|auth|signing|encryption|master|license)?[_-]?key(?:_base)?)
         (?P<suffix>(?:[_-][a-z0-9]{1,12}+){0,2})
-        (?P<sign>(?:\\?["'])?\]?(?::\ ?\w{1,20}\ =|[ \t]{0,16}+(?::=|=>|\?=|[:=])|(?<=["'])\ value=)[ \t]{0,16}+)
+        (?P<sign>(?:\\?["']|[`*]{1,3}+(?=:))?\]?                        # in quotes, or in Markdown
+          (?: :\ ?\w{1,20}\ = | :\*\*(?=\ ) | [ \t]{0,16}+(?::=|=>|\?=|[:=\uff1a]) | (?<=["'])\ value=
+            | ,?\s{1,32}+\\?"?value\\?"?:                               # name and value, as in Kubernetes
+          )[ \t]{0,16}+)
         (?= (?P<quote>\\?["'`])(?P<quoted>[^\r\n]{0,512}?)(?:(?P=quote)|\Z)
           | (?P<bare>[^\s"'`\\,;&(){}\[\]<>=][^\s"'`\\,;&(){}\[\]<>]{3,255}+)(?![(\[]) )""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
@@ -68,6 +71,7 @@ _PROSE = re.compile(
     r"|which|will|must|should|does|takes|sets|reads|prompts?|only|true|false|none|null)\W?",
     re.IGNORECASE,
 )
+_ABOUT_PASSWORDS = re.compile(r"(?i:base|sha|argon|utf|pbkdf|aes|oauth)-?\d|\d++-[a-z]++$|[\w.]++[(\[]")
 _COOKIE = re.compile(r"""(?<![\w.-])[\w.-]++=([^\s;"'\\]++)""")
 
 
@@ -152,6 +156,16 @@ def _is_surely_random(value: str) -> bool:
     return len(re.findall(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])", value)) * 5 > len(value)
 
 
+def _is_chosen_password(value: str) -> bool:
+    """For prose, where most words after "password" are none."""
+    return _has_letter_and_digit(value) and not _ABOUT_PASSWORDS.match(value)
+
+
+def _is_whole_value(value: str) -> bool:
+    """Whether its punctuation belongs to it, and not to a call or a connection string."""
+    return _looks_random(value) and not re.search(r"^[\w.]++[(\[].*[)\]]$|;\w++=", value)
+
+
 def _is_password(value: str) -> bool:
     return len(value) > 2 and not value.startswith("-") and not _PROSE.fullmatch(value)
 
@@ -184,11 +198,15 @@ def _option(commands: str, option: str) -> str:
     return rf"\b(?:{commands})\b(?:\\\r?\n|[^\n|;&]){{0,400}}?[ \t](?:{option})"
 
 
-_ARGUMENT = r"""(?:\\?"([^"\n]{1,256}?)\\?"|'([^'\n]{1,256}+)'|([^\s"'`\\;&|]{1,256}+))"""
+_QUOTED = r"""(?:\\?"([^"\n]{1,256}?)\\?"|'([^'\n]{1,256}+)')"""
+_ARGUMENT = rf"""(?:{_QUOTED}|([^\s"'`\\;&|]{{1,256}}+))"""
 _USER_AND_PASSWORD = (
     r"""(?:\\?"[^\s:"]{0,128}+:([^"\n]{1,256}?)\\?"|'[^\s:']{0,128}+:([^'\n]{1,256}+)'"""
     rf"""|[^\s:"']{{0,128}}+:{_ARGUMENT})"""
 )
+
+_VARIABLE = r"[A-Z0-9_]{0,40}(?:PASSWORD|PASSWD|_PASS|_PWD|SECRET|TOKEN|(?:API|SECRET|ACCESS)_KEY)"
+_WORD_IN_PROSE = r"""[`"']?([^\s`"',;]{5,255}[^\s`"',;.!:)])"""
 
 _RULES = (
     _rule(
@@ -198,6 +216,7 @@ _RULES = (
     ),
     # The digests of old stores were cut before they were redacted, and so may end inside a password.
     _rule("://", r"""://[^\s:/"']{0,128}+:(?:([^\s/?"']{1,256})@|(?!\d++ )([^\s/?"'@]{1,256}+) \[…\])"""),
+    _rule("://", r"""://[\w.%-]{0,128}+:(?!\d++[/?])([\w+/?=#!%-]{8,256}+)@""", _looks_random),  # not escaped
     _rule("://", r"://([\w-]{20,256}+)@", _is_surely_random),
     _rule("bearer basic", r"\b(?:Bearer|bearer|Basic) ([\w.~+/-]{12,}+={0,2})", _looks_random),
     _rule("authorization", r"""(?i)authorization\\?["']?: ?\\?["']?(?:\w{1,16} )?([\w.~+/=-]{12,}+)""", _looks_random),
@@ -222,8 +241,10 @@ _RULES = (
     ),
     _rule("mysql mariadb 7z", _option(r"mysql\w{0,8}|mariadb|7za?", "-p") + _ARGUMENT),
     _rule(
-        "sshpass mongo login",
-        _option(r"sshpass|mongo(?:sh|dump|restore|export|import)|(?:docker|podman|registry|az|oc|cf) login", "-p ?")
+        "sshpass cqlsh mongo login",
+        _option(
+            r"sshpass|cqlsh|mongo(?:sh|dump|restore|export|import)|(?:docker|podman|registry|az|oc|cf) login", "-p ?"
+        )
         + _ARGUMENT,
         _is_password,
     ),
@@ -232,12 +253,60 @@ _RULES = (
     _rule("ldap", _option("ldap[a-z]{3,8}", "-w ?") + _ARGUMENT, _is_password),
     _rule("pass:", rf"-pass(?:in|out|word)? pass:{_ARGUMENT}"),
     _rule("curl", _option("curl", "-[A-Za-z]{0,6}[uU] ?|--(?:proxy-)?user[ =]") + _USER_AND_PASSWORD),
-    _rule("identified password", r"(?:(?i:identified (?:with \w{1,32} )?by|with password)|PASSWORD) '([^'\n]{1,256})'"),
+    _rule("http", r"\b(?:https?|xh) (?:[^\s|;&]{1,128}+ ){0,4}?(?:-a |--auth[ =])" + _USER_AND_PASSWORD),
+    _rule("lftp smbclient", _option("lftp|smbclient", r"""-[uU] ?[^\s,%"']{1,128}+[,%]""") + _ARGUMENT),
+    _rule("sqlplus", _option("sqlplus", r"\w{1,64}+/") + r"([^\s@/]{1,256}+)@"),
+    _rule(
+        "htpasswd",
+        rf"\bhtpasswd -(?=[A-Za-z]{{0,6}}b)(?:\w{{0,6}}n\w{{0,6}}|\w{{1,6}} \S{{1,256}}+) \S{{1,64}}+ {_ARGUMENT}",
+    ),
+    _rule("ssh-keygen", _option("ssh-keygen", "-N ") + _ARGUMENT),
+    _rule("mysqladmin", _option("mysqladmin", "password ") + _ARGUMENT, _is_password),
+    _rule("secret", _option("gh secret set", "-b |--body[ =]") + _ARGUMENT),
+    _rule("secret-string", rf"--secret-string[ =]{_ARGUMENT}", _looks_random),
+    _rule("securestring", rf"ConvertTo-SecureString (?:-String )?{_QUOTED}"),
+    _rule("requirepass masterauth", rf"\b(?:requirepass|masterauth) {_ARGUMENT}", _is_no_word),
+    _rule(
+        "password-stdin sudo",
+        rf"\becho (?:-n )?{_ARGUMENT} ?\| ?(?:sudo -S\b|[^\n|;&]{{0,200}}?--password-stdin)",
+    ),
+    _rule("chpasswd", rf"\becho {_USER_AND_PASSWORD} ?\| ?(?:sudo )?chpasswd"),
+    _rule(
+        "pass pwd secret token key", rf"\b(?:ENV|setx|setenv|set -[gxU]{{1,3}}) {_VARIABLE} {_ARGUMENT}", _is_no_word
+    ),
+    _rule(
+        "pass pwd secret token key",
+        rf"""(?:define|setdefault|(?i:[sg]etenv)|environ\.get)\( ?\\?["']{_VARIABLE}\\?["'], ?{_QUOTED}""",
+        _is_no_word,
+    ),
+    # Generated passwords hold the punctuation at which other values end.
+    _rule(
+        "pass pwd secret",
+        r"""(?:PASSWORD|PASSWD|_PASS|_PWD|SECRET|SECRET_KEY)=(?=[^\s"'`\\]{1,128}?[&;(<>,]\w)"""
+        r"""([^\s"'`\\]{7,255}[^\s"'`\\;,.])""",
+        _is_whole_value,
+    ),
+    _rule("password", r"(?i:password): ((?=[\w!@#$%^*+-]{1,128}+&)[\w!@#$%^&*+-]{8,256}+)", _has_letter_and_digit),
+    _rule("auth", rf"""(?:\bauth=|BasicAuth)\(\\?["'][^"'\n]{{1,128}}+["'], ?{_QUOTED}\)""", _is_no_word),
+    _rule(
+        "identified password",
+        r"(?:(?i:identified (?:with \w{1,32} )?by|(?:with|encrypted|login|(?:user|role) \w{1,64}) password)|PASSWORD)"
+        r" '([^'\n]{1,256})'",
+    ),
     _rule("machine", r"\bmachine \S{1,128}+\s{1,16}+login \S{1,128}+\s{1,16}+password (\S{1,256}+)"),
     _rule("password>", r"(?i)<password>([^<\n]{1,256}+)</"),
     _rule(
-        "password passphrase",
-        r"""(?i)\bpass(?:word|phrase) is:? [`"']?([^\s`"',;]{5,255}[^\s`"',;.!])""",
-        lambda value: _has_letter_and_digit(value) and not re.fullmatch(r"(?i)(?:base|sha|argon|utf)-?\d.*", value),
+        "key> secret> token>", r"(?i)<\w{0,24}(?:api_?key|secret_?key|secret|token)>([^<\n]{1,256}+)</", _looks_random
     ),
+    _rule(
+        "password passphrase",
+        rf"(?i)\bpass(?:word|phrase) (?:(?:for|of|to) (?:\S{{1,64}}+ ){{1,4}}?)?is:? {_WORD_IN_PROSE}",
+        _is_chosen_password,
+    ),
+    _rule(
+        "password",
+        rf"(?i)(?:\b(?:use|with|and)|[,/]) password {_WORD_IN_PROSE}",
+        _is_chosen_password,
+    ),
+    _rule("key token secret", rf"(?i)\b(?:api key|token|secret) is:? {_WORD_IN_PROSE}", _is_surely_random),
 )
