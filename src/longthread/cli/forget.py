@@ -1,5 +1,6 @@
 """`longthread forget`"""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -26,26 +27,45 @@ def forget(session: str | None, whole_project: bool, keep_forks: bool, yes: bool
     """Purge a session with its forks and subagents, or this project, and all that was derived from it.
 
     It also leaves the automatic backups, so this cannot be undone. The agent's own transcript is left as it is.
+    If an agent goes on with the session, that is neither recorded nor folded, until `longthread record on`.
     """
     from longthread.admin.forget import forget_project, forget_sessions
     from longthread.cli.workspace import open_workspace
     from longthread.store.purge import descendants
+    from longthread.store.recording import keep_out
 
     if whole_project == (session is not None):
         raise click.UsageError("Give either a SESSION or --project. `longthread sessions` lists the sessions.")
     with open_workspace() as workspace:
         if session is None:
-            checkout, count = workspace.checkout, len(workspace.sessions())
-            _ask(f"Forget all sessions ({count:,}), memories and notes of the project at {checkout.path}?", yes)
+            checkout, doomed = workspace.checkout, workspace.sessions()
+            _ask(f"Forget all sessions ({len(doomed):,}), memories and notes of the project at {checkout.path}?", yes)
+            may_return = keep_out(workspace.database, doomed)
             forgotten = forget_project(workspace.home, workspace.database, checkout.project_id)
         else:
             chosen = workspace.session(session)
             below = [] if keep_forks else descendants(workspace.database, chosen)
             _print_sessions("These forks and subagents go with it, unless you give --keep-forks:", below)
             _ask(f'Forget session {chosen.id} ("{chosen.title}") and all that was derived from it?', yes)
-            forgotten = forget_sessions(workspace.home, workspace.database, [chosen, *below])
+            doomed = [chosen, *below]
+            may_return = keep_out(workspace.database, doomed)
+            forgotten = forget_sessions(workspace.home, workspace.database, doomed)
     click.echo(f"Removed {_listed(forgotten.removed)}.")
+    _say_what_follows(doomed, may_return)
     report_what_is_left(forgotten)
+
+
+def _say_what_follows(doomed: Sequence["Session"], may_return: Sequence["Session"]) -> None:
+    if kept_out := next((each for each in doomed if each not in may_return), None):
+        click.echo(
+            "If an agent goes on with a forgotten session, it is not recorded or folded, so start a new one. "
+            f"To store it again instead: longthread record on {harmless(shlex.quote(kept_out.hint))}"
+        )
+    if may_return:
+        click.echo(
+            "A client that still has the conversation will send it again, and it is then recorded as a new session. "
+            "End that client, or run `longthread record off`."
+        )
 
 
 def report_what_is_left(forgotten: "Forgotten") -> None:

@@ -17,11 +17,14 @@ def record(switch: str | None, session: str | None) -> None:
     """
     from longthread.cli.workspace import open_workspace
     from longthread.store.folds import list_folds
-    from longthread.store.recording import is_recorded, set_recorded
+    from longthread.store.recording import is_recorded, set_recorded, unrecorded_hints
 
     with open_workspace() as workspace:
-        database, chosen = workspace.database, workspace.session(session) if session else None
-        project_id, hint = (chosen.project_id, chosen.hint) if chosen else (workspace.checkout.project_id, "")
+        database, project_id, hint = workspace.database, workspace.checkout.project_id, session or ""
+        # A session that was forgotten, or never recorded, is known only by its agent's name for it.
+        chosen = workspace.session(hint) if hint and hint not in unrecorded_hints(database, project_id) else None
+        if chosen:
+            project_id, hint = chosen.project_id, chosen.hint
         if chosen and not hint:
             raise UserError(
                 "That session's agent gives it no name to know it by. Switch off the whole project instead."
@@ -29,9 +32,9 @@ def record(switch: str | None, session: str | None) -> None:
         if switch:
             set_recorded(database, project_id, hint, recorded=switch == "on")
         state = "recorded" if is_recorded(database, project_id, hint) else "not recorded"
-        stopped = [] if switch != "off" else [chosen] if chosen else workspace.sessions()
+        stopped = [] if switch != "off" else [chosen] if chosen else [] if hint else workspace.sessions()
         folded = [each for each in stopped if list_folds(database, each.id)]
-    click.echo(f"Session {chosen.id} is {state}." if chosen else f"This project is {state}.")
+    click.echo(f"Session {chosen.id if chosen else session} is {state}." if session else f"This project is {state}.")
     if switch == "off":
         click.echo("Restart running agents with `longthread run`, which gives them their own compaction back.")
     if folded:

@@ -75,6 +75,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
     from longthread.knowledge.history.branch import Branch
     from longthread.knowledge.history.status import learned_limits, session_additions, session_status
     from longthread.store.problems import Problem, list_problems
+    from longthread.store.recording import is_recorded
     from longthread.store.runs import latest_failures
 
     with open_workspace() as workspace:
@@ -93,6 +94,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
         problems += [Problem(None, time.time(), fault) for fault in config_faults(workspace.home, Path.cwd())]
         learned = learned_limits(workspace.database, time.time())
         project_id = chosen.project_id if chosen else workspace.checkout.project_id
+        recorded = is_recorded(workspace.database, project_id, chosen.hint if chosen else "")
         problems += [
             Problem(run.session_id, run.started_at, f"The {run.role} failed ({run.outcome}): {run.cause}")
             for run in latest_failures(workspace.database, project_id).values()
@@ -107,6 +109,7 @@ def _print_report(session: str | None, as_json: bool) -> None:
                 "daemon": daemon,
                 "folding": mode,
                 "learned_limits": list(map(asdict, learned)),
+                "recorded": recorded,
                 "session": shown,
                 "problems": [problem._asdict() for problem in problems],
             }
@@ -114,6 +117,8 @@ def _print_report(session: str | None, as_json: bool) -> None:
         return
     running = f"running on port {workspace.home.last_port()} (pid {daemon['pid']})" if daemon else "not running"
     click.echo(f"The daemon is {running}.")
+    if not recorded:
+        click.echo("Recording is off here, so nothing new is stored or folded. See `longthread record`.")
     if mode in ("off", "shadow"):
         click.echo(f"Folding is {'off' if mode == 'off' else 'in shadow mode'}, so agents compact by themselves.")
     for limit in learned:

@@ -20,7 +20,7 @@ from longthread.store import imports, jobs, journal
 from longthread.store.database import Database
 from longthread.store.journal import NewMessage
 from longthread.store.projects import Checkout
-from longthread.store.recording import is_recorded
+from longthread.store.recording import is_recorded, set_recorded
 from longthread.store.sessions import Session, new_session_id
 
 _TITLE_LENGTH = 80
@@ -71,15 +71,16 @@ class _Placer:
 
 def import_session(database: Database, source: Source, checkout: Checkout, *, revive: bool, dry_run: bool) -> Imported:
     """`revive` brings a session back even if it was forgotten."""
-    if not is_recorded(database, checkout.project_id, source.id):
-        return Imported(source, Status.UNRECORDED)
     known, version = imports.find_known(database, source.id), f"{_READERS_VERSION}/{source.version}"
+    is_forgotten = not known and imports.is_forgotten(database, source.id)
+    if is_forgotten and not revive:
+        return Imported(source, Status.FORGOTTEN)
+    if not is_recorded(database, checkout.project_id, "" if is_forgotten else source.id):  # `forget` switches it off
+        return Imported(source, Status.UNRECORDED)
     if served := next((each for each in known if each.served), None):
         return Imported(source, Status.PROXIED, served.session_id)
     if known and known[0].version == version:
         return Imported(source, Status.UNCHANGED, known[0].session_id)
-    if not known and not revive and imports.is_forgotten(database, source.id):
-        return Imported(source, Status.FORGOTTEN)
 
     transcript = transcripts.read(source)
     session_id = known[0].session_id if known else None
@@ -101,6 +102,8 @@ def import_session(database: Database, source: Source, checkout: Checkout, *, re
         session = _new_session(source, checkout, items, transcript.dialect)
         imports.create_imported(database, session)
         session_id = session.id
+    if is_forgotten:
+        set_recorded(database, checkout.project_id, source.id, recorded=True)
     try:
         imports.append_imported(database, session_id, new)
     except imports.ServedMeanwhile:
