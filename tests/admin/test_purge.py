@@ -105,6 +105,19 @@ def test_a_purged_memory_is_in_no_file_and_is_never_sent_again(rig, home):
         assert ("platypus" in rig.last.text, "Use tabs." in rig.last.text) == (False, True)
 
 
+def test_a_secret_that_older_rules_let_into_a_memory_is_not_sent_and_its_entry_is_purged(rig, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr("longthread.knowledge.memory.wording.shareable", str)
+        cli("memory", "add", "Reach the platypus with mysql -pswordfish.")
+        cli("note", "add", "Rotate DB_PWD=swordfish soon.")
+    assert "swordfish" in cli("memory", "list")
+    client = rig.play(rig.client(hint="new"), [User("Hello."), Reply("Hi.")])
+    assert [word in rig.last.text for word in ("platypus", "Rotate", "swordfish")] == [True, True, False]
+    cli("memory", "delete", 1, "--purge")
+    rig.play(client, [User("And now?"), Reply("Nothing.")])
+    assert "platypus" not in rig.last.text
+
+
 def test_a_purge_names_the_sessions_in_which_the_text_was_said(rig):
     cli("memory", "add", FACT)
     rig.play(rig.client(hint="said"), [User(f"Remember: {FACT}"), Reply("I will.")])

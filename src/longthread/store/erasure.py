@@ -13,6 +13,7 @@ from sqlalchemy import Column, Connection, delete, select, update
 
 from longthread.core.text import defuse, encode
 from longthread.jsontext import dumps, loads
+from longthread.redaction import redact
 from longthread.store import folds
 from longthread.store.database import Database
 from longthread.store.memories import list_memories
@@ -80,7 +81,7 @@ def sessions_holding(database: Database, texts: Collection[str]) -> list[Session
 
 
 def _erase_in_session(database: Database, session_id: str, texts: Collection[str]) -> None:
-    without_entries = partial(_without_entries, {defuse(text) for text in texts})
+    without_entries = partial(_without_entries, {defuse(form) for text in texts for form in (text, redact(text))})
     without_texts = partial(_without_texts, {form for text in _telling(texts) for form in _as_json(text)})
     edits = {
         messages.c.rider: without_entries,

@@ -14,6 +14,7 @@ from longthread.knowledge.memory.changes import get_memory, history
 from longthread.knowledge.memory.draft import Draft, Scope
 from longthread.knowledge.memory.shown import note_shown
 from longthread.knowledge.memory.standing import Standing, active_memories, standings
+from longthread.redaction import redact
 from longthread.store.memories import Cause, Memory, Source, Status
 from longthread.store.projects import Checkout, checkout_of, within_sight
 
@@ -102,7 +103,10 @@ def _entry(standing: Standing) -> str:
 def _details(branch: Branch, checkout: Checkout, memory: Memory) -> str:
     (standing,) = standings(checkout, [memory])
     changes = history(branch.database, checkout, memory_id=memory.id)[-_NEWEST_CHANGES:]
-    lines = [f"Memory {memory.id}: {memory.text}", *(f"{name}: {value}" for name, value in report.details(standing))]
+    lines = [
+        f"Memory {memory.id}: {redact(memory.text)}",
+        *(f"{name}: {value}" for name, value in report.details(standing)),
+    ]
     note_shown(branch.database, checkout, branch.session.id, [standing])
     lines += filter(None, [report.changes_in_full(standing)])
     return "\n".join(lines + [f"By {change.cause.author}: {report.change_line(change)}" for change in changes])
@@ -118,7 +122,7 @@ def _note(branch: Branch, arguments: NoteArguments) -> Output:
     if arguments.text or arguments.condition:
         note = notes.add_note(database, checkout, arguments.text, arguments.condition, session.id)
         lines.append(f"Saved note {note.id}.")
-    lines = lines or [f"{note.id}: {report.note_line(note)}" for note in notes.open_notes(database, checkout)]
+    lines = lines or [f"{note.id}: {redact(report.note_line(note))}" for note in notes.open_notes(database, checkout)]
     return Output(defuse("\n".join(lines)) or "There are no open notes.")
 
 

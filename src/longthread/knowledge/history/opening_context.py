@@ -85,6 +85,7 @@ def news_to(agent: str, checkout: Checkout, memories: list[Memory], most: int) -
 
 
 def memory_entry(standing: Standing, *, with_changes: bool = True) -> str:
+    """Redacted again, as the text may have been stored before a rule knew its secret."""
     warning = caveat(standing, with_changes=with_changes)
     if standing.doubts:
         about = f"{warning}. Check it, then confirm or edit it"
@@ -92,11 +93,11 @@ def memory_entry(standing: Standing, *, with_changes: bool = True) -> str:
         about = "; ".join(filter(None, (one_line(", ".join(standing.files), 160), warning))) or "checked"
     if source := saved_by(standing.memory, with_files=bool(standing.doubts) or standing.memory.text.endswith("[…]")):
         about += f"; saved by {source}"
-    return defuse(f"- [{standing.memory.id}] {standing.memory.text} ({about})")
+    return defuse(f"- [{standing.memory.id}] {redact(standing.memory.text)} ({about})")
 
 
 def note_entry(note: Note) -> str:
-    return defuse(f"- [note {note.id}] {note_line(note)}")
+    return defuse(f"- [note {note.id}] {redact(note_line(note))}")
 
 
 def within(lines: Iterable[str], tokens: int, *, skip_long: bool = True) -> Iterator[str]:
