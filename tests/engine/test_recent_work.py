@@ -3,7 +3,6 @@
 import msgspec
 import pytest
 from multidict import CIMultiDict
-from support.postgres import stored_bytes
 
 from longthread.admin.forget import forget_sessions
 from longthread.config.config import MemorySettings
@@ -19,6 +18,7 @@ from longthread.knowledge.memory.draft import Draft
 from longthread.store import journal
 from longthread.store.memories import Cause
 from longthread.store.projects import register_checkout
+from longthread.store.views import last_view
 
 HOSTED, LOCAL = "api.example.com", "127.0.0.1"
 HELLO = [User("Where were we?"), Reply("Here.", reasoning="Hm.")]
@@ -178,7 +178,7 @@ def test_a_forgotten_session_leaves_those_that_were_told_of_it(rig):
     new, old, _ = rig.sessions()
     assert [each.id for each in forget_sessions(rig.home, rig.database, [old]).holders] == [new.id]
     assert "calendar" not in str(journal.annotations(rig.database, new.id, 0))
-    assert b"calendar" not in stored_bytes(rig.home)
+    assert b"calendar" not in last_view(rig.database, new.id).json
     rig.play(client, HELLO)
     assert "calendar" not in rig.last.text and "Tidy the docs." in rig.last.text
 

@@ -8,6 +8,7 @@ import json
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 
 from slow.agents.drivers import KEY, REPORT
@@ -273,7 +274,8 @@ def two_agents(bench):
         assert first_is_asking.wait(PATIENCE)
         start("heron")
     answered = [turn.request for turn in bench.turns[before:] if turn.request.last_result]
-    words = [[re.findall("walrus|heron", text) for text in (each.last_result, each.text)] for each in answered]
+    own = partial(re.compile("<longthread-recent-work>.*?</longthread-recent-work>", re.DOTALL).sub, "")
+    words = [[re.findall("walrus|heron", text) for text in (each.last_result, own(each.text))] for each in answered]
     assert sorted((got, set(seen)) for got, seen in words) == [(["heron"], {"heron"}), (["walrus"], {"walrus"})]
 
 
