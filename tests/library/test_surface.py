@@ -25,7 +25,7 @@ MANUAL = (ROOT / "docs" / "library.md").read_text()
 SNIPPETS = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 CALLS = [
-    'Session(name, project=".", recent_work=False)',
+    'Session(name, project=".", *, recent_work=False)',
     "Session.async_http_client(**options)",
     "Session.call_tool(name, arguments, call_id=None)",
     "Session.catch_up()",

@@ -16,7 +16,7 @@ _TOKEN = "X-Amz-Security-Token"
 
 
 def regional(url: URL, headers: CIMultiDict[str]) -> URL:
-    """Without a base URL, Claude Code picks a host for each request. With ours it cannot, so we do."""
+    """The URL for the request's region. Behind our base URL, Claude Code can no longer pick the host itself."""
     if url.host == "aiplatform.googleapis.com" and (found := _VERTEX_LOCATION.search(url.raw_path)):
         if (location := found[1]) in ("us", "eu"):
             return url.with_host(f"aiplatform.{location}.rep.googleapis.com")

@@ -55,7 +55,7 @@ def listen(home: Home, port: int) -> socket.socket:
 
 
 def stop(home: Home) -> bool:
-    """Whether it has gone. If not, it is finishing running answers and takes no new requests."""
+    """Stop the daemon. False if it is still finishing running answers; it then takes no new requests."""
     heard = _ask(home, "POST", "stop") is not None
     deadline = time.monotonic() + _STOP_SECONDS
     while home.daemon_is_alive() and time.monotonic() < deadline:
@@ -91,7 +91,7 @@ def _wait_for_daemon(home: Home, other_than: object = None) -> JsonObject:
 
 
 def _prepare_log(home: Home) -> int:
-    """Where the next line will start."""
+    """Prepare the log file, and return the offset at which its next line will start."""
     if home.log.exists() and home.log.stat().st_size > _LARGEST_LOG:
         home.log.replace(home.log.with_suffix(".log.1"))
     home.log.touch(mode=0o600)
@@ -99,7 +99,7 @@ def _prepare_log(home: Home) -> int:
 
 
 def _spawn(home: Home) -> subprocess.Popen[bytes] | None:
-    """None if another daemon was first."""
+    """Start a daemon. None if another one started first."""
     if sys.platform == "win32":  # it cannot pass descriptors on, so there is no supervisor
         return _detach(home, [sys.executable, "-m", "longthread", "serve"])
     import fcntl

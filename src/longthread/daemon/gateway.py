@@ -1,4 +1,4 @@
-"""One user's way to the providers: from a base URL to the relay."""
+"""Routing one user's requests: from a base URL to its provider and checkout, and on to the relay."""
 
 import asyncio
 import io
@@ -97,7 +97,7 @@ class Gateway:
             self.uploads -= 1
 
     async def _read_body(self, request: web.Request) -> tuple[bytes, bytes]:
-        """As it was sent, and decompressed."""
+        """The body as it was sent, and the same decompressed."""
         limit = self.engine.config.max_body_mib << 20
         received = io.BytesIO()  # it grows in place and gives up its buffer, where joining chunks would copy them
         if (request.content_length or 0) > limit:
@@ -111,7 +111,7 @@ class Gateway:
         return body, await asyncio.to_thread(decompress, body, encoding, limit) if encoding else body
 
     def _find_upstream(self, provider: str) -> str:
-        """It may have been named since the daemon started."""
+        """Look up a provider, which may have been added since the daemon started."""
         known, config = self._upstreams, self.engine.config  # taken first, so that a reload discards what is added
         try:
             named = upstreams(self.engine.database, config)

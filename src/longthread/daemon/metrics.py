@@ -1,4 +1,4 @@
-"""What `/metrics` says. Every label is a word of ours: even a model's name is the client's text, and may be a path."""
+"""The output of `/metrics`. No label holds a client's text, because even a model's name may be a private path."""
 
 import threading
 import time

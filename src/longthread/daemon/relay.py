@@ -27,7 +27,7 @@ def own_response(answer: OwnAnswer) -> web.Response:
 
 
 def cut_off(request: web.Request) -> None:
-    """A cut answer must look cut: ending it in good order would pass it off as whole."""
+    """Abort the connection. Ending it normally would make a cut answer look complete."""
     if request.transport:
         request.transport.close()
 

@@ -36,7 +36,7 @@ class Routes:
         self._metrics = metrics.Metrics(store)
 
     def application(self, *, with_controls: bool) -> web.Application:
-        """The controls are for this machine only."""
+        """The aiohttp application. The control routes are served only to this machine."""
         application = web.Application(middlewares=[self._guard])
         application.router.add_get("/healthz", self._health, name="health")
         if with_controls:

@@ -1,4 +1,4 @@
-"""How a server ends: by stopping, or by making way for a successor."""
+"""How a server ends: by stopping, or by handing over to a successor."""
 
 import asyncio
 import threading
@@ -25,9 +25,9 @@ class Shutdown:
 
 
 class RetiringEngine(Engine):
-    """The successor may migrate the store, and from then on this version must not write to it.
+    """An engine that stops writing when a successor takes over, since the successor may migrate the store.
 
-    A reply that ends after retirement reaches the agent but not the journal. The agent's next request brings it.
+    A reply that ends after that reaches the agent but not the journal. The agent's next request brings it.
     """
 
     def __init__(self, database: Database, config: Config, home: Home, held: SessionCache | None = None) -> None:

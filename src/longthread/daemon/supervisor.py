@@ -1,7 +1,7 @@
-"""Keeps the background server alive. It sleeps, and imports next to nothing.
+"""Keeps the background server alive. It mostly sleeps, and imports almost nothing.
 
-It holds the listening socket, so connections wait while a server starts and are not refused. Each server's stdin is a
-line to its supervisor. Whichever of the two leaves on purpose says so first, and silence means that it has died.
+It holds the listening socket, so connections wait while a server starts and are not refused. Each server's stdin is
+connected to its supervisor. A process that exits on purpose first says so there, so a silent close means a crash.
 """
 
 import signal
@@ -19,7 +19,7 @@ _MOST_EARLY_DEATHS = 12
 
 
 def supervisor_command(python: str, listener: int, lock: int) -> list[str]:
-    """It inherits both descriptors. An older version starts a newer one like this, so it must never change."""
+    """The command that starts a supervisor. Older versions start newer ones with it, so it must never change."""
     return [python, "-m", "longthread.daemon.supervisor", str(listener), str(lock)]
 
 

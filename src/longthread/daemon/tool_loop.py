@@ -1,4 +1,4 @@
-"""One request of a client's, and as many exchanges with the provider as the model's hidden calls take."""
+"""Serving one client request with as many provider exchanges as the model's hidden tool calls need."""
 
 import asyncio
 

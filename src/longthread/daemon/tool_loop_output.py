@@ -24,7 +24,7 @@ class Outlet(ABC):
 
     @abstractmethod
     async def take(self, answer: aiohttp.ClientResponse, exchange: Exchange) -> bool:
-        """Read a round into the exchange. False if it is no whole answer, and so the last."""
+        """Read one round into the exchange. False if the answer is incomplete, which ends the loop."""
 
     @abstractmethod
     async def go_on(self) -> None:
@@ -93,7 +93,7 @@ class Streamed(Outlet):
 
 
 class Gathered(Outlet):
-    """An answer of one round with no hidden call, and one that cannot be read, go on as they came."""
+    """Sends all rounds in one body. A single round with no hidden call, or an unreadable one, goes as it came."""
 
     def __init__(self, request: web.Request, rounds: Rounds) -> None:
         super().__init__(request, rounds)

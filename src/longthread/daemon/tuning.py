@@ -23,13 +23,13 @@ def keep_pauses_short() -> None:
 
 
 def reuse_memory() -> None:
-    """Each request brings the whole history. Fresh pages for it take as long as all else that we do with it."""
+    """Make the allocator keep freed memory. Fresh pages for each request's history would double its time."""
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, _KEPT_FREE)
 
 
 def give_memory_back() -> None:
-    """For when no request has come for a while."""
+    """Return freed memory to the system. Call it when no request has come for a while."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -34,7 +34,7 @@ def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
 
 
 class Upstream:
-    """It adds nothing of its own: no cookies, no .netrc login, no redirects, and no limit on a slow answer."""
+    """The HTTP client for providers. It has no cookies, no .netrc login, no redirects and no limit on a slow answer."""
 
     def __init__(self) -> None:
         self._proxies = urllib.request.getproxies()

@@ -48,7 +48,7 @@ def is_same(given: str, token: str) -> bool:
 
 
 class Members:
-    """Each has an engine of their own, on a store that shows nobody else's rows."""
+    """A team's members. Each has their own engine, on a store that shows only their rows."""
 
     def __init__(self, store: Database, open_gateway: Callable[[Database], Gateway]) -> None:
         self._store, self._open_gateway = store, open_gateway

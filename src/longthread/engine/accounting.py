@@ -12,7 +12,7 @@ from longthread.store.requests import RequestRecord
 def account(
     placement: Placement, limits: Limits, view: View, last: RequestRecord | None, reported: Usage | None, now: float
 ) -> RequestRecord:
-    """`last` is the request before it on its branch."""
+    """The record of a request's size and cost. `last` is the previous request on its branch."""
     request, path, prices = placement.request, placement.path, limits.facts.prices
     setup = setup_hash(placement)
     cached = last is not None and not cache_lost(last, setup, limits, now)

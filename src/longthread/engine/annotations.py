@@ -54,11 +54,11 @@ class Annotator:
 
     @cached_property
     def settings(self) -> MemorySettings:
-        """They take a look at the disk, which a request inside a tool loop is spared."""
+        """The settings for this project. Finding them reads the disk, so a request inside a tool loop avoids it."""
         return for_project(self.config, self.live.checkout.path).memory
 
     def write(self, unanswered: list[Entry], *, has_tools: bool) -> dict[int, str]:
-        """Only messages that no reply follows yet can take one: a change before a reply breaks its signature."""
+        """Annotate the messages that no reply follows yet. Changing an earlier one would break a reply's signature."""
         if self.config.folding.mode == "shadow":
             return {}
         lines = {ref: [f"[longthread: ref {ref_name(ref)}]"] * has_tools for ref, _ in unanswered}

@@ -1,4 +1,4 @@
-"""Reading a request as far as it is new, and finding the session in which it goes on."""
+"""Parsing the new part of a request, and finding its session."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -57,7 +57,7 @@ class Arrival:
     summary: FoundSummary | None = None
 
     def place(self, annotator: Annotator, now: float) -> Placement:
-        """Call it with the session's lock held."""
+        """Place the request in the session's journal. Call it with the session's lock held."""
         live, path = self.live, self.bookmark.path.start(len(self.bookmark.path)) if self.bookmark else Path()
         placement = Placement(live, self.request, path, self.preamble)
         skipped = self.summary.skipped if self.summary else 0
@@ -128,7 +128,7 @@ def _is_recorded(incoming: Incoming, database: Database) -> bool:
 
 
 def _carries_the_history(incoming: Incoming, registry: Registry, traces: list[Trace]) -> bool:
-    """A question on the side may come with only the last few turns, which must not become a session of their own."""
+    """Whether a side request has the whole history. One with only a few turns must not become a session."""
     first = next(trace for trace in traces if trace.role != "system")
     if first.role == "assistant" or not any(trace.is_reply for trace in traces):
         return False
@@ -158,7 +158,7 @@ def _after_summary(
 
 
 def _without_question(request: Request, messages: list[Message], purpose: Purpose) -> tuple[Request, list[Message]]:
-    """The agent's request for a summary or a title is no step of the conversation, so it stays out of the journal."""
+    """Remove the agent's request for a summary or a title, which does not belong in the journal."""
     last = max((at for at, message in enumerate(messages) if message.role != "system"), default=0)
     if purpose is Purpose.COMPACTION and messages[last:] and messages[last].results:
         # The question shares its message with results, and those have to be recorded.

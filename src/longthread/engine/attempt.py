@@ -30,7 +30,7 @@ class Managed:
 
 @dataclass(frozen=True)
 class Attempt:
-    """Unless it is managed, the request goes as it came."""
+    """A request body to send. If it belongs to no session (`managed` is None), it goes as it came."""
 
     incoming: Incoming
     body: bytes

@@ -47,7 +47,7 @@ class _Piece(NamedTuple):
 
 
 def repeated(placement: Placement, active: ActiveFold) -> Repeated:
-    """It depends only on the request up to the fold's newest message, so it holds still until the next fold."""
+    """What to repeat around a fold. It depends only on the request up to the fold, so it stays cached."""
     request, path, fold = placement.request, placement.path, active.fold
     seen = xxhash.xxh3_64(path.refs[: path.index_after(fold.at)].tobytes())
     seen.update(b"".join(map(request.raw, placement.preamble.instructions)))
@@ -121,7 +121,7 @@ def _instructions(placement: Placement, fold: Fold, *, takes_system: bool) -> tu
 def _without_undeclared(
     dialect: Dialect, item: JsonObject, tools: bytes, earlier: list[JsonObject]
 ) -> list[JsonObject]:
-    """A system message may switch on a tool that the agent has since dropped. The provider would refuse that."""
+    """Remove mentions of tools that the agent no longer declares, which the provider would refuse."""
     if not _loaded_by(dialect.read(item)):
         return [item]
     inline = (block for each in (*earlier, item) for block in dialect.blocks(each) if not _loads(dialect, block))
@@ -180,7 +180,7 @@ def _find(placement: Placement, ref: int, is_wanted: Callable[[Part], bool]) -> 
 
 
 def _rewritten(placement: Placement, ref: int) -> Iterator[_Piece]:
-    """The agent may send the part a little changed, as after a resume. The message is then an aside, at its place."""
+    """Find the agent's changed version of a part, as sent after a resume. The journal holds it as an aside."""
     path, parent = placement.path, placement.live.tree.parent(ref)
     if ref > path.base:
         nearby = range(bisect_left(path.places, parent), bisect_right(path.places, ref))
@@ -229,7 +229,7 @@ def _label(dialect: Dialect, ref: int) -> JsonObject:
 
 
 def _joined(dialect: Dialect, items: list[JsonObject]) -> list[JsonObject]:
-    """Neighbours of one role as one message, because some servers want the roles to alternate."""
+    """Merge adjacent messages of one role, because some servers want the roles to alternate."""
     joined: list[JsonObject] = []
     for item in items:
         if joined and item.get("role") and all(item.get(key) == joined[-1].get(key) for key in ("role", "type")):

@@ -30,7 +30,7 @@ class FoundSummary(NamedTuple):
 
 
 def write_summary(marker: Marker, text: str, request: Request) -> str:
-    """In the tags that the agent has asked for, if any. Agents cut at those tags, so none may be inside."""
+    """Wrap the summary in the tags that the agent asked for, if any. Agents cut at those, so none may be inside."""
     asked = request.raw(max(len(request) - 2, 0), len(request))
     text = f"{marker}\n{_HEADING}\n{text}" if _HEADING.encode() in asked else f"{marker}\n{text}"
     for tag in "<summary>", "</summary>", "<analysis>", "</analysis>":

@@ -69,7 +69,7 @@ def _guess(managed: Managed, refusal: Unexplained, new_folder: NewFolder, accept
 
 
 def _without_untried_items(managed: Managed) -> Carried | None:
-    """An item that we cannot read may be invalid away from its neighbours. The first view of a fold would show that."""
+    """Drop the unreadable items from a fold's first view. They may be invalid away from their neighbours."""
     live, head = managed.live, managed.placement.path.head
     carried, last = live.fold_for(head).fold.ledger.carried, live.last_request(head)
     unknown = {part for part in carried.parts if part.keep is Keep.OTHER}
@@ -91,7 +91,7 @@ def _with_reasoning(managed: Managed, new_folder: NewFolder) -> Managed | None:
 
 
 def _without_old_images(managed: Managed, *, keep_one: bool) -> dict[int, Trim] | None:
-    """The fold's trims, with the older half of the images in view left out too; or all but the newest."""
+    """The fold's trims, extended to leave out the older half of the images, or all but the newest."""
     trims = dict(managed.live.fold_for(managed.placement.path.head).fold.trims)
     holders = list(_image_holders(managed, trims))
     room = 1 if keep_one else sum(count for *_, count in holders) // 2

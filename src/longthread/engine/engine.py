@@ -205,12 +205,12 @@ class Engine:
         return replace(attempt, body=view.body, managed=Managed(placement, limits, view, is_saved=not live.unsaved))
 
     def _may_fold(self, placement: Placement) -> bool:
-        """With folding off, a branch that was folded earlier still has to be: its history may not fit the window."""
+        """Whether this branch may fold. One that is already folded may even with folding off, or it might not fit."""
         live, head = placement.live, placement.path.head
         return bool(self.config.folds or placement.preamble.summarised_up_to or live.fold_for(head).fold.through)
 
     def _is_for_the_agent(self, attempt: Attempt, refusal: Refusal) -> bool:
-        """With folding off, an overflow tells the agent to compact. If that overflows too, only a fold can help."""
+        """Whether to pass an overflow on. With folding off it tells the agent to compact, unless it is compacting."""
         is_compacting = attempt.incoming.caller.purpose is Purpose.COMPACTION
         if self.config.folds or not attempt.managed or is_compacting or isinstance(refusal, BrokenReasoning):
             return False

@@ -38,7 +38,7 @@ _WITH_A_SHELL = "the shell command `longthread expand {session} REF` prints any 
 
 
 def setup_hash(placement: Placement) -> int:
-    """Of everything ahead of the conversation. When it changes, the provider's cache is lost."""
+    """A hash of the model, prompt and tools. When it changes, the provider's cache is lost."""
     request = placement.request
     ahead = request.model.encode() + request.setup_as_cached + request.raw(0, placement.preamble.lead)
     return xxhash.xxh3_64_intdigest(ahead) >> 1
@@ -89,9 +89,9 @@ class Folder:
         self._ceiling = limits.folds_above / limits.scale
 
     def fold_if_due(self, *, is_new: bool) -> View:
-        """The view to send: the one that was given, or that of a fold which is now stored.
+        """Fold if the window, the user or the cost calls for it, and return the view to send. A new fold is stored.
 
-        `is_new`: the request ends on a message that had not been seen, so it is no retry.
+        `is_new`: the request ends on a message that had not been seen, so it is not a retry.
         """
         if self._placement.preamble.summarised_up_to != self._active.fold.summarised_up_to:
             # The tail now comes in part from the journal, so no signature in it can be trusted.
@@ -131,7 +131,7 @@ class Folder:
     def _due(
         self, last: RequestRecord | None, since: int, spared: int = 0
     ) -> tuple[Cause, Planned, ActiveFold, View] | None:
-        """The fold that its price or the user's ceiling calls for."""
+        """Plan a fold if it pays or the view is over `max_tokens`. Otherwise None."""
         limits, size = self._limits, self._view.tokens - spared
         hoped = self._fixed + self._active.next_head_tokens + self._budget.tail
         # If what no fold removes is itself near the ceiling, every request would fold for next to nothing.
@@ -162,7 +162,7 @@ class Folder:
         return None
 
     def _plan_below_ceiling(self) -> tuple[Planned, ActiveFold, View]:
-        """The budgets go by the window, and may leave a view no room to grow under a low ceiling."""
+        """Plan a fold that leaves room to grow under `max_tokens`. The usual budgets go by the window alone."""
         planned, draft, view = self._plan(self._budget)
         room, path, is_reply = int(self._ceiling) - self._fixed, self._placement.path, self._live.tree.is_reply
         if view.tokens - self._fixed <= room * 2 // 3 or room >= self._budget.room:

@@ -11,6 +11,6 @@ class KeyedLock:
         self._table = threading.Lock()
 
     def of(self, key: Hashable) -> threading.Lock:
-        """It lasts for as long as somebody holds it or waits for it."""
+        """The key's lock. It exists only while somebody holds it or waits for it."""
         with self._table:
             return self._locks.setdefault(key, threading.Lock())

@@ -25,7 +25,7 @@ class Lessons:
         return self._limits.get((provider, model), Limit())
 
     def learn(self, provider: str, model: str, limit: Limit) -> None:
-        """It holds in this process even if the store fails."""
+        """Remember a lesson. This process keeps it even if it cannot be stored."""
         self._limits[provider, model] = limit
         providers.save_limit(self._database, provider, model, limit)
 
@@ -39,7 +39,10 @@ class Lessons:
         return self._largest_accepted.get(_key(attempt, managed), 0)
 
     def doubt_largest(self, attempt: Attempt, managed: Managed) -> None:
-        """After a refusal that we cannot explain: the model may take less than it did, as after a restart."""
+        """Stop trusting the largest accepted size after an unexplained refusal.
+
+        The server may have been reconfigured.
+        """
         self._largest_accepted.pop(_key(attempt, managed), None)
 
     def accepted(self, attempt: Attempt, managed: Managed) -> None:

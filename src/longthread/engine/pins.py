@@ -15,7 +15,7 @@ _CANDIDATES = 8  # branches
 
 
 class _Likeness(NamedTuple):
-    """Of an old branch to the new one."""
+    """How closely an old branch matches the new one."""
 
     end: int
     parted: int  # the last step that they share
@@ -28,7 +28,7 @@ class _Likeness(NamedTuple):
 
 
 def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
-    """`added`: the new steps of the branch of `head`."""
+    """Copy the controls that should follow to the branch of `head`. `added` holds its new steps."""
     if any(live.tree.is_reply(ref) for ref, _ in added):
         _follow_a_translation(live, head, added)
     elif added:  # a rewind brings no reply that we have not seen
@@ -36,11 +36,11 @@ def carry_pins_over(live: LiveSession, head: int, added: Sequence[Entry]) -> Non
 
 
 def _follow_a_rewind(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
-    """A control that has not yet taken effect stands at the end of its branch, which the user has now left."""
+    """Copy the controls that had not yet taken effect on the branch that the user has just left."""
     tree, parent = live.tree, live.tree.parent(added[0].ref)
 
     def request_of(step: int) -> int:
-        """The same for a reply and for its retry."""
+        """The request that a step belongs to. A reply and its retry give the same one."""
         return next((ref for ref in tree.lineage(step) if not tree.is_reply(ref)), step)
 
     latest = {(each.kind, each.text): each for each in live.controls if each.kind in ("pin", "fold")}
@@ -54,7 +54,10 @@ def _follow_a_rewind(live: LiveSession, head: int, added: Sequence[Entry]) -> No
 
 
 def _follow_a_translation(live: LiveSession, head: int, added: Sequence[Entry]) -> None:
-    """To the branch of `head`, from the one on which the user has said the same for longest, and only so far."""
+    """After a change of dialect, copy the controls of the old branch whose user messages match longest.
+
+    Controls beyond the matching part stay behind.
+    """
     pins = [control for control in live.controls if control.kind == "pin"]
     if not pins:
         return

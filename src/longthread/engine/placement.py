@@ -22,7 +22,10 @@ _UNSETTLED = 3  # the last messages of a request change before the next one, as 
 
 @dataclass
 class Placement:
-    """Use it only while holding the session's lock. The path may stop short of a question on the side."""
+    """A request's position in its session. Use it only while holding the session's lock.
+
+    The path may stop before a side question at the request's end.
+    """
 
     live: LiveSession
     request: Request
@@ -45,7 +48,7 @@ class Placement:
         self.path.base = resume_at
 
     def prompt_to_go_on(self, now: float) -> None:
-        """Where our summary was all that the agent sent after a reply, the model needs a user's turn in its place."""
+        """A user's turn to send in place of our summary, if that was all that the agent sent after a reply."""
         dialect, path = self.request.dialect, Path(base=self.path.base)
         item = dialect.message("user", [_GO_ON])
         aligner = Aligner(self.live.tree, path)
@@ -57,7 +60,7 @@ class Placement:
     def add_request(
         self, messages: Sequence[Message], traces: Sequence[Trace], annotator: Annotator, now: float
     ) -> None:
-        """These are the messages beyond the path so far."""
+        """Add the request's messages that lie beyond the path so far."""
         offset, aligner = len(self.path), Aligner(self.live.tree, self.path)
         aligner.extend(traces, as_new=self._starts_afresh(traces, annotator))
         self.contested = aligner.contested

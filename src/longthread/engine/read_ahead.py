@@ -23,7 +23,7 @@ class ReadAhead:
         return self._tokens * _BYTES_PER_TOKEN
 
     def start_of(self, unfolded: Sequence[int]) -> list[Step]:
-        """Nothing if they are another branch's."""
+        """What has been read ahead of these steps. Empty if it was read for another branch."""
         length = len(self._steps)
         return self._steps if length < len(unfolded) <= TAIL_CANDIDATES and unfolded[length] == self._next else []
 

@@ -130,7 +130,10 @@ class Registry:
     def heir(
         self, checkout: Checkout, caller: Caller, root: int, ticket: Handover | None, now: float
     ) -> Session | None:
-        """The session that was handed over to the conversation with this root. An unused ticket makes one: a fork."""
+        """The session that took over from another agent's, for the conversation with this root.
+
+        If the hand-over's ticket is still unused, a fork is made.
+        """
 
         def is_it(session: Session) -> bool:
             is_named = (session.project_id, session.hint) == (checkout.project_id, caller.hint)
@@ -186,7 +189,7 @@ class Registry:
             return self._held_instead(fault, lambda session: (session.project_id, session.root, session.hint) == key)
 
     def _held_instead(self, fault: DBAPIError, wanted: Callable[[Session], bool]) -> list[Session]:
-        """A session that is in memory goes on while the store cannot be read."""
+        """Fall back on a session that is held in memory, while the store cannot be read."""
         if found := [live.session for live in self._held.of(self._database) if wanted(live.session)]:
             return found
         raise fault
@@ -201,7 +204,7 @@ class Registry:
         return map(entry_of, journal.read(self._database, session.id, refs))
 
     def _kin(self, session: Session) -> Iterator[tuple[Session, Tree]]:
-        """The sessions that open in the same way, each with a copy of its tree."""
+        """The sessions that have the same first message, each with a copy of its tree."""
         for each in sessions.sessions_opening_with(self._database, session.project_id, session.root):
             yield each, self._tree(each)
 

@@ -154,7 +154,10 @@ class LiveSession:
         )
 
     def save(self) -> None:
-        """Requests go in with the last reply, so whoever finds the one finds the other."""
+        """Store the waiting messages.
+
+        Request records share a transaction with the last reply, so neither appears alone.
+        """
 
         def count(connection: Connection) -> None:
             for record in self.uncounted:
@@ -178,10 +181,10 @@ class LiveSession:
             raise Outdated from None
 
     def refresh(self) -> bool:
-        """Take in what commands and other daemons have stored. False if the whole session has to be read again.
+        """Read what commands and other daemons have stored. False if the whole session has to be loaded again.
 
-        That is so when it has been deleted or rewritten, or when the store has refs that we too have given out: another
-        writer was first, or a write that seemed to fail went through. Our next write would fail for ever.
+        That happens when it was deleted or rewritten, or when the store holds refs that we have also given out: another
+        writer was first, or a write that seemed to fail went through. Without a reload, every later write would fail.
         """
         saved = self.unsaved[0].node.ref - 1 if self.unsaved else self.tree.newest
         stored = None if self.is_outdated else progress(self.database, self.id)
@@ -249,7 +252,7 @@ class LiveSession:
         return is_due
 
     def annotations(self, active: ActiveFold) -> dict[int, str]:
-        """Of the messages that this fold has left in view."""
+        """The annotations of the messages that this fold has left in view."""
         if active.annotations is None:
             stored = journal.annotations(self.database, self.id, after=active.fold.through)
             active.annotations = stored | {
@@ -268,7 +271,7 @@ class LiveSession:
         return self._active
 
     def read_ahead(self) -> None:
-        """For the branch that was answered last. All of it must have been saved."""
+        """Read what the next fold will need, for the branch that was answered last. It must all have been saved."""
         active = self.fold_for(self.tip)
         active.read_ahead.extend(self.tree.branch(self.tip, after=active.fold.through), self.entries)
 

@@ -40,7 +40,7 @@ class SessionCache:
             return [held.live for held in self._held.values() if held.live.database is database]
 
     def usage(self) -> dict[str, int]:
-        """`loads` counts the times that a session was read from the store."""
+        """The cache's size and counters. `loads` counts the times that a session was read from the store."""
         with self._lock:
             held = sum(held.weight for held in self._held.values())
         return {"bytes": held, "budget": self._budget, "loads": self._loads}
@@ -57,7 +57,7 @@ class SessionCache:
         return live
 
     def forget(self, live: LiveSession) -> None:
-        """Its next request reads it from the store again."""
+        """Drop a session from memory. Its next request reads it from the store again."""
         key = live.database, live.id
         with self._lock:
             if self._in_use.get(key) is live:

@@ -12,7 +12,7 @@ from longthread.store.requests import RequestRecord
 def with_shadow(
     record: RequestRecord, last: RequestRecord | None, folder: Folder, limits: Limits, setup_tokens: int
 ) -> RequestRecord:
-    """`last` is the request before it on its branch."""
+    """Add the size that folding would have given to a request's record. `last` is the previous one on its branch."""
     fold, tokens = 0, record.input
     if last and last.shadow_fold and last.shadow_tokens:
         fold, tokens = last.shadow_fold, min(last.shadow_tokens + max(record.input - last.input, 0), record.input)

@@ -32,7 +32,7 @@ class View:
 
 
 def fixed_tokens(placement: Placement, opening_tokens: int) -> int:
-    """What every view holds, however much is folded."""
+    """The tokens that every view holds, however much is folded."""
     opening, sizes = placement.preamble, placement.path.tokens
     instructions = sum(sizes[: opening.lead]) + sum(sizes[index] for index in opening.instructions)
     return placement.request.setup_tokens + instructions + sum(map(count_tokens, _context(placement, opening_tokens)))

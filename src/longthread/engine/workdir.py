@@ -39,7 +39,7 @@ class Locator:
         self._register = lru_cache(_REMEMBERED)(lambda folder: projects.register_checkout(database, folder))
 
     def checkout_for(self, dialect: Dialect, body: bytes, hint: str) -> Checkout:
-        """A session that has a project keeps it, wherever the agent goes later. Its body is then not read."""
+        """The request's checkout. A session that already has a project keeps it, and its body is then not read."""
         if checkout := self._by_hint.get(hint):
             return checkout
         with suppress(DBAPIError):  # the engine reports a failing store, and the request still goes through
@@ -65,7 +65,7 @@ class Locator:
         return self._current(self._register(folder)) if folder else None
 
     def _current(self, checkout: Checkout) -> Checkout:
-        """A command may since have found another repository in the folder."""
+        """Look the checkout up again, since a command may have found another repository in the folder."""
         with suppress(DBAPIError):
             return projects.find_checkout(self._database, checkout.id) or checkout
         return checkout
@@ -78,7 +78,10 @@ def stated_path(request: Request) -> str:
 
 
 def stated_directory(request: Request) -> Path | None:
-    """Only the first statement counts, so that quoted text cannot step in when that folder is not on this machine."""
+    """The working directory that the agent states, if it is on this machine.
+
+    Only the first statement counts, so that quoted text cannot take its place.
+    """
     folder = Path(next(_statements(request), "").strip())
     return folder if folder.is_absolute() and os.path.isdir(folder) else None  # noqa: PTH112 (it never raises)
 
@@ -108,5 +111,5 @@ def _in_prompt(content: object) -> Iterator[str]:
 
 
 def _texts(content: object) -> list[str]:
-    """A tool's result keeps its text under another key, so it is not among these."""
+    """A message's own texts. Tool results keep theirs under another key, and so are left out."""
     return [content] if isinstance(content, str) else [as_text(block.get("text")) for block in as_objects(content)]

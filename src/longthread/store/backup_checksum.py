@@ -22,7 +22,7 @@ def append(path: Path) -> None:
 
 
 def is_broken(path: Path) -> bool:
-    """A file with no checksum, such as a store that `restore` has set aside, has none to break."""
+    """Whether the file has a checksum that does not match. A store that `restore` has set aside has none."""
     with path.open("rb") as file:
         header = file.read(_HEADER_END)
         return header[_APPLICATION_ID:][:4] == _MARK and header[_USER_VERSION:][:4] != _checksum(file)

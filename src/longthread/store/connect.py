@@ -38,7 +38,7 @@ def open_database(place: Path | str, patience: float = PATIENCE, *, token: str =
 
 
 def open_own_store(home: Home) -> Database:
-    """For work that belongs to a user."""
+    """Open the store for work that must belong to one user."""
     if (database := open_store(home)).is_admin:
         database.close()
         raise UserError(
@@ -49,7 +49,7 @@ def open_own_store(home: Home) -> Database:
 
 
 def store_url(home: Home) -> str:
-    """Empty for SQLite. A fault elsewhere in the config neither shuts the store nor leads to the wrong one."""
+    """The team's URL, or empty for SQLite. An error elsewhere in the config does not change the answer."""
     try:
         return load_config(home.config_file).store.url
     except UserError:

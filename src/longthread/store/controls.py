@@ -15,7 +15,7 @@ _REVISION = select(sessions.c.revision).where(sessions.c.id == bindparam("sessio
 
 
 def revision(database: Database, session_id: str) -> int | None:
-    """None if the session is gone."""
+    """The session's revision, or None if the session is gone."""
     with database.read() as connection:
         number: int | None = connection.scalar(_REVISION, {"session": session_id})
     return number

@@ -33,7 +33,7 @@ def backups_of(store: Path) -> list[Path]:
 
 
 def copies_of(store: Path) -> list[Path]:
-    """Every one. A replaced store may be damaged."""
+    """All backups and replaced stores. A replaced store may be damaged."""
     return [*backups_of(store), *sorted(store.parent.glob("replaced-*.db"))]
 
 
@@ -44,7 +44,7 @@ def kept_indexes(store: Path) -> list[Path]:
 
 @contextmanager
 def holding_copies(store: Path) -> Iterator[None]:
-    """It also deletes the drafts of a process that was killed while it held this."""
+    """Lock the copies, and delete any drafts that a killed process has left."""
     with FileLock(store.with_name("copies.lock"), mode=0o600):
         for folder in store.parent, backup_folder(store):
             for draft in folder.glob(f"{_DRAFT}*/draft.db"):
@@ -76,9 +76,9 @@ def draft_in(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def new_backup(store: Path, settings: RetentionSettings, label: str = "") -> Iterator[Path]:
-    """An empty file to fill. Once that has worked it is the newest backup, and those past the limits go.
+    """Yield an empty file to fill. On success it becomes the newest backup, and backups past the limits are deleted.
 
-    Of those with no label, each day keeps only its last.
+    Of the backups with no label, only each day's last is kept.
     """
     (folder := backup_folder(store)).mkdir(mode=0o700, exist_ok=True)
     with holding_copies(store), draft_in(folder) as draft:
@@ -111,7 +111,7 @@ def write_snapshot(store: Path, draft: Path) -> None:
 
 
 def copy_pages(source: Path, draft: Path) -> None:
-    """One snapshot. It is quick and checks nothing."""
+    """Copy a snapshot page by page. It is quick and checks nothing."""
     with connect(source, "ro") as original, connect(draft) as copy:
         original.backup(copy)
         copy.execute("PRAGMA journal_mode = DELETE")

@@ -24,11 +24,11 @@ class Database(Protocol):
 
     @property
     def name(self) -> str:
-        """Where it is. It holds no secret."""
+        """The store's location, without any secret."""
 
     @property
     def path(self) -> Path | None:
-        """None for a team's store."""
+        """The SQLite file, or None for a team's store."""
 
     @property
     def is_team(self) -> bool:
@@ -36,7 +36,7 @@ class Database(Protocol):
 
     @property
     def is_admin(self) -> bool:
-        """Whether it is a team's store as the owner of its tables sees it: every member's rows at once."""
+        """True for a team's store opened as the owner of its tables, who sees every member's rows."""
 
     @property
     def sees_code(self) -> bool:
@@ -58,10 +58,10 @@ class Database(Protocol):
         """Waits until no other process does this work for the same user. It outlasts transactions."""
 
     def as_member(self, token: str) -> "Database":
-        """What that member would see on a connection of their own. It shares the pool, and needs no closing."""
+        """The store as that member sees it. It shares the pool, and needs no closing."""
 
     def as_user(self, user_id: int) -> "Database":
-        """The same for the server's worker, which knows whose job it runs but has nobody's token."""
+        """Like `as_member`, for the server's worker, which knows whose job it runs but has no token."""
 
     def explain(self, fault: DBAPIError) -> str:
         """The cause and what to do, for the user."""

@@ -21,7 +21,7 @@ class TaskState(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """How an item last fared."""
+    """The outcome of the last try at an item."""
 
     stamp: str = ""
     at: float = 0

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def flush(path: Path) -> None:
-    """Never for an open database's main file: closing it here would drop the locks that SQLite holds on it."""
+    """Sync a file to disk. Never use it on an open database's main file: closing that would drop SQLite's locks."""
     if sys.platform == "win32" and path.is_dir():
         return
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)

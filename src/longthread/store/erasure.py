@@ -41,7 +41,7 @@ _Edit = Callable[[bytes], bytes]
 
 
 def erase_texts(database: Database, texts: Collection[str]) -> None:
-    """A project that still has a memory with the same text keeps it in its sessions."""
+    """Remove these texts from what we added to sessions, except in a project that still has them as memories."""
     by_project: dict[int, set[str]] = {}
     for session in list_sessions(database, None) if texts else ():
         if session.project_id not in by_project:
@@ -69,7 +69,7 @@ def erase_recaps(database: Database, session_id: str, is_unwanted: Callable[[str
 
 
 def sessions_holding(database: Database, texts: Collection[str]) -> list[Session]:
-    """Those with one of the texts in a message, a pin or a summary. It reads the whole journal."""
+    """The sessions with one of the texts in a message, a pin or a summary. It reads the whole journal."""
     needles = {form.lower() for text in texts for form in _as_json(text.rstrip(".") or text)}
 
     def holds(session: Session) -> bool:
@@ -145,7 +145,7 @@ def _without_texts(forms: Collection[bytes], body: bytes) -> bytes:
 
 
 def _telling(texts: Collection[str]) -> list[str]:
-    """A single short word would match unrelated records, and the JSON around a string."""
+    """The texts that are distinctive enough to erase. A short word would match unrelated records, or JSON."""
     return [text for text in texts if " " in text or len(encode(text)) >= _SHORTEST_WORD]
 
 

@@ -52,6 +52,6 @@ def checkout_paths(database: Database, project_id: int) -> list[str]:
 
 
 def project_key(database: Database, project_id: int) -> str:
-    """Unlike its id, it never passes to another project. Empty if the project is gone."""
+    """A key that, unlike the id, is never reused for another project. Empty if the project is gone."""
     with database.read() as connection:
         return connection.scalar(select(projects.c.key).where(projects.c.id == project_id)) or ""

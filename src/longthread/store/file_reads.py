@@ -24,7 +24,7 @@ def uncounted(database: Database, project_id: int) -> list[str]:
 
 
 def add_reads(database: Database, session_id: str, reads: Counter[str], after: int, through: int) -> None:
-    """Unless another process has counted on from `after` meanwhile."""
+    """Add to a session's counts, unless another process has already counted past `after`."""
     mine = file_reads.c.session_id == session_id
     totals = Counter({storable(path): count for path, count in reads.items()})
     with database.write("tally", session_id) as connection:
@@ -40,7 +40,7 @@ def add_reads(database: Database, session_id: str, reads: Counter[str], after: i
 
 
 def most_read(database: Database, project_id: int, count: int) -> list[str]:
-    """By the number of sessions that needed a file, then by its reads. One read in all says nothing."""
+    """Files ranked by how many sessions read them, then by total reads. A file that was read only once is left out."""
     reads = func.sum(file_reads.c.reads)
     query = (
         select(file_reads.c.path)

@@ -1,4 +1,4 @@
-"""What the model said and was told behind a reply that its client saw only in part."""
+"""The tool calls and results that the proxy's tool loop hid from its client."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ class HiddenTurns(Struct, frozen=True):
 
 
 def save_hidden_turns(database: Database, session_id: str, key: int, turns: HiddenTurns | None) -> None:
-    """With none, it removes those of an earlier try that ended in the same words."""
+    """Store a reply's hidden turns. With none, remove those of an earlier try that ended in the same words."""
     with database.write(sync=False) as connection:
         if turns:
             put(connection, hidden_turns, {"session_id": session_id, "key": key}, {"body": pack_value(turns)})

@@ -16,7 +16,7 @@ _BATCH_ROWS, _BATCH_BYTES = 200, 2 << 20  # in one transaction, for which a runn
 
 
 class Known(NamedTuple):
-    """A session that has an agent's id."""
+    """A stored session that carries an agent's id for it."""
 
     session_id: str
     version: str | None
@@ -24,7 +24,7 @@ class Known(NamedTuple):
 
 
 class ServedMeanwhile(Exception):
-    """The daemon took the session up, or it was forgotten, while it was being imported."""
+    """The daemon served the session, or it was forgotten, while it was being imported."""
 
 
 def find_known(database: Database, hint: str) -> list[Known]:

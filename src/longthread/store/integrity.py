@@ -38,7 +38,7 @@ def find_damage(path: Path) -> str | None:
 
 
 def changed_messages(connection: sqlite3.Connection) -> list[int]:
-    """The ids of those that fail their checksum, and are not yet known to be lost. A search index has none."""
+    """The ids of messages that fail their checksum and are not yet marked lost. A search index has none."""
     if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'messages'").fetchone():
         return []
     rows = connection.execute("SELECT id, CAST(coalesce(body, '') AS BLOB) FROM messages")
@@ -46,7 +46,7 @@ def changed_messages(connection: sqlite3.Connection) -> list[int]:
 
 
 def revision_of(path: Path) -> str | None:
-    """Of its schema. None if the file is no store."""
+    """The schema's revision, or None if the file is not a store."""
     with connect(path) as connection:
         if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
             return None
@@ -63,7 +63,7 @@ def files_of(path: Path) -> list[Path]:
 
 
 def size_of(*paths: Path) -> int:
-    """A side file can go at any moment."""
+    """A database's size with its side files, which may disappear at any moment."""
     size = 0
     for path in paths:
         try:

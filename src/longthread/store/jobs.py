@@ -52,7 +52,7 @@ def claim(database: Database, kind: str, now: float, lease: float, *, overdue: f
 
 
 def finish(database: Database, job: Job, now: float) -> None:
-    """It leaves the queue, unless it was asked for again while it ran."""
+    """Remove a job from the queue, unless it was asked for again while it ran."""
     with database.write() as connection:
         connection.execute(delete(jobs).where(_is(job.kind, job.subject), jobs.c.asked == job.asked))
         connection.execute(update(jobs).where(_is(job.kind, job.subject)).values(due_at=now, failures=0))
@@ -75,7 +75,7 @@ def list_jobs(database: Database) -> list[Job]:
 
 
 def due_kinds(database: Database, now: float) -> set[str]:
-    """Of the jobs that this process may claim."""
+    """The kinds of due job that this process may claim."""
     table = owned_jobs if database.is_admin else jobs
     query = select(table.c.kind).where(table.c.due_at <= now, _within_reach(database))
     with database.read() as connection:

@@ -98,7 +98,7 @@ def load_tree(database: Database, session_id: str) -> Tree:
 
 
 def extend_tree(database: Database, session_id: str, tree: Tree) -> None:
-    """By the messages that are newer than it."""
+    """Add the stored messages that are newer than the tree's newest."""
     columns = (messages.c[name] for name in Node._fields)
     query = select(*columns).where(messages.c.session_id == session_id, messages.c.ref > tree.newest)
     with database.read() as connection:
@@ -134,9 +134,9 @@ def last_reply_start(database: Database, session_id: str, way: Sequence[int]) ->
 
 
 def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[StoredMessage]:
-    """Those of the refs that exist. They are given in ascending order.
+    """Read the messages with these refs that exist, in ascending order.
 
-    A damaged message gives way to a notice, so that it stops no fold, search or summary.
+    A damaged message is replaced by a notice, so that it stops no fold, search or summary.
     """
     for batch in batches(refs):
         query = select(*_STORED).where(messages.c.session_id == session_id, messages.c.ref.in_(batch))
@@ -150,13 +150,13 @@ def read(database: Database, session_id: str, refs: Sequence[int]) -> Iterator[S
 
 
 def _notice(ref: int) -> bytes:
-    """As a reminder, which is never taken for the user's words."""
+    """The stand-in for a damaged message. It is marked as a reminder, so it is never taken for the user's words."""
     text = f"longthread: the stored text of {ref_name(ref)} is damaged. See `longthread doctor`."
     return dumps({"role": "user", "content": f"<system-reminder>\n{text}\n</system-reminder>"})
 
 
 def add_checksums(database: Database) -> None:
-    """To the messages that were stored without one."""
+    """Add a checksum to each message that was stored without one."""
     after = 0
     while True:
         query = select(messages.c.id, messages.c.body).where(messages.c.id > after).order_by(messages.c.id)

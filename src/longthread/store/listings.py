@@ -18,7 +18,7 @@ class Project(NamedTuple):
 
 
 def list_projects(database: Database) -> list[Project]:
-    """The one that was used last first."""
+    """All projects, the most recently used first."""
     used = func.max(sessions.c.updated_at)
     query = select(projects.c.id, projects.c.name, func.count(sessions.c.id), used).outerjoin(sessions)
     with database.read() as connection:
@@ -29,7 +29,7 @@ def list_projects(database: Database) -> list[Project]:
 
 
 def project_checkouts(database: Database, project_id: int) -> list[Checkout]:
-    """The one that was used last first."""
+    """A project's checkouts, the most recently used first."""
     here = sessions.c.project_id == project_id, sessions.c.directory == checkouts.c.path
     used = select(func.max(sessions.c.updated_at)).where(*here).scalar_subquery()
     query = select(checkouts).where(checkouts.c.project_id == project_id).order_by(used.desc().nulls_last())

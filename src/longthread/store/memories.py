@@ -132,7 +132,7 @@ def write(connection: Connection, wanted: Memory, cause: Cause) -> Memory:
 
 
 def hold(connection: Connection, project_id: int | None) -> None:
-    """Until the transaction ends, no twin appears among the user's memories or the project's."""
+    """Take the lock that keeps others from adding a duplicate memory until the transaction ends."""
     lock(connection, "memories")
     if project_id is not None:
         lock_for_all(connection, "memories", project_id)
@@ -152,13 +152,13 @@ def find_memory(connection: Connection, memory_id: int, *, to_change: bool = Fal
 
 
 def find_duplicates(connection: Connection, project_id: int | None, fingerprint: str) -> list[Memory]:
-    """Of any status."""
+    """The memories with the same wording, including archived and deleted ones."""
     query = select(memories).where(memories.c.fingerprint == fingerprint, _seen_from(project_id))
     return [_memory(row) for row in connection.execute(query.order_by(memories.c.id))]
 
 
 def with_origins(connection: Connection, project_id: int) -> list[Memory]:
-    """The project's and the user's that an agent has or had in its own files, of any status."""
+    """The project's and the user's memories that an agent has or had in its own files, of any status."""
     query = select(memories).where(memories.c.origins.is_not(None), _seen_from(project_id))
     return [_memory(row) for row in connection.execute(query)]
 
@@ -171,7 +171,7 @@ def list_memories(
     *,
     category: str | None = None,
 ) -> list[Memory]:
-    """The project's and the user's, best first."""
+    """The project's and the user's memories, best first."""
     with database.read() as connection:
         return [_memory(row) for row in connection.execute(_listing(project_id, tuple(statuses), limit, category))]
 
@@ -248,7 +248,7 @@ def _is(connection: Connection, memory: Memory, in_a_team: ColumnElement[bool]) 
 
 
 def _stays_in_view(before: Memory | None, after: Memory) -> bool:
-    """The record of a change holds both states, so it is common only if both are."""
+    """Whether teammates may see a change. Its record holds the old and the new state, so both must be shared."""
     return before is None or (before.project_id, before.shareable) == (after.project_id, after.shareable)
 
 

@@ -22,7 +22,7 @@ class Difference(Struct, frozen=True):
 
 
 def save_miss(database: Database, session_id: str, cause: MissCause, difference: Difference | None) -> None:
-    """Of the session's latest request."""
+    """Store the cause of a miss for the session's latest request."""
     latest = select(func.max(requests.c.id)).where(requests.c.session_id == session_id).scalar_subquery()
     values = {"miss": cause, "difference": pack_value(difference) if difference else None}
     with database.write(sync=False) as connection:

@@ -36,7 +36,7 @@ def pack_message(json: bytes) -> bytes:
 
 
 def unpack_message(body: bytes) -> bytes | None:
-    """None if its bytes have changed. Without a checksum, that only shows where they no longer give JSON."""
+    """A message's JSON, or None if it is damaged. Without a checksum, only damage that breaks the JSON shows."""
     if not is_intact(body):
         return None
     return unpack(body[_CHECKSUM_END:] if has_checksum(body) else body)
@@ -71,7 +71,7 @@ def unpack(body: bytes) -> bytes:
 
 
 def pack_change(json: bytes, base: bytes) -> bytes:
-    """A frame that is short where `json` repeats `base`, and that only opens with it."""
+    """Compress `json` with `base` as its dictionary. The same `base` is needed to read it."""
     return zstandard.ZstdCompressor(_LEVEL_OF_CHANGES, _dictionary(base), write_checksum=True).compress(json)
 
 

@@ -124,7 +124,7 @@ class Postgres(Database):
             connection.commit()
 
     def sync(self) -> None:
-        """The server syncs every commit."""
+        """Nothing to do: the server syncs every commit."""
 
     @contextmanager
     def exclusively(self, work: str) -> Iterator[None]:
@@ -195,7 +195,7 @@ def _refuse_if_hung_up(connection: psycopg.Connection[Any], *_: object) -> None:
 
 
 def _drop_details(context: ExceptionContext) -> None:
-    """Errors reach logs and `status`, and their DETAIL quotes the row."""
+    """Remove PostgreSQL's DETAIL from an error. It quotes the row, and errors reach logs and `status`."""
     fault, wrapper = context.original_exception, context.sqlalchemy_exception
     if isinstance(fault, psycopg.Error) and wrapper and (message := fault.diag.message_primary):
         fault.args = wrapper.args = (message,)

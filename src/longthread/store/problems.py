@@ -33,5 +33,5 @@ def list_problems(database: Database, since: float) -> list[Problem]:
 
 
 def _own(database: Database) -> ColumnElement[bool]:
-    """A team's server is under no policy. Its own problems have no owner."""
+    """Select this user's problems. No policy filters for a team's server, whose own problems have no owner."""
     return column("owner_id").is_(None) if database.is_admin else true()

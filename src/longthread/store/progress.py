@@ -27,7 +27,7 @@ _PROGRESS = select(
 
 
 def progress(database: Database, session_id: str) -> Progress | None:
-    """None if the session is gone."""
+    """How far the session has got, or None if it is gone."""
     with database.read() as connection:
         row = connection.execute(_PROGRESS, {"session": session_id}).first()
     return Progress(*row) if row else None

@@ -48,7 +48,7 @@ class Identity:
 
     @property
     def lineage(self) -> list[str]:
-        """By which another machine can know it."""
+        """The marks by which another machine can recognise the repository."""
         return [self.origin] if self.origin else [f"commit:{commit}" for commit in self.commits]
 
     @property
@@ -57,20 +57,23 @@ class Identity:
 
     @property
     def choices(self) -> list[str]:
-        """One outlasts a move, and the other a restore from backup. Neither outlasts a change of origin."""
+        """The marks for the user's choice of project. One survives a move, and the other a restore from backup.
+
+        Neither survives a change of origin.
+        """
         return [f"chosen:{mark} {self.origin}" for mark in (self.birth, *(self.traces if self.commits else ()))]
 
     def marks(self) -> list[str]:
-        """Those that no other repository can have."""
+        """The marks that no other repository can have."""
         commits = [f"commit:{commit}:{digest(str(self.main))}" for commit in self.commits]
         return [*self.places, *commits, *self.traces, *([self.birth] if self.born else [])]
 
     def shared_marks(self) -> list[str]:
-        """Those that its clones have too."""
+        """The marks that its clones have too."""
         return [self.origin] if self.origin else list(map(path_mark, self.sources))
 
     def holds_any(self, commits: Iterable[str]) -> bool:
-        """Whether one of them is in this repository, if only on another branch or from before an amend."""
+        """Whether this repository has any of these commits, even on another branch or from before an amend."""
         return any(
             commit in self.commits or (commit.isalnum() and git(self.root, "cat-file", "-e", commit) is not None)
             for commit in commits
@@ -143,7 +146,7 @@ def _local_repository(root: Path, url: str) -> Path | None:
 
 
 def _birth(git_folder: Path) -> tuple[int, int]:
-    """Git writes this file once, with the repository. Python cannot read a file's time of birth on Linux."""
+    """When the repository was made, from a file that git writes only once. Python cannot read birth times on Linux."""
     with suppress(OSError):
         stat = (git_folder / "description").stat()
         return stat.st_mtime_ns, stat.st_ino
@@ -151,7 +154,7 @@ def _birth(git_folder: Path) -> tuple[int, int]:
 
 
 def _traces(folder: Path) -> tuple[str, ...]:
-    """An inode alone would not do: the next new folder often gets that of a deleted one."""
+    """Marks that survive a move. An inode alone is not enough, since a new folder often reuses a deleted one's."""
     traces = []
     with suppress(OSError):
         home = folder.stat()

@@ -48,7 +48,11 @@ def is_marked(connection: Connection, project_id: int, identity: Identity) -> bo
 
 
 def mark(connection: Connection, project_id: int, identity: Identity) -> None:
-    """A place passes to whatever is there now. An origin stays with the project that has it, unless a team's has."""
+    """Tie these marks to a project.
+
+    A path goes to whichever repository is there now. An origin stays with the project that has it, unless a team's has
+    it.
+    """
     stale: ColumnElement[bool] = _MARK.in_(identity.marks())
     if identity.born:
         stale |= _MARK.startswith(_birthplace(identity))
@@ -95,7 +99,7 @@ def perhaps_mixed(connection: Connection) -> set[int]:
 
 
 def new_project(connection: Connection, name: str, lineage: Sequence[str] = ()) -> int:
-    """In a team it is the project of whoever has the same lineage, unless this member has that for something else."""
+    """Make a project. In a team, reuse the one with the same lineage, unless this member uses it for something else."""
     if not is_postgres(connection):
         new = insert(projects).values(key=secrets.token_hex(8), name=storable(name))
         return int(connection.execute(new.returning(projects.c.id)).scalar_one())
@@ -113,13 +117,16 @@ def team_project(connection: Connection, lineage: Sequence[str], name: str, know
 
 
 def team_origins(connection: Connection, project_id: int) -> set[str]:
-    """Those by which the project was granted to this member."""
+    """The origins by which the project was granted to this member."""
     query = select(lineages.c.mark).where(lineages.c.project_id == project_id)
     return of_kind("origin", connection.scalars(query)) if is_postgres(connection) else set()
 
 
 def _granted(connection: Connection, identity: Identity) -> list[int]:
-    """It outranks a project of the member's own, which they may have begun before the team knew the repository."""
+    """The project granted for these marks.
+
+    It outranks one that the member began before the team knew the repository.
+    """
     if not is_postgres(connection):
         return []
     query = select(lineages.c.project_id).where(lineages.c.mark.in_(identity.lineage)).order_by(lineages.c.mark)

@@ -47,19 +47,19 @@ def find_checkout(database: Database, checkout_id: str) -> Checkout | None:
 
 
 def checkout_at(database: Database, path: str) -> Checkout | None:
-    """By the path that a session has stored. The folder need not exist any more."""
+    """The checkout at a path that a session has stored. The folder need not exist any more."""
     with database.read() as connection:
         row = connection.execute(select(checkouts).where(checkouts.c.path == path)).first()
     return Checkout(*row) if row else None
 
 
 def checkout_of(project_id: int, directory: str) -> Checkout:
-    """A session's, from what the session has stored."""
+    """A session's checkout."""
     return Checkout(_checkout_id(directory) if directory else UNKNOWN, project_id, directory)
 
 
 def within_sight(database: Database, checkout: Checkout) -> Checkout:
-    """On a team's server it has no path: a member chose that, and it must not lead to the server's own files."""
+    """The checkout, but with no path on a team's server, where a member's path must not reach the server's files."""
     return checkout if database.sees_code else replace(checkout, path="")
 
 
@@ -72,7 +72,7 @@ def checkout_here(database: Database, project_id: int, directory: str) -> Checko
 
 
 def projects_here(database: Database) -> set[int]:
-    """Those of which this process can read a checkout."""
+    """The projects of which this process can read a checkout."""
     return {checkout.project_id for checkout in _here(database, _checkouts(database))}
 
 
@@ -98,7 +98,7 @@ def unknown_checkout(database: Database) -> Checkout:
 
 
 def is_unknown_project(database: Database, project_id: int) -> bool:
-    """Its sessions come from anywhere. So it must get no memory, and they must not see each other."""
+    """Whether this is the project for unknown folders. It gets no memory, and its sessions are kept apart."""
     with database.read() as connection:
         return bool(connection.scalar(select(projects.c.key == UNKNOWN).where(projects.c.id == project_id)))
 
@@ -135,7 +135,7 @@ def register_checkout(database: Database, directory: Path) -> Checkout:
 
 
 def separate_mixed_projects(database: Database) -> None:
-    """An older store may have two origins in one project. Base URLs lead there without any command being run."""
+    """Split the projects of an older store that have two origins, since base URLs still lead to them."""
     if not database.sees_code:
         return
     with database.read() as connection:
@@ -146,7 +146,7 @@ def separate_mixed_projects(database: Database) -> None:
 
 
 def _regroup(connection: Connection, identity: Identity, found: Recognition, sides: Sides) -> tuple[int, str]:
-    """For a repository whose origin does not fit the project that it was in. Gives its project, and a notice."""
+    """Move a repository whose origin no longer fits its project. Returns its new project, and a notice for the user."""
     old = found.leaves or 0
     marks = project_marks.marks_of(connection, old)
     # A folder that is gone was a clone of this one, unless the project was known to hold another origin.

@@ -69,7 +69,7 @@ def purge_sessions(database: Database, session_ids: Collection[str]) -> Removed:
 
 
 def purge_memories(database: Database, doomed: Sequence[Memory]) -> Removed:
-    """Each leaves a tombstone. So does an archived or deleted twin in its project, since that has the same text."""
+    """Erase memories, leaving tombstones. Archived or deleted duplicates in the project are erased too."""
     removed = Removed(memories=len(doomed))
     with _deleting(database) as connection:
         for memory in doomed:
@@ -83,7 +83,7 @@ def purge_memories(database: Database, doomed: Sequence[Memory]) -> Removed:
 
 
 def fingerprints_of(database: Database, found: Iterable[Memory]) -> set[str]:
-    """Of every wording that they have had. A copy of the store may know them under other ids."""
+    """The fingerprints of every wording that these memories have had. A backup may use other ids for them."""
     with database.read() as connection:
         return {state.fingerprint for state in _states(connection, found)}
 
@@ -115,7 +115,7 @@ def purge_project(database: Database, project_id: int) -> Removed:
 
 
 def expire_session(database: Database, session: Session) -> bool:
-    """Unlike a purge, it leaves memories and notes. False if the session has been used since it was read."""
+    """Delete a session but keep its memories and notes. False if it has been used since it was read."""
     unused = (sessions.c.id == session.id) & (sessions.c.updated_at == session.updated_at)
     with _deleting(database) as connection:
         if not connection.execute(select(sessions.c.id).where(unused).with_for_update()).first():
@@ -177,7 +177,7 @@ def _delete_sessions(connection: Connection, which: ColumnElement[bool]) -> None
 
 
 def _empty_project(connection: Connection, project_id: int) -> None:
-    """Its foreign keys take all that it owns. What finds the project is put back, so that base URLs go on working."""
+    """Delete a project by cascade, then restore what identifies it, so that base URLs go on working."""
     keys = projects.c.id, checkouts.c.project_id, project_marks.c.project_id, unrecorded.c.project_id
     kept = {key.table: connection.execute(select(key.table).where(key == project_id)).all() for key in keys}
     connection.execute(delete(projects).where(projects.c.id == project_id))
@@ -187,7 +187,7 @@ def _empty_project(connection: Connection, project_id: int) -> None:
 
 
 def _leave_project(connection: Connection, project_id: int) -> None:
-    """All that is the member's alone goes. Common memories stay, unless they came from the sessions that went."""
+    """Delete the member's own rows. Shared memories stay, unless they came from the deleted sessions."""
     connection.execute(delete(memory_rows).where(memory_rows.c.project_id == project_id, ~_COMMON))
     for table in (notes, runs, dream_tasks, dream_marks, dream_changes):
         connection.execute(delete(table).where(table.c.project_id == project_id))

@@ -1,4 +1,4 @@
-"""Each session's recap, as far as the worker has brought it."""
+"""Each session's recap, which the worker keeps up to date."""
 
 from sqlalchemy import bindparam, select
 

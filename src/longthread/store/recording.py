@@ -17,7 +17,7 @@ _IS_OFF = select(unrecorded.c.hint).where(
 
 
 def is_recorded(database: Database, project_id: int, hint: str = "") -> bool:
-    """With no hint it asks about the project. A subagent, named `SESSION/AGENT`, goes with its session."""
+    """Whether a session is recorded, or with no hint the project. A subagent (`SESSION/AGENT`) follows its session."""
     hint = storable(hint)
     with database.read() as connection:
         wanted = {"project": project_id, "hint": hint, "parent": hint.partition("/")[0]}
@@ -25,7 +25,7 @@ def is_recorded(database: Database, project_id: int, hint: str = "") -> bool:
 
 
 def set_recorded(database: Database, project_id: int, hint: str = "", *, recorded: bool) -> None:
-    """With no hint it switches the project. It holds from the next request, in running daemons too."""
+    """Switch recording for a session, or with no hint for the project. Running daemons obey at the next request."""
     row = {"project_id": project_id, "hint": storable(hint)}
     with database.write("unrecorded") as connection:
         connection.execute(delete(unrecorded).filter_by(**row))

@@ -48,7 +48,7 @@ class Moved:
 
 
 def take_sides(connection: Connection, project_id: int, leaves: Callable[[Identity], bool]) -> Sides:
-    """It runs git, so call it outside a transaction."""
+    """Sort a project's checkouts into the two sides. It runs git, so call it outside a transaction."""
     paths = set(connection.scalars(select(checkouts.c.path).where(checkouts.c.project_id == project_id)))
     paths.update(connection.scalars(select(sessions.c.directory).where(sessions.c.project_id == project_id)))
     known = {path: identify(Path(path)) for path in paths if os.path.isdir(path)}  # noqa: PTH112 (it never raises)
@@ -100,14 +100,14 @@ def move_share(connection: Connection, old: int, new: int, sides: Sides, *, was_
 
 
 def rename(connection: Connection, project_id: int, name: str) -> bool:
-    """False if it is a team's, and not this member's to name."""
+    """Name a project. False if it is a team's, which this member may not name."""
     if is_postgres(connection):
         return bool(connection.scalar(select(func.longthread_rename(project_id, name))))
     return bool(connection.execute(update(projects).filter_by(id=project_id).values(name=name)).rowcount)
 
 
 def move_all(connection: Connection, old: int, new: int, folders: Collection[str]) -> Moved:
-    """What a team has in common is copied, and stays the team's."""
+    """Move everything to another project. What a team shares is copied, and stays the team's."""
     moved = Moved(sessions=_move_sessions(connection, old, new, folders))
     shared = select(owned_memories.c.id).filter_by(project_id=old, common=True)
     common = set(connection.scalars(shared)) if is_postgres(connection) else set()
@@ -163,7 +163,7 @@ def _twins(connection: Connection, memory: Memory, project_id: int) -> list[Memo
 
 
 def _move_memory(connection: Connection, memory: Memory, new: int) -> bool:
-    """With its id and its history. True if it is active there."""
+    """Move a memory with its id and history. True if it is active in its new project."""
     if memory.status == "active" and any(twin.status == "active" for twin in _twins(connection, memory, new)):
         memory = memories.write(connection, replace(memory, status="archived"), Cause("join", "it was known there"))
     for change in connection.execute(select(memory_changes).filter_by(memory_id=memory.id)).all():
@@ -177,7 +177,7 @@ def _move_memory(connection: Connection, memory: Memory, new: int) -> bool:
 
 
 def _copy_memory(connection: Connection, memory: Memory, new: int) -> bool:
-    """Deleted ones too, so that they are not learned again. True unless it was known there or is deleted."""
+    """Copy a memory, even a deleted one, so that it is not learned again. False if it is deleted or already there."""
     if _twins(connection, memory, new):
         return False
     history = memories.list_changes(connection, memory_id=memory.id)

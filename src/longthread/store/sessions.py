@@ -51,7 +51,7 @@ def new_session_id() -> str:
 
 
 def create_session(database: Database, session: Session, inheritance: Inheritance | None = None) -> Session:
-    """Gives another daemon's in its place, if that has just opened the same conversation."""
+    """Create a session, or return the one that another daemon has just created for the same conversation."""
     key = {"project_id": session.project_id, "root": session.root, "hint": session.hint}
     parent = inheritance.session_id if inheritance else None
     session = replace(session, title=storable(session.title), forked_from=parent, recency=session.updated_at)
@@ -85,7 +85,7 @@ def _inherit(connection: Connection, session_id: str, inheritance: Inheritance) 
 
 
 def renew_sessions(connection: Connection, which: ColumnElement[bool]) -> None:
-    """Make every daemon drop what it holds of them before their next request."""
+    """Make every daemon reload these sessions before their next request."""
     connection.execute(update(sessions).where(which).values(epoch=sessions.c.epoch + 1))
 
 
@@ -98,13 +98,13 @@ def widen_exposure(database: Database, session_id: str, least: int, most: int) -
 
 
 def latest_main_sessions(database: Database, project_id: int, exposure: int, limit: int) -> list[Session]:
-    """Those of coding agents whose every request had at least this exposure, newest first."""
+    """Coding agents' sessions whose every request had at least this exposure, newest first."""
     wanted = sessions.c.project_id == project_id, sessions.c.role == "main", sessions.c.least_exposure >= int(exposure)
     return _select(database, *wanted, limit=limit)
 
 
 def sessions_opening_with(database: Database, project_id: int, root: int, hint: str | None = None) -> list[Session]:
-    """The newest few, of any hint unless one is given."""
+    """The newest few sessions with this first message, under any hint unless one is given."""
     wanted = [sessions.c.project_id == project_id, sessions.c.root == root]
     return _select(database, *wanted, *([] if hint is None else [sessions.c.hint == hint]), limit=16)
 
@@ -127,7 +127,7 @@ def find_session(database: Database, session_id: str) -> Session | None:
 
 
 def get_session(database: Database, name: str) -> Session:
-    """By its id, or by a start of it that only one session has."""
+    """Find a session by its id, or by a unique prefix of it."""
     found = _select(database, sessions.c.id.startswith(storable(name), autoescape=True), limit=2) if name else []
     if len(found) != 1:
         problem = "More than one session starts with" if found else "There is no session"

@@ -13,7 +13,7 @@ _COLUMN_BYTES = 12  # about what a short value takes, with its share of the inde
 
 
 def used_bytes(database: Database) -> int:
-    """Free pages do not count: they are filled before the file grows. In a team, the user's own share."""
+    """The bytes in use, without free pages. In a team, the user's own share."""
     if database.is_team:
         return _weights(database).total()
     return _bytes_of_pages(database, "(SELECT * FROM pragma_page_count) - (SELECT * FROM pragma_freelist_count)")
@@ -29,7 +29,7 @@ def session_bytes(database: Database) -> dict[str, int]:
 
 
 def store_bytes(database: Database) -> int:
-    """What it takes on its disk."""
+    """The store's size on disk."""
     if database.path:
         return size_of(*files_of(database.path))
     with database.read() as connection:

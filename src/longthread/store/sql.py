@@ -15,7 +15,7 @@ def is_postgres(connection: Connection) -> bool:
 
 
 def typed_in(number: int) -> ColumnElement[int]:
-    """For looking up a number that someone has typed. PostgreSQL refuses one that is too large for its column."""
+    """Prepare a number that the user typed for a lookup. PostgreSQL refuses one that is too large for its column."""
     return literal(number, BigInteger)
 
 
@@ -26,13 +26,13 @@ def lock(connection: Connection, *subject: object) -> None:
 
 
 def lock_for_all(connection: Connection, *subject: object) -> None:
-    """The same for a subject that a team has in common."""
+    """Like `lock`, for a subject that a team shares."""
     if is_postgres(connection):
         connection.execute(_LOCK_FOR_ALL, {"key": _key(subject)})
 
 
 def lift_timeouts(connection: Connection) -> None:
-    """PostgreSQL's, for the rest of the transaction."""
+    """Switch off PostgreSQL's timeouts for the rest of the transaction."""
     for name in ("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"):
         connection.exec_driver_sql(f"SET LOCAL {name} = 0")
 

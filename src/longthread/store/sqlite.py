@@ -75,7 +75,7 @@ class SQLite(Database):
 
     @contextmanager
     def write(self, *subject: object, sync: bool = True) -> Iterator[Connection]:
-        """It takes the lock at once, because SQLite does not wait to upgrade a reader."""
+        """One transaction. It takes the write lock at once, because SQLite does not wait to upgrade a reader."""
         with self.engine.connect() as connection:
             with connection.begin():
                 self._begin(connection)
@@ -100,7 +100,7 @@ class SQLite(Database):
         return f"The store {self.name} says: {cause_of(fault)}. {_ADVICE}"
 
     def _sync(self, connection: Connection) -> None:
-        """A commit is safe once the log is. `synchronous = FULL` would make other writers wait for the disk too."""
+        """Sync the write-ahead log. `synchronous = FULL` would make other writers wait for the disk too."""
         try:
             # SQLite goes on writing to a file that has been deleted, and reports nothing.
             if not os.path.samestat(connection.info["file"], self._path.stat()):
@@ -110,7 +110,7 @@ class SQLite(Database):
             raise OperationalError(None, None, fault) from None
 
     def _begin(self, connection: Connection) -> None:
-        """SQLite itself would pause longer after each try, and so lose the lock to every newcomer, for seconds."""
+        """Poll for the write lock. SQLite's own wait backs off, and so can lose to newer writers for seconds."""
         driver = cast(sqlite3.Connection, connection.connection.driver_connection)
         (patience,) = driver.execute("PRAGMA busy_timeout").fetchone()
         deadline = time.monotonic() + patience / 1_000

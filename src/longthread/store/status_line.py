@@ -31,11 +31,11 @@ class LineFigures(NamedTuple):
 
 
 class CannotTell(Exception):
-    """Opening the store in the usual way will give the answer, or say what is wrong."""
+    """The fast path has no answer. Opening the store in the usual way will give one, or say what is wrong."""
 
 
 def line_figures(store: Path, name: str | None, directory: Path) -> LineFigures | None:
-    """At the session of this name, or else at the latest of the directory's project. None if there is no such."""
+    """The figures of the named session, or else of the latest in the directory's project. None if there is none."""
     if not store.exists():
         return None
     try:

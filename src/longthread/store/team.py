@@ -53,7 +53,7 @@ class TeamProject:
 
 
 def user_of(database: Database, token: str) -> User | None:
-    """None if the token is unknown or revoked. It takes one look into an index."""
+    """The token's user, or None if it is unknown or revoked. It costs one index lookup."""
     query = select(users.c.id, users.c.name).join(tokens, tokens.c.user_id == users.c.id)
     with database.read() as connection:
         row = connection.execute(query.where(tokens.c.digest == _digest(token))).first()
@@ -76,7 +76,7 @@ def is_exposed(database: Database) -> bool:
 
 
 def add_token(database: Database, name: str) -> str:
-    """For a user who is added, or taken back, if need be. Only its hash is kept."""
+    """Make a token for a user, who is added or reinstated if need be. Only its hash is stored."""
     if not _NAME.fullmatch(name):
         raise UserError("A user's name has up to 64 letters, digits and `_.@+-`, and starts with a letter or digit.")
     token = _TOKEN_PREFIX + secrets.token_hex(24)
@@ -94,7 +94,7 @@ def revoke_token(database: Database, name: str, token_id: int) -> None:
 
 
 def revoke_user(database: Database, name: str) -> None:
-    """Their tokens, grants and queued work go. What they have stored stays."""
+    """Remove a user's tokens, grants and queued work. What they have stored stays."""
     with database.write() as connection:
         user_id = _user_id(connection, name)
         connection.execute(update(users).filter_by(id=user_id).values(revoked_at=time.time()))
@@ -116,7 +116,7 @@ def grant(database: Database, names: Sequence[str], project: str) -> TeamProject
 
 
 def withdraw(database: Database, names: Sequence[str], project: str) -> TeamProject:
-    """The common memories stay with the project, whoever wrote them."""
+    """Remove grants. Shared memories stay with the project, whoever wrote them."""
     with database.write() as connection:
         chosen = _project(connection, project)
         for name in dict.fromkeys(names):
@@ -139,7 +139,7 @@ def list_members(database: Database) -> list[Member]:
 
 
 def list_team_projects(database: Database) -> list[TeamProject]:
-    """Those that can be granted, since another machine can know them."""
+    """The projects that can be granted, because another machine can recognise them."""
     with database.read() as connection:
         return _projects(connection)
 
@@ -152,7 +152,10 @@ def _projects(connection: Connection, *which: ColumnElement[bool]) -> list[TeamP
 
 
 def _project(connection: Connection, given: str) -> TeamProject:
-    """By its number, a clone's folder or a remote's URL. It is made if no member has worked in it yet."""
+    """Find a project by its number, a clone's folder or a remote's URL.
+
+    It is made if no member has worked in it yet.
+    """
     if re.fullmatch("[0-9]{1,9}", given):
         project_id = int(given)
     else:

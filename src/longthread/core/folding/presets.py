@@ -1,4 +1,4 @@
-"""How much a folded view keeps, and how long a fold waits. docs/cost.md has what each choice costs."""
+"""How much a folded view keeps, and how long a fold waits. See docs/how-it-works.md."""
 
 from typing import NamedTuple
 

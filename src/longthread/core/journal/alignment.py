@@ -32,14 +32,14 @@ class Path:
         return Path(self.refs[:length], self.places[:length], self.tokens[:length], self.base)
 
     def index_after(self, step: int) -> int:
-        """Where the request goes on once it has reached `step`."""
+        """The index of the request's first message after `step`."""
         index = bisect_left(self.places, step)
         # The request lacks the base itself, so what stands at that place is an aside that follows it.
         return index + (step != self.base and index < len(self) and self.places[index] == step)
 
 
 def root_of(traces: Sequence[Trace]) -> int:
-    """What a session is found by. Its first request has to give the same as every later one."""
+    """The hash by which a session is looked up. It must be the same for every request of that session."""
     opening = [trace for trace in takewhile(lambda trace: trace.role != "assistant", traces) if trace.role == "user"]
     if opening:  # a skill or an attached file can be all that the user sends
         return next((trace.gist for trace in opening if trace.gist), opening[-1].identity)
@@ -47,7 +47,7 @@ def root_of(traces: Sequence[Trace]) -> int:
 
 
 class Aligner:
-    """Extends a path, and the tree where the path leaves it."""
+    """Extends a path with a request's messages, and adds those that are new to the tree."""
 
     def __init__(self, tree: Tree, path: Path) -> None:
         self._tree, self._path = tree, path
@@ -55,7 +55,7 @@ class Aligner:
         self.contested = 0  # so many messages at the start of the request fit another branch too
 
     def extend(self, traces: Sequence[Trace], *, may_be_rewritten: bool = True, as_new: bool = False) -> None:
-        """`as_new` starts another branch, even if the tree has these very messages."""
+        """Match or add these messages. `as_new` starts another branch, even if the tree already has them."""
         sought = () if as_new else traces
         best, *rivals = find_routes(self._tree, self._path.head, sought, may_be_rewritten=may_be_rewritten)
         self.contested = max((len(self._path) + rival.length for rival in rivals), default=0)

@@ -1,4 +1,4 @@
-"""Our answer to an agent's own compaction, and the way back from it into the journal."""
+"""The marker in the summary that we give a compacting agent, and how its next request is matched to the journal."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -39,9 +39,9 @@ def find_marker(text: str) -> Marker | None:
 
 
 def resume_point(tree: Tree, summarised_up_to: int, after_summary: Sequence[Message], load: Load) -> int:
-    """The step from which the messages after a summary go on.
+    """The step to which the messages after a summary attach.
 
-    Some agents keep their last messages behind the summary. The journal has those, so the point lies before them.
+    Some agents keep their last messages after the summary. The journal already has those, so the step lies before them.
     """
     messages = [message for message in after_summary if message.gist()]
     if not any(message.role == "assistant" for message in messages):
@@ -64,7 +64,7 @@ def resume_point(tree: Tree, summarised_up_to: int, after_summary: Sequence[Mess
 
 
 def _by_content(tree: Tree, summarised_up_to: int, messages: Sequence[Message], load: Load) -> int:
-    """For a tail that came in another dialect, and so with other gists. The longest match wins."""
+    """Find the resume point by what each reply did, for a tail whose gists differ because its dialect changed."""
     new = [deed for _, deed in _deeds(starmap(Entry, enumerate(messages)))]
     old = list(_deeds(load(sorted(islice(tree.lineage(summarised_up_to), _LONGEST_TAIL)))))
     starts = [*(tree.parent(ref) for ref, _ in old), summarised_up_to]
@@ -89,7 +89,7 @@ def _deeds(entries: Iterable[Entry]) -> Iterator[tuple[int, _Deed]]:
 
 
 def _sequels(tree: Tree, step: int) -> Iterator[list[int]]:
-    """The first steps of each branch that goes on from this one. If none does, one empty list."""
+    """The first steps of each branch below `step`. If there is no such branch, one empty list."""
     open_ways = [[step]]
     while open_ways:
         way = open_ways.pop()

@@ -1,7 +1,7 @@
-"""The ways on which a request's messages can be followed down the journal.
+"""Match a request's messages against the journal's tree, keeping every branch that still fits.
 
-An agent may have pruned or reworded them, and a change of dialect leaves two branches that begin alike. So the child
-that fits the next message best can be a dead end, and every way is followed to its end before one is chosen.
+An agent may have pruned or reworded its messages, and a change of dialect leaves two branches with the same start. So
+the child that best fits the next message can be a dead end, and we follow every route to its end before choosing.
 """
 
 from collections import deque
@@ -15,7 +15,7 @@ _SHORT_REPLY = 80  # characters; a longer one has the same gist whatever is put 
 
 
 class Trace(NamedTuple):
-    """As much of a message as it takes to place it."""
+    """The hashes and other facts by which a message is matched against the tree."""
 
     role: Role
     identity: int
@@ -31,7 +31,7 @@ class Trace(NamedTuple):
         return cls(message.role, message.identity(), message.gist(), message.tokens(), message.only_reasons, ending)
 
     def shorter(self) -> Iterator[Self]:
-        """With the gist of each short reply that this one ends in, longest first."""
+        """Copies of this trace, one for each suffix of the reply's text, longest first."""
         for start in range(1, len(self.ending)):
             yield self._replace(gist=Message("assistant", (Text(self.ending[start:]),)).gist())
 
@@ -45,7 +45,7 @@ class Trace(NamedTuple):
 
 
 class Spot(NamedTuple):
-    """Where one message goes: it is the step `place`, or an aside of it."""
+    """Where one message goes: it is the step `place`, or an aside attached to that step."""
 
     trace: Trace
     place: int
@@ -61,9 +61,10 @@ class Route(NamedTuple):
     opening: int = ROOT  # its first step, if it starts at the root
 
     def rank(self) -> tuple[int, int, int, int]:
-        """Of two that have held these very messages, the older is where their reasoning was signed.
+        """The sort key: the longest route wins, then the one that adds the fewest asides.
 
-        But of two conversations that are alike from their start, the newer is the one that is going on.
+        Between conversations that start alike, the newer wins, since it is the one in progress. Between branches that
+        hold exactly these messages, the older wins, since their reasoning was signed there.
         """
         return self.length, -self.unseen, self.opening, self.head if self.unseen else -self.head
 
@@ -77,7 +78,7 @@ class Route(NamedTuple):
 
 
 def find_routes(tree: Tree, start: int, traces: Sequence[Trace], *, may_be_rewritten: bool) -> list[Route]:
-    """Each as far as it goes, the best first."""
+    """Every route by which the messages match the tree below `start`, each followed to its end, the best first."""
     ended, open_routes, reached = [], [Route(0, start)], set()
     while open_routes:
         route = open_routes.pop()
@@ -107,7 +108,7 @@ def _moves(tree: Tree, route: Route, traces: Sequence[Trace], *, may_be_rewritte
 
 
 def _straight_on(tree: Tree, step: int, traces: Sequence[Trace], start: int) -> Iterator[Spot]:
-    """From a message that is this step, for as long as there is no choice. Most of a history goes by here."""
+    """Match exact messages from `step` on, until the tree branches or a message differs. This is the fast path."""
     yield Spot(traces[start], step, aside=False)
     for index in range(start + 1, len(traces)):
         step = tree.only_child(step)
@@ -132,7 +133,7 @@ def _rewrites(tree: Tree, head: int, traces: Sequence[Trace], start: int) -> Ite
 
 
 def _readings(traces: Sequence[Trace], start: int) -> Iterator[Sequence[Trace]]:
-    """The messages up to the next reply: as they are, and as they may have been."""
+    """The messages up to the next reply: first as they came, then as they may have been before the agent's edits."""
     end = next((index for index in range(start, len(traces)) if traces[index].is_reply), None)
     if end is None:
         return

@@ -1,4 +1,9 @@
-"""The shape of one session's journal, without its text."""
+"""The shape of one session's journal, without its text.
+
+A *step* is a message on a branch, and an *aside* is a message that hangs off one. Each has two hashes. Its *identity*
+covers its content. Its *gist* covers only what survives when an agent prunes or rewords it, such as the user's words
+and the tool-call ids, and is 0 if nothing does.
+"""
 
 from array import array
 from collections.abc import Iterator, Sequence
@@ -81,7 +86,7 @@ class Tree:
             child = self._older_sibling[child]
 
     def only_child(self, ref: int) -> int:
-        """0 if it has none, or several."""
+        """The step's one child, or 0 if it has none or several."""
         children = list(self.children(ref))
         return children[0] if len(children) == 1 else 0
 
@@ -97,11 +102,14 @@ class Tree:
         return self._identity.index(identity) if identity in self._identity else None
 
     def with_gist(self, gist: int) -> Iterator[int]:
-        """Steps only, newest first."""
+        """The steps that have this gist, newest first."""
         return (ref for ref in range(self.newest, 0, -1) if self._gist[ref] == gist and not self._flags[ref] & _ASIDE)
 
     def ways(self, start: int, gists: Sequence[int]) -> Iterator[tuple[int, int]]:
-        """Go down through these gists, and through messages that have none. Gives how many matched, at each step."""
+        """Walk every branch below `start` that matches these gists in order, passing over messages that have none.
+
+        Yields each step with the number of gists matched so far.
+        """
         open_ways = [(0, start)]
         while open_ways:
             matched, step = open_ways.pop()
@@ -111,7 +119,7 @@ class Tree:
                     open_ways.append((matched + bool(gist), child))
 
     def follow(self, start: int, gists: Sequence[int]) -> tuple[int, int]:
-        """The longest of those ways."""
+        """The longest match that `ways` finds."""
         return max(self.ways(start, gists), key=lambda way: way[0])
 
     def lineage(self, ref: int) -> Iterator[int]:

@@ -112,7 +112,7 @@ class Histories:
 
 
 def _takes_tools(request: Request) -> bool:
-    """Not if it has ours, or one of its own under a name of ours: we would take that one's calls away."""
+    """Whether we may add our tools. Not if the request has a tool under one of their names."""
     tools = request.fields.get("tools", b"")
     has_them = OUR_TOOLS.search(tools) or _ONE_OF_OUR_NAMES.search(tools)
     if has_them or any(map(request.field, _PROVIDERS_CACHE)):
@@ -135,7 +135,7 @@ def _find_replies(request: Request, first: int, chain: int) -> tuple[list[_Reply
 
 
 def _after_reply(chain: int, reply: Iterable[Message]) -> int:
-    """From as little as every client sends back: the words without white space, and what tells calls apart."""
+    """Extend the hash by a reply, using only what every client sends back: its words and what identifies its calls."""
     messages = list(reply)
     words = "".join(word for message in messages for word in message.text.split())
     calls = (Message("assistant", (call,)).gist() for message in messages for call in message.calls)

@@ -1,4 +1,4 @@
-"""The rounds behind one request of a client's, without their sockets."""
+"""The rounds of tool calls behind one client request. It does no network I/O."""
 
 from dataclasses import replace
 
@@ -53,7 +53,10 @@ class ToolLoop:
         return True
 
     def remember(self, shown: bytes) -> None:
-        """Before the client has all of its answer, since its next request may follow at once."""
+        """Store the hidden turns.
+
+        Call it before the client's answer ends, since its next request may follow at once.
+        """
         if self._session_id:
             results = {call.id: (text, failed) for call, text, failed in self._outputs}
             turns = HiddenTurns(self._earlier, self._reply, results) if self._earlier or results else None

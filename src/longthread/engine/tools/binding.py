@@ -48,7 +48,7 @@ def bind(database: Database, project_id: int, invocation: Invocation) -> Branch:
 
 
 def bind_now(database: Database, project_id: int, invocation: Invocation) -> Branch:
-    """For an agent that names its session and may never record a reply, so that waiting for one would not help."""
+    """Bind without waiting for the reply, for an agent that names its session and may never record one."""
     sessions = sessions_named(database, invocation.hint, project_id)
     if not sessions:
         raise UserError(f"The session {invocation.hint[:60]!r} has had no request yet. Send one before calling a tool.")
@@ -119,7 +119,7 @@ def _pending_calls(database: Database, session: Session) -> Iterator[tuple[journ
 
 
 def _is_source(call: Call, invocation: Invocation) -> bool:
-    """Each agent puts a prefix of its own on the name. Pi adds the item's id to the call's, after a bar."""
+    """Whether this call made the request. Agents prefix the tool's name, and Pi appends `|ITEM` to the call's id."""
     if not call.name.endswith(invocation.name):
         return False
     if invocation.call_id and call.id.startswith(f"{call.name}#"):  # Gemini's calls are numbered by us, not the agent
@@ -130,7 +130,7 @@ def _is_source(call: Call, invocation: Invocation) -> bool:
 
 
 def _is_abandoned(branch: Branch, called_at: float) -> bool:
-    """A named session has one agent, so its other branches are dead. An unnamed one can hold several chats."""
+    """Whether a branch is dead. A named session has one agent, but an unnamed one can hold several live chats."""
     if time.time() - called_at > _ABANDONED_AFTER:
         return True
     return bool(branch.session.hint) and branch.head not in Branch.used_last(branch.database, branch.session)

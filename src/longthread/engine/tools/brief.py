@@ -40,7 +40,7 @@ def _brief(branch: Branch, arguments: BriefArguments) -> Output:
 
 
 def _is_news(branch: Branch, is_alone: bool, hit: "Hit") -> bool:
-    """Of the caller's session, only what has left its view: the best match for a task is the request to do it."""
+    """Whether a hit is new to the caller. What is still in its view is not, least of all the request itself."""
     if hit.session != branch.session.id:
         return not is_alone
     target = parse_ref(hit.ref)

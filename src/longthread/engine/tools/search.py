@@ -80,7 +80,7 @@ def _end(branch: Branch, before: str) -> int:
 
 
 def _in_sight(branch: Branch, hit: "Hit", end: int) -> bool:
-    """What was said on an abandoned branch would pass for this conversation's past."""
+    """Whether a hit may be shown. One from an abandoned branch would be mistaken for this conversation's past."""
     if hit.session != branch.session.id:
         return True
     target = parse_ref(hit.ref)

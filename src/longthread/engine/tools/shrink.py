@@ -81,7 +81,7 @@ def _older_part(branch: Branch, text: str) -> tuple[Span, str]:
 
 
 def protected_from(branch: Branch) -> int:
-    """Where the replies with the last few tool results begin; without any, where the last reply does."""
+    """Where the tail that cannot be shrunk begins: at the last few tool results, or else at the last reply."""
     recent = list(steps_of(branch.entries(branch.within(Span(branch.fold.through + 1, branch.head))[-_RECENT:])))
     start = protected_start(recent)
     return recent[start].ref if start < len(recent) else branch.head
