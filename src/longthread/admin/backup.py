@@ -34,7 +34,7 @@ class Contents(NamedTuple):
 
 
 def back_up(home: Home, target: Path) -> Contents:
-    """One snapshot, which holds up no writer. The file appears only once it has been checked."""
+    """Copy one snapshot of the store, without blocking writers. The file appears only once it has been checked."""
     _refuse_a_team(home, "backs it up with pg_dump")
     if is_lost(home):
         raise StoreLost(home.database)
@@ -56,7 +56,10 @@ def back_up(home: Home, target: Path) -> Contents:
 
 
 def restore(home: Home, source: Path) -> tuple[Contents, Path | None]:
-    """Also gives where the replaced store is kept. That is not touched until the copy is checked and migrated."""
+    """Replace the store with a backup, and also return where the old store is kept.
+
+    The old store is not touched until the backup has been checked and migrated.
+    """
     _refuse_a_team(home, "restores it with pg_restore")
     if home.database.exists() and source.exists() and source.samefile(home.database):
         raise UserError(f"{source} is the store itself. Name a file that `longthread backup` wrote.")

@@ -30,7 +30,7 @@ class Forgotten(NamedTuple):
     unclean: list[Path]  # files in which some of it may be left
 
     def warning(self) -> str:
-        """Empty if every file is clean."""
+        """What to tell the user about files that could not be cleaned. Empty if every file is clean."""
         return "".join(
             f"Some of the text may be left in {path}, which is damaged, in use or on a full disk. "
             + (
@@ -79,7 +79,7 @@ def forget_project(home: Home, database: Database, project_id: int) -> Forgotten
 
 
 def forget_memories(home: Home, database: Database, doomed: Sequence[Memory]) -> Forgotten:
-    """Only a hash of each stays, so that it is not learned again."""
+    """Purge memories. Only a hash of each stays, so that it is not learned again."""
     fingerprints = store.fingerprints_of(database, doomed)
 
     def purge(each: Database) -> store.Removed:

@@ -47,7 +47,7 @@ def list_projects(database: Database) -> list[Project]:
 
 
 def find_project(database: Database, given: str) -> Project:
-    """By its number, its name or one of its folders."""
+    """Find a project by its number, its name or one of its folders."""
     known = list_projects(database)
     found = [each for each in known if str(each.id) == given] or [each for each in known if each.name == given]
     if not found and (folder := Path(given).expanduser()).is_dir():

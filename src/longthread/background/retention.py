@@ -27,7 +27,7 @@ class Expired:
 
 
 def find_expired(database: Database, settings: RetentionSettings, now: float) -> list[Expired]:
-    """Oldest first."""
+    """The sessions that are past the limits, oldest first."""
     excess = used_bytes(database) - (settings.max_store_mib << 20) if settings.max_store_mib else 0
     oldest_kept = now - settings.max_age_days * _DAY if settings.max_age_days else float("-inf")
     idle = [session for session in reversed(list_sessions(database, None)) if session.updated_at < now - _IN_USE]
@@ -57,7 +57,7 @@ def start_schedule(home: Home, database: Database) -> None:
 
 
 def run_due(home: Home, database: Database, _subject: str) -> float | None:
-    """It does not shrink the file, which would hold up requests. New messages fill the freed pages."""
+    """Delete expired sessions. The file is not shrunk, which would hold up requests; new messages reuse its pages."""
     settings = load_config(home.config_file).retention
     delete_expired(database, find_expired(database, settings, time.time()))
     return time.time() + _LOOK_AGAIN if settings.is_on else None

@@ -136,7 +136,7 @@ class Config(Struct, forbid_unknown_fields=True, frozen=True):
 
     @property
     def folds(self) -> bool:
-        """If not, the agent has to keep its own compaction."""
+        """Whether folding is on. If it is not, the agent has to keep its own compaction."""
         return self.folding.mode == "on"
 
     def upstreams(self) -> dict[str, str]:
@@ -161,7 +161,7 @@ def parse_config(text: str, file: object = "config.toml", variables: Mapping[Key
 
 
 def read_text(path: Path) -> str:
-    """Empty if there is no such file."""
+    """A config file's text, or empty if there is no such file."""
     try:
         return decode_text(path.read_bytes())
     except FileNotFoundError:

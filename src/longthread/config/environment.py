@@ -23,7 +23,7 @@ def is_users_own(config_file: Path) -> bool:
 
 
 def variables_for(path: Path) -> dict[Key, str]:
-    """None for a scratch home, as of a replay, which must not be handed a paid model."""
+    """The settings in the environment. A scratch home, such as a replay's, gets none, and so no paid model."""
     return variables() if is_users_own(path) else {}
 
 
@@ -42,7 +42,7 @@ def _variables() -> Iterator[tuple[Key, str]]:
 
 
 def read_value(text: str, root: type, key: Key) -> Any:
-    """As typed in a shell: a text needs no quotes, and anything else is written as in TOML."""
+    """Parse a value as typed in a shell: text needs no quotes, and anything else is written as in TOML."""
     with suppress(msgspec.ValidationError):
         return msgspec.convert(text, kind_of(root, key))
     try:

@@ -9,7 +9,7 @@ NOT_RECORDING = "not-recording"  # in the data folder, for as long as the daemon
 
 
 def user_folders() -> tuple[Path, Path]:
-    """Of the config, and of the data. Neither need exist."""
+    """The config folder and the data folder. Neither need exist."""
     if named := os.environ.get("LONGTHREAD_HOME"):
         folder = Path(named).expanduser().absolute()
         return folder, folder

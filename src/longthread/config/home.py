@@ -58,7 +58,7 @@ class Home:
         return self._secret("token")
 
     def dashboard_token(self) -> str:
-        """Not the agents' token, which shows in their environment: this one reads every session and sets the config."""
+        """The dashboard's own token. It reads every session, so it is not the one that agents carry."""
         return self._secret("dashboard-token")
 
     @property
@@ -66,7 +66,7 @@ class Home:
         return self.data / "team-token"
 
     def team_token(self) -> str:
-        """By which a team's store knows its member. Empty if there is none."""
+        """The token by which a team's store knows this member. Empty if there is none."""
         given = os.environ.get(TEAM_TOKEN, "") if is_users_own(self.config_file) else ""
         return (given or read_text(self.team_token_file)).strip()
 

@@ -60,7 +60,7 @@ def for_project(config: Config, directory: str | Path) -> Config:
 
 
 def guidance_for(config: Config, directory: str | Path) -> str:
-    """For the historian's prompt. A repository's words never stand as the user's, or in their place."""
+    """The guidance for the historian's prompt. A repository's words are never presented as the user's."""
     own, theirs = config.summaries.guidance.strip(), project_layer(directory).values.get(_GUIDANCE, "").strip()
     guidance = f"\nThe user's own guidance for summaries:\n{own}\n" if own else ""
     if theirs:
@@ -73,7 +73,7 @@ def guidance_for(config: Config, directory: str | Path) -> str:
 
 
 def project_layer(directory: str | Path) -> ProjectLayer:
-    """That of the repository around the directory, or else of the directory. No fault in the file raises."""
+    """The settings of the repository around the directory, or else of the directory. A bad file raises nothing."""
     if not directory:  # a session whose folder is unknown
         return ProjectLayer()
     path = (find_root(Path(directory)) or Path(directory)) / FILE_NAME

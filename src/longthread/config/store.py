@@ -33,11 +33,11 @@ class StoreSettings(Struct, forbid_unknown_fields=True, frozen=True):
 
 
 def without_passwords(text: str) -> str:
-    """Of the PostgreSQL URLs in it."""
+    """The text, with the passwords of its PostgreSQL URLs hidden."""
     return _ANY_URL.sub(lambda url: _PASSWORD.sub(lambda found: f"{found[1] or found[2]}***", url[0]), text)
 
 
 def with_passwords(edited: str, original: str) -> str:
-    """Only a URL that is unchanged gets its password back, so that none is sent to another server."""
+    """Put the hidden passwords back, but only into unchanged URLs, so that none is sent to another server."""
     urls = {without_passwords(url): url for url in _ANY_URL.findall(original)}
     return _ANY_URL.sub(lambda url: urls.get(url[0], url[0]), edited)

@@ -12,7 +12,7 @@ _SCRIPTED_CALL = re.compile(r"\btools\.(\w+)")
 
 
 def is_among(name: str, ours: Collection[str] = NAMES) -> bool:
-    """Each agent puts its own prefix on a tool's name."""
+    """Whether a tool is one of ours, allowing for the prefix that each agent puts on its name."""
     found = _ENDING.search(name)
     return found is not None and found[1] in ours
 

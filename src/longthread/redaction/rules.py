@@ -157,7 +157,7 @@ def _is_surely_random(value: str) -> bool:
 
 
 def _is_chosen_password(value: str) -> bool:
-    """For prose, where most words after "password" are none."""
+    """Whether a word looks like a password. In prose, most words after "password" are not one."""
     return _has_letter_and_digit(value) and not _ABOUT_PASSWORDS.match(value)
 
 

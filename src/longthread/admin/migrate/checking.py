@@ -41,7 +41,7 @@ class Checker:
                     yield f"{family.noun} {ids[server_id]}: rows in {table.name} differ or are missing ({count:,})."
 
     def merged(self, table: Table, rows: Sequence[Row]) -> Iterator[str]:
-        """By their keys alone, since the server's own rows stay."""
+        """Compare rows by their keys alone, for tables in which the server's own rows win."""
         present = set(map(tuple, self._server.execute(select(*table.primary_key))))
         keys = [tuple(row[column.name] for column in table.primary_key) for row in self._translated(table, rows)]
         self.rows += len(keys)

@@ -22,7 +22,7 @@ class Match(NamedTuple):
 
 
 def match_projects(local: Connection, server: Database, ledger: Ledger) -> list[Match]:
-    """It changes nothing."""
+    """Find each local project's counterpart on the server. It changes nothing."""
     ours, matches = _marks(local), list[Match]()
     with server.read() as connection:
         theirs = _marks(connection)

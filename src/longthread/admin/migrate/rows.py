@@ -12,7 +12,7 @@ _ORDERS = {messages: messages.c.ref, folds: folds.c.number, blocks: blocks.c.num
 
 
 def pages(connection: Connection, table: Table, *which: ColumnElement[bool]) -> Iterator[list[Row]]:
-    """None is empty. A small table with no order of its own comes whole."""
+    """A table's rows in non-empty pages. A small table with no order of its own comes whole."""
     query, order = select(table).where(*which), _ORDERS.get(table, table.c.get("id"))
     page = query = query if order is None else query.order_by(order).limit(_PAGE)
     while rows := [dict(row) for row in connection.execute(page).mappings()]:

@@ -23,7 +23,7 @@ _ADD_LOST = """
 
 
 def mark_changed(store: sqlite3.Connection) -> None:
-    """As lost. Their identity stays for now, since that finds them in a backup."""
+    """Mark damaged messages as lost. Their identity stays for now, since that finds them in a backup."""
     store.executemany("UPDATE messages SET body = ? WHERE id = ?", [(LOST, key) for key in changed_messages(store)])
 
 
@@ -67,7 +67,7 @@ def mend(store: sqlite3.Connection, damaged: set[str]) -> None:
 
 
 def _add_projects(store: sqlite3.Connection) -> None:
-    """Their checkouts and marks still lead to them."""
+    """Recreate lost projects to which checkouts and marks still point."""
     query = "SELECT project_id FROM sessions UNION SELECT project_id FROM memories UNION SELECT project_id FROM notes"
     for (project_id,) in store.execute(query).fetchall():
         if project_id:
@@ -76,7 +76,7 @@ def _add_projects(store: sqlite3.Connection) -> None:
 
 
 def _add_sessions(store: sqlite3.Connection) -> None:
-    """For messages whose session's row is gone. Unless there is only one project, nothing says which is theirs."""
+    """Recreate lost sessions whose messages survive. Their project is known only if there is just one."""
     query = """
         SELECT session_id, min(created_at), max(created_at), max(ref) FROM messages
         WHERE session_id NOT IN (SELECT id FROM sessions) GROUP BY session_id

@@ -109,7 +109,7 @@ class Pages:
         return kind, page, struct.unpack_from(f">{count}H", page, start + (12 if kind == _INTERIOR else 8))
 
     def _payload(self, page: bytes, at: int, size: int) -> bytes:
-        """It is cut short where an overflow page is missing or zeroed."""
+        """A cell's payload, cut short where an overflow page is missing or zeroed."""
         most, least = self._size - 35, (self._size - 12) * 32 // 255 - 23
         if size <= most:
             return page[at : at + size]

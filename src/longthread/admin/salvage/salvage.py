@@ -65,7 +65,7 @@ def salvage(home: Home) -> list[str]:
 
 
 def _fill(home: Home, store: sqlite3.Connection, damaged: set[str]) -> Iterator[str]:
-    """From the newest backup that is sound."""
+    """Fill the damaged tables from the newest sound backup."""
     taken = Counter[str]()
     for source in backups_of(home.database):
         with draft_in(home.data) as copy, suppress(UserError, sqlite3.DatabaseError):

@@ -32,7 +32,7 @@ def offers(environment: Mapping[str, str]) -> list[str]:
 
 
 def likely_cost(config: Config, model: str) -> str:
-    """For summaries, which read each message once."""
+    """What summaries are likely to cost with this model, given that they read each message once."""
     kind, _, name = model.partition(":")
     if kind == "agent":
         return "counts against that agent's own plan or key"

@@ -44,7 +44,7 @@ def name_of(hit: Hit, caller: str = "") -> str:
 
 
 def as_source(database: Database, hit: Hit) -> str:
-    """One line, so that its text cannot pose as another source."""
+    """A hit as one line of the prompt, so that its text cannot pose as another source."""
     text = hit.text
     if hit.kind == "message" and hit.session:
         with suppress(UserError):  # it was forgotten a moment ago

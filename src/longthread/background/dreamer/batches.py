@@ -73,7 +73,7 @@ class Batches:
         return mark if mark.stamp == item.stamp else Mark()
 
     def _size(self) -> int:
-        """As many items as take the floor's time."""
+        """How many items the model can decide in `batch_floor` seconds."""
         return max(min(round(self._floor / self._pace) if self._pace else _FIRST_SIZE, self._task.largest_batch), 1)
 
     def _next(self, waiting: Sequence[Item[Any]]) -> list[Item[Any]]:

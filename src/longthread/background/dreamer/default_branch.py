@@ -61,7 +61,7 @@ class CommitTree(WorkingTree):
 
 
 def text_at(root: Path, commit: str, path: str) -> str | None:
-    """As `WorkingTree.read` would give it."""
+    """A file's text at a commit, as `WorkingTree.read` would give it."""
     text = git(root, "cat-file", "blob", f"{commit}:{path}", whole=True)
     if text is None or len(text) > _LARGEST_FILE:
         return None
@@ -69,7 +69,7 @@ def text_at(root: Path, commit: str, path: str) -> str | None:
 
 
 def landed_tree(directory: Path) -> CommitTree | None:
-    """None without git, before the first commit, or if no branch can be told to be the default."""
+    """The default branch's code. None without git, before the first commit, or if the default branch is unclear."""
     if not (name := _default_name(directory)):
         return None
     local, remote = (_tip(directory, f"refs/{place}/{name}") for place in ("heads", "remotes/origin"))

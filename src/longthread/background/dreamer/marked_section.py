@@ -31,7 +31,7 @@ class MarkedFile:
 
     @property
     def section(self) -> str:
-        """With its marks; empty if there is none."""
+        """Our section of the file, with its marks. Empty if there is none."""
         return self._found[0] if self._found else ""
 
     @property

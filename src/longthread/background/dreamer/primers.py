@@ -25,7 +25,7 @@ def primer_text(question: str, answer: str) -> str:
 
 
 def with_answer(text: str, answer: str) -> str:
-    """One that the user wrote may have no question."""
+    """A primer's text with a new answer. A primer that the user wrote may have no question."""
     question, has_one, _ = text.removeprefix(_QUESTION).partition(_ANSWER)
     return primer_text(question, answer) if has_one else answer
 

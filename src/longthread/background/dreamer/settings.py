@@ -22,7 +22,7 @@ class TaskSettings:
     has_model: bool
 
     def next_after(self, moment: float) -> float:
-        """By the local clock."""
+        """The next scheduled time after `moment`, by the local clock."""
         # A time in the hour that is repeated in autumn could otherwise come out before the moment.
         times = (each.timestamp() for each in CronSim(self.schedule, datetime.fromtimestamp(moment)))
         return next(each for each in times if each > moment)

@@ -161,7 +161,7 @@ class Task(ABC, Generic[Subject]):
 
 
 def memory_item(memory: Memory) -> Item[Memory]:
-    """It is fresh again once its words change."""
+    """A memory as an item of work. It comes up again once its words change."""
     return Item(str(memory.id), memory, memory.fingerprint, memory.text)
 
 

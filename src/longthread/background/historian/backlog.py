@@ -37,7 +37,7 @@ class Backlog:
 
 
 def backlog_of(home: Home, branch: Branch) -> Backlog | None:
-    """None if no model is picked."""
+    """The historian's backlog for a branch, or None if no model is picked."""
     is_on = is_configured(load_config(home.config_file), "historian", TASK)
     return Agenda(branch, time.time()).backlog() if is_on else None
 
@@ -51,7 +51,10 @@ class Agenda:
         self._in_reach = self.outline.among_the_newest(self._bare, _REACH)
 
     def due(self) -> Iterator[Task]:
-        """Newest first, then the tiers above. Add each summary to the outline, so that those see it."""
+        """The spans to summarise, newest first, then the tiers above.
+
+        Add each summary to the outline, so that tiers see it.
+        """
         for task in self._tasks():
             failure = self._failures.get(task.span)
             if not failure or (failure.retry_at is not None and failure.retry_at <= self._now):
@@ -76,7 +79,7 @@ class Agenda:
         yield from self.outline.merged_blocks()
 
     def _is_worth_it(self) -> bool:
-        """Not for a session that was only imported, or that may well end before it folds."""
+        """Whether to summarise this session: not if it was only imported, or may well end before it folds."""
         branch = self.outline.branch
         if branch.fold.through:
             return True

@@ -47,7 +47,7 @@ class Outline:
             self.waiting.append(summary)
 
     def block(self, number: int) -> Block:
-        """With the best summary that it has by now."""
+        """A block, with the best summary that it has so far."""
         block = self._blocks[number]
         return block.with_latest(self._by_span.get(block.span, ()))
 

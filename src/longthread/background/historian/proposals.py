@@ -53,7 +53,7 @@ def split_answer(answer: str) -> tuple[str, list[str]]:
 
 
 def founded(lines: Sequence[str], passages: Sequence[Passage], *, user_speaks: bool) -> list[Proposal]:
-    """Those that their sources bear out. `user_speaks` is false where another model plays the user's part."""
+    """The proposals that their sources support. `user_speaks` is false where another model plays the user's part."""
     kept = []
     for line in lines:
         try:

@@ -29,7 +29,7 @@ class Rebuilt:
 
 
 def rebuild(home: Home, branch: Branch, announce: Callable[[str], None]) -> Rebuilt:
-    """It goes on from the drafts of an earlier try. It learns no memories, which would only say the same again."""
+    """Write a branch's summaries again, going on from any earlier try's drafts. It adds no memories."""
     config, database, session = load_config(home.config_file), branch.database, branch.session
     if not is_configured(config, "historian", _TASK):
         raise UserError("No background model is picked. Set model under [background] in config.toml.")

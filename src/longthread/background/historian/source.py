@@ -48,7 +48,7 @@ class Source:
 
 
 def read_source(branch: Branch, task: Task, tokens: int) -> Source:
-    """Its text has at most `tokens`."""
+    """What the model reads for a task, in at most `tokens`."""
     if task.children:
         return _from_blocks(branch, task.span, task.children, tokens)
     entries = list(branch.entries(branch.within(task.span)))

@@ -65,7 +65,7 @@ def run_one(
 
 
 def work_until_idle(home: Home, database: Database, handlers: Mapping[str, Handler], idle_seconds: float) -> None:
-    """It outlasts a store that is away for a while. Jobs that were cut off come back when their leases end."""
+    """Run jobs until none is due for a while. It survives an outage; cut-off jobs return when their leases end."""
     busy_at, complaint = time.monotonic(), ""
 
     def drain(kind: str) -> None:

@@ -61,7 +61,7 @@ class Traffic:
 
 
 def between(text: str, opening: str, closing: str) -> str:
-    """From the first opening to the last closing, so that text inside cannot end it early."""
+    """The text from the first opening to the last closing, so that text inside cannot end it early."""
     return text.partition(opening)[2].rpartition(closing)[0].strip()
 
 
@@ -89,7 +89,7 @@ def skill(call: Call, result: Result) -> Iterator[Event]:
 
 
 def question(asked: JsonObject) -> Said:
-    """With its options, since the answer is often only the label of one."""
+    """A question with its options, since the answer is often only the label of one."""
     lines = [as_text(asked.get("question"))]
     for option in as_objects(asked.get("options")):
         lines.append("- " + ": ".join(filter(None, (as_text(option.get(key)) for key in ("label", "description")))))
@@ -97,7 +97,7 @@ def question(asked: JsonObject) -> Said:
 
 
 def unparsed_answers(call: Call, result: Result) -> Iterator[Event]:
-    """For a question tool's result in a form that we do not know."""
+    """Read a question tool's result that is in a form we do not know."""
     if not result.failed and not result.text.startswith("The user "):  # such as a refusal, which has its own reader
         yield from map(question, as_objects(call.args.get("questions")) or [call.args])
         yield Said("unsure", result.text)

@@ -63,7 +63,7 @@ def _gzip_members(body: bytes) -> Iterator[bytes]:
 
 
 def readable_encodings(accepted: str) -> str:
-    """Those of a client's Accept-Encoding that we can read too, so that the reply reaches the journal."""
+    """The encodings in a client's Accept-Encoding that we can read too, so that the reply reaches the journal."""
     offers = [offer.strip() for offer in accepted.split(",")]
     return ", ".join(offer for offer in offers if offer.split(";")[0].strip().lower() in _READERS) or "identity"
 

@@ -73,7 +73,7 @@ class Blocks:
         return unknown(without(block, *self.marks))
 
     def attachments(self, content: object) -> Iterator[Attachment]:
-        """Also those inside results."""
+        """The attachments in some content, including those inside tool results."""
         for block in as_objects(content):
             found = self.attachment(block)
             yield from [found] if found else self.attachments(block.get("content"))

@@ -119,7 +119,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def without_reasoning(self, item: JsonObject) -> JsonObject | None:
-        """None if nothing else is in it."""
+        """The item without its reasoning, or None if nothing else is in it."""
 
     @abstractmethod
     def message(self, role: str, texts: Sequence[str]) -> JsonObject: ...

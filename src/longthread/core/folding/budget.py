@@ -53,7 +53,7 @@ class Budget:
 
     @property
     def summaries(self) -> int:
-        """Those by the user or the agent whose blocks have merged."""
+        """For summaries by the user or the agent whose blocks have merged."""
         return self._share(0.08, 20_000)
 
     @property
@@ -101,7 +101,10 @@ class Budget:
 
     @property
     def least_worth(self) -> float:
-        """Of a passage that stays. It costs a cache write, and about 2 in reads until the next fold."""
+        """The least worth at which a passage stays.
+
+        It costs a cache write, and about 2 in reads until the next fold.
+        """
         return self.preset.least_worth * (self.write_price + 2) / (Prices.write + 2)
 
     @property

@@ -46,7 +46,7 @@ class Carried(Struct, frozen=True):
 
 
 def carry(carried: Carried, steps: Sequence[Step], budget: Budget) -> Carried:
-    """With what these steps add. The newest of each kind stay, within a third of the room."""
+    """Add the parts that these steps bring. The newest of each kind stay, within a third of the room."""
     by_slot = {part.slot: part for part in carried.parts}
     for part in _found_in(steps):
         by_slot.pop(part.slot, None)

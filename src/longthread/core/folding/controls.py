@@ -37,5 +37,5 @@ class Summary(Struct, frozen=True):
 
     @property
     def rank(self) -> tuple[bool, int]:
-        """Of two for one span, the newer stands. The historian's never displaces another author's."""
+        """Of two summaries for one span, the newer wins, but the historian's never displaces another author's."""
         return self.author != "historian", self.number

@@ -66,7 +66,7 @@ class Ledger(Struct):
     working_set: WorkingSet = field(default_factory=WorkingSet)
 
     def copy(self) -> "Ledger":
-        """One that can be changed. The items of its lists are frozen, and so are shared."""
+        """A copy that can be changed. The items of its lists are frozen, and so are shared."""
         lists = {name: list(value) for name in self.__struct_fields__ if isinstance(value := getattr(self, name), list)}
         return replace(self, working_set=self.working_set.copy(), **lists)
 
@@ -145,7 +145,7 @@ class Ledger(Struct):
             self.carried = self.carried.without(parts)
 
     def keep_summaries(self, summaries: Iterable[Summary], tokens: int) -> None:
-        """Of those that the user or the agent wrote, the newest stay whole. The user's come first."""
+        """Keep the newest summaries by the user or the agent whole, within `tokens`. The user's come first."""
         kept: list[Summary] = []
         written = (each for each in {*self.summaries, *summaries} if each.author != "historian")
         for summary in sorted(written, key=lambda each: -each.number):
@@ -226,7 +226,10 @@ class Ledger(Struct):
 
 
 def _heading(text: str) -> str:
-    """After each compaction an agent sends its long instructions again, a little changed."""
+    """The start by which an instruction is recognised.
+
+    After a compaction, agents send theirs again slightly changed.
+    """
     return text[:_HEADING_LENGTH] if len(text) > 10 * _HEADING_LENGTH else ""
 
 

@@ -76,7 +76,7 @@ def rank(sources: Sequence[Source], in_use: Mapping[str, float], in_view: Set[st
 
 
 def joined(excerpts: Sequence[Excerpt], passages: Sequence[Passage]) -> list[Excerpt]:
-    """These passages of one source, in their order. Neighbours become one excerpt."""
+    """These passages of one source as excerpts, in their order. Adjacent ones become one excerpt."""
     runs: list[tuple[int, int, int]] = []
     for _, index, first, stop, _, _ in sorted(passages):
         follows = runs and (runs[-1][0], runs[-1][2]) == (index, first)
@@ -101,7 +101,7 @@ def _names_in_word(letters: bytes) -> tuple[str, ...]:
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int, int, frozenset[str]]]:
-    """Each ends with a blank line if one is near, and otherwise with any line."""
+    """Cut text into passages. Each ends at a blank line if one is near, and otherwise at any line."""
     at = line = 0
     while at <= len(text):
         end = text.find("\n\n", at + _SHORT_PASSAGE, at + _LONG_PASSAGE) + 1 or text.find(

@@ -101,7 +101,7 @@ def choose_tail(recent: Sequence[Step], budget: Budget, most: int, unwanted: Seq
 
 
 def protected_start(steps: Sequence[Step]) -> int:
-    """From where the tail has the last results and the last reply."""
+    """The index from which the tail holds the last tool results and the last reply."""
     results, start = 0, len(steps)
     for position in reversed(range(len(steps))):
         step = steps[position]
@@ -125,7 +125,7 @@ def _start(tail: Tail, protected: int) -> int:
 
 
 def _trim_stale(tail: Tail, protected: int) -> None:
-    """Before the protected steps: images, output that comes again later, and reads that are out of date."""
+    """Trim images, output that is repeated later, and outdated reads from the steps before the protected ones."""
     outputs: dict[str, int] = {}
     renewed: dict[str, int] = {}
     for position in reversed(range(len(tail.steps))):

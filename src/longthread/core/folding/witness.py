@@ -33,7 +33,7 @@ def has_moved(file: KnownFile, witness: Witness) -> bool:
 
 
 def confirmed(output: Output, witness: Witness) -> Output:
-    """Without the lines that it gives as a file's and that the file no longer has."""
+    """The output, without the lines that it quotes from a file which no longer has them."""
     if not output.quotes_files:
         return output
     texts = [witness(path) for path in output.files]

@@ -44,14 +44,14 @@ class Index:
         self._words = {_last_word(name) for name in names}
 
     def files_named(self, name: str) -> list[str]:
-        """By a whole path, or by the end of one."""
+        """The files with this path, or with a path that ends in it."""
         if "/" in name and (path := self._tree.locate(name)):
             return [path]
         found = [path for path in self._by_base_name.get(name.rpartition("/")[2], []) if _ends(path, name, "/")]
         return [name] if name in found else found
 
     def definitions(self, name: str, paths: Iterable[str] | None = None) -> list[Place]:
-        """Of `delay`, `Client.delay` or `net.Client.delay`, in the given files or in all."""
+        """Where `delay`, `Client.delay` or `net.Client.delay` is defined, in the given files or in all."""
         if paths is None:
             paths = self._by_word.get(_last_word(name), [])
             paths = paths if len(paths) <= _MOST_FILES else []
@@ -63,7 +63,7 @@ class Index:
         ]
 
     def files_using(self, name: str) -> list[str]:
-        """Those that may use it: they have its last word."""
+        """The files that may use a name, because they hold its last word."""
         return [path for path in self._by_word.get(_last_word(name), [])[:_MOST_FILES] if is_evidence(path)]
 
     @cached_property
@@ -87,7 +87,7 @@ class Index:
 
 
 def _module(path: str) -> str:
-    """In Go, the folder is the package."""
+    """The name of a file's module. In Go, the folder is the package."""
     return path.rpartition("/" if path.endswith(".go") else ".")[0].replace("/", ".")
 
 

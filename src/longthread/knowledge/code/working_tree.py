@@ -32,12 +32,12 @@ class WorkingTree:
 
     @cached_property
     def head(self) -> str:
-        """Empty before the first commit, and without git."""
+        """The current commit. Empty before the first commit, and without git."""
         return (git(self.root, "rev-parse", "--verify", "--quiet", "HEAD") if self.has_git else "") or ""
 
     @cached_property
     def tracked(self) -> frozenset[str]:
-        """Without git: the files that are neither hidden nor built."""
+        """The files that git tracks. Without git, those that are neither hidden nor built."""
         if self.has_git:
             return frozenset(filter(None, (git(self.root, "ls-files", "-z") or "").split("\0")))
         return frozenset(islice(self._walk(), _MOST_LOOSE_FILES))
@@ -77,7 +77,7 @@ class WorkingTree:
         return self._symbols[path]
 
     def text_at(self, path: str, symbol: str) -> str | None:
-        """Of a definition or, with no symbol, of the file."""
+        """The text of a definition or, with no symbol, of the whole file."""
         return self.symbols(path).get(symbol) if symbol else self.read(path)
 
     def committed(self, commit: str, path: str) -> str | None:
@@ -103,7 +103,7 @@ class WorkingTree:
         return next((path for path in paths if self.digest(path) == file_digest), None)
 
     def has_time(self, seconds: float = 0) -> bool:
-        """For a search to ask as it goes. The clock starts with the first search."""
+        """Whether a search may go on. The clock starts with the first search."""
         is_late = time.monotonic() + seconds >= self._deadline
         self.gave_up += is_late
         return not is_late

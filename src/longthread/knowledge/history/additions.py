@@ -58,7 +58,7 @@ def openings_in(text: str) -> list[str]:
 
 
 def hint_tokens(text: str) -> int:
-    """Of the hints, the notes on time passed and the nudges to compress."""
+    """The tokens of the hints, the notes on time passed and the nudges to compress."""
     return _tokens(_HINT, text)
 
 

@@ -34,7 +34,7 @@ def hint(
     reader: str = "",
     agent: str = "",
 ) -> str:
-    """Empty unless something matches well. What the view has already is not said again."""
+    """A hint for a message, or empty unless something matches well. What the view already has is not repeated."""
     lines: list[str] = []
     found: list[Standing] = []
     if not checkout.is_unknown:
@@ -57,7 +57,7 @@ def time_passed(seconds: float) -> str:
 
 
 def _bearing_on(text: str, memories: list[Memory]) -> list[Memory]:
-    """Those that hold a name from the text, or two of its words that few memories have."""
+    """The memories that hold a name from the text, or two of its words that few memories have."""
     terms = read_terms(text)
     asked = {word.casefold()[:_STEM] for word in terms.words}
     grams = [gram for gram in grams_in(composed(text[:_LONGEST_READ])) if not is_grammar(gram.text)]

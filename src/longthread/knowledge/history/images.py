@@ -13,7 +13,7 @@ class Image(NamedTuple):
 
 
 def images_in(dialect: str, item: JsonObject) -> Iterator[Image]:
-    """Those that came as data. One that came as a link was never ours to keep."""
+    """The images that came as data. For one that came as a link, we have only the link."""
     for found in DIALECTS[dialect].attachments(item):
         if found.data and found.media_type.startswith("image/"):
             yield Image(found.media_type, found.data)

@@ -45,7 +45,7 @@ def opening_context(
     reader: str = "",
     agent: str = "",
 ) -> str:
-    """Empty if there is nothing to tell. Memories come first, and leave a share of the budget to the rest."""
+    """What a session is told about its project, or empty. Memories come first, but leave room for the rest."""
     if checkout.is_unknown:
         return ""
     root = (find_root(Path(checkout.path)) or Path(checkout.path)) if checkout.path else None  # a server has no code

@@ -37,7 +37,10 @@ def export_lines(database: Database, session_id: str) -> Iterator[bytes]:
 
 
 def _readable(database: Database, session_id: str, refs: Sequence[int], lost: list[int]) -> Iterator[StoredMessage]:
-    """It adds the others to `lost`. One bad page fails a whole query, so that is made again for each message."""
+    """The messages that can be read; the others are added to `lost`.
+
+    One bad page fails a whole query, so the query is then repeated for each message.
+    """
     for batch in journal.batches(refs):
         done = 0
         with suppress(DBAPIError):

@@ -51,7 +51,10 @@ class Work(NamedTuple):
 def recent_work(
     database: Database, checkout: Checkout, *, exposure: int = Exposure.LOCAL, but: str = "", most: int = _MOST_SESSIONS
 ) -> list[Work]:
-    """Newest first. `exposure` is that of the model that will read it; the default is right for the user's own eyes."""
+    """The latest sessions in a checkout, newest first.
+
+    `exposure` is that of the model that will read them. The default is right for the user's own eyes.
+    """
     found = (_work(database, each) for each in sessions_here(database, checkout, exposure) if each.id != but)
     return list(islice((work for work in found if work.recap.asked), most))
 
@@ -68,14 +71,14 @@ def sessions_here(database: Database, checkout: Checkout, exposure: int = Exposu
 
 
 def update_recap(database: Database, session: Session) -> None:
-    """It stops ahead of the last reply, whose calls may still get their results."""
+    """Bring a session's recap up to its last reply, but not past it, since its calls may still get results."""
     recap, refs = _unread(database, session, session.tip)
     if settled := refs[1 : journal.last_reply_start(database, session.id, refs)]:
         save_recap(database, session.id, recap.after(_steps(database, session, settled), session.directory))
 
 
 def render_recent_work(works: list[Work], tokens: int, now: float, *, has_tools: bool) -> str:
-    """Empty if none fits. The newest session gets the most room."""
+    """Recent work as text, or empty if none fits. The newest session gets the most room."""
     opening = f"{RECENT_TAG}\n{_PREFACE.format(way_back=_WITH_TOOLS if has_tools else _WITH_A_SHELL)}"
     closing = "</longthread-recent-work>"
     tokens -= count_tokens(opening + closing) + 1

@@ -27,7 +27,7 @@ class ShadowReport:
 
 
 def shadow_report(database: Database, session_id: str) -> ShadowReport | None:
-    """None if no request of the session was sent in shadow mode."""
+    """What folding would have saved, or None if no request of the session was sent in shadow mode."""
     totals = shadow_totals(database, session_id)
     if not totals.requests:
         return None

@@ -129,7 +129,7 @@ def session_status(database: Database, session: Session) -> SessionStatus:
 
 
 def session_additions(database: Database, session: Session) -> Additions | None:
-    """In the last view. It is apart from the other figures because that whole view has to be read."""
+    """What we added to the last view. Unlike the other figures, it needs that whole view to be read."""
     view = last_view(database, session.id)
     return additions_in(view) if view else None
 

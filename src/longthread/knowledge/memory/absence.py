@@ -32,7 +32,7 @@ class Sighting(NamedTuple):
 
 
 def watch(tree: WorkingTree, thing: str, within: Place | None) -> Anchor | None:
-    """None if the thing has no name by which it could be noticed."""
+    """An anchor that breaks when the thing appears, or None if it has no name by which it could be noticed."""
     quoted = re.findall(r"`([^`]+)`", thing)
     words = telling_words(thing)
     files = [word for word in thing.replace("`", "").split() if _FILE_NAME.fullmatch(word)]

@@ -150,7 +150,7 @@ class _Learner:
         return Added("merged", commit(self._connection, wanted, cause))
 
     def _restore(self, known: Memory, new: Memory) -> Memory:
-        """It comes back as it was. It may become private, but never the other way round."""
+        """Bring a known memory back as it was. It may become private, but never shareable."""
         wanted = replace(known, text=new.text, anchors=new.anchors, status="active")
         return commit(self._connection, replace(wanted, shareable=known.shareable and new.shareable), self._cause)
 

@@ -117,7 +117,7 @@ class AnchorFinder:
         ]
 
     def _folders(self, claim: Claim) -> list[Anchor]:
-        """Only a rule or a place rests on one: that a folder exists bears out no description."""
+        """Anchors on folders, for a rule or a place only. That a folder exists supports no description."""
         inside = " ".join(re.findall(r"\b(?:in|into|under) (\S+)", claim.descriptions))
         inside = claim.descriptions if claim.is_about_generated else inside
         paths = (path.removeprefix("./") for path in paths_in(f"{claim.rules} {claim.places} {inside}") if "/" in path)
@@ -179,7 +179,7 @@ class AnchorFinder:
 
 
 def anchor_at(tree: WorkingTree, place: Place, words: str = "") -> Anchor | None:
-    """On the code as it is now, for a memory with these words; without them, on all of the place."""
+    """Anchor a memory with these words to the code as it is now. Without words, the anchor covers the whole place."""
     text = tree.text_at(*place) if place.path in tree.tracked or place.path in tree.present else None
     if text is None:
         return None

@@ -69,7 +69,7 @@ def with_basis(anchor: Anchor, text: str, claim: Claim) -> Anchor:
 
 
 def on_name(anchor: Anchor, text: str, name: str, claim: Claim) -> Anchor:
-    """For a name that the project uses and does not define, such as a package, a flag or a parameter."""
+    """Rest an anchor on a name that the project uses but does not define, such as a package, a flag or a parameter."""
     versions = [each for tool, each in versions_in(claim.text) if tool == name.lower()]
     if versions and _has_version(anchor.path, text, name, versions[0]):
         return replace(anchor, basis="name", meaning="", names=(name, versions[0]), lines=())
@@ -169,7 +169,7 @@ def _heading(path: str, text: str) -> str:
 
 
 def _is_only_referred_to(name: str, claim: Claim) -> bool:
-    """As the base in "A derives from B". The first name is what the sentence describes."""
+    """Whether a name is only mentioned, like B in "A derives from B". The first name is the subject."""
     named = [each.rpartition(".")[2] for each in names_in(claim.descriptions)]
     return name in claim.text and name not in named[:1] and " which " not in claim.text
 

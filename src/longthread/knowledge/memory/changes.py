@@ -54,7 +54,7 @@ def check_labels(category: str | None, importance: int | None) -> None:
 
 
 def get_memory(database: Database, checkout: Checkout, memory_id: int) -> Memory:
-    """Of any status, if the checkout may see it."""
+    """A memory of any status, if the checkout may see it."""
     with database.read() as connection:
         memory = memories.find_memory(connection, memory_id)
     if memory is None or not memory.text or not _sees(checkout, memory):
@@ -86,7 +86,10 @@ def to_undo(database: Database, checkout: Checkout, target: str) -> list[Change]
 
 
 def undo(database: Database, changes: Sequence[Change], author: str = USER) -> Undone:
-    """Newest first. Each is taken back unless what it set has been changed again; later changes to the rest stay."""
+    """Take changes back, newest first.
+
+    One stays if what it set has been changed again. Other later changes stay too.
+    """
     result = Undone([], [])
     with database.write() as connection:
         for change in sorted(changes, key=lambda change: -change.id):

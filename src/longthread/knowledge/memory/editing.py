@@ -45,7 +45,7 @@ def edit(database: Database, checkout: Checkout, memory: Memory, draft: Draft, c
 
 
 def confirm(database: Database, checkout: Checkout, memory: Memory, cause: Cause, stamp: str = "") -> Memory:
-    """It is still true of the code as it is now. If a `stamp` is given, that must be the code that was shown."""
+    """Record that a memory is true of the code as it is now. With a `stamp`, that must be the code that was shown."""
     if stamp and (now := standings(checkout, [memory])[0]).doubts and now.stamp != stamp:
         raise ChangedSinceShown(now)
     return edit(database, checkout, memory, Draft(memory.text), replace(cause, reason=cause.reason or "confirmed"))

@@ -51,7 +51,7 @@ def exportable(database: Database, checkout: Checkout, *, everything: bool) -> l
 
 
 def write_export(file: Path, text: str) -> None:
-    """It replaces an earlier export, but no other file."""
+    """Write an export. It may replace an earlier export, but no other file."""
     if file.is_symlink():  # a clone could aim it at the instructions of your agent
         raise UserError(f"{file} is a link, and an export is not written through one. Name the file that it leads to.")
     try:
@@ -151,7 +151,7 @@ def _read_markdown(lines: list[str]) -> Iterator[Draft]:
 
 
 def _paragraphs(lines: list[str]) -> list[tuple[int, str, list[str]]]:
-    """Each with its line number, its first line and its other lines. Code blocks and comments are passed over."""
+    """Each paragraph's line number, first line and other lines. Code blocks and comments are skipped."""
     found: list[tuple[int, str, list[str]]] = []
     closer, is_open = "", False
     for number, line in enumerate(lines, 1):

@@ -53,7 +53,7 @@ def paths_in(text: str) -> list[str]:
 
 
 def identifiers_in(text: str) -> list[str]:
-    """With dots between their parts. A plain word counts only if it is called, or stands alone in backticks."""
+    """The dotted identifiers in a text. A plain word counts only if it is called, or stands alone in backticks."""
     quoted, text = set(_QUOTED.findall(text)) - _EVERYDAY, apart(text)
     names = (
         found[0]

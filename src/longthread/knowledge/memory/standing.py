@@ -46,7 +46,7 @@ class Standing(NamedTuple):
 
     @property
     def stamp(self) -> str:
-        """Of the code that a confirmation would vouch for."""
+        """A hash of the code that a confirmation would vouch for."""
         return digest(repr([(doubt.what, doubt.path, doubt.after) for doubt in self.doubts]))
 
 
@@ -56,7 +56,10 @@ def active_memories(database: Database, checkout: Checkout, limit: int | None = 
 
 
 def standings(checkout: Checkout, memories: Iterable[Memory], patience: float = 60) -> list[Standing]:
-    """Only a changed file is parsed. Git looks for what is missing or said to be absent, for `patience` seconds."""
+    """Check each memory against the checkout: this is where doubt is decided.
+
+    Only a changed file is parsed. Git looks for what is missing or said to be absent, for up to `patience` seconds.
+    """
     if not checkout.path:
         return [_unchecked(memory, OUT_OF_REACH) for memory in memories]
     tree = WorkingTree(Path(checkout.path), patience)

@@ -43,7 +43,7 @@ def with_index(home: Home, database: Database, project_id: int, work: Callable[[
 def read_if_ready(
     home: Home, database: Database, project_id: int, look: Callable[[Index], _Result], seconds: float
 ) -> _Result | None:
-    """It only reads, and never waits. None if the index is missing, busy, damaged or too slow."""
+    """Read the index without waiting. None if it is missing, busy, damaged or too slow."""
     deadline, path = time.monotonic() + seconds, files.index_path(home, project_id)
     try:
         if database.is_team:

@@ -56,7 +56,7 @@ def _matches(index: Index, session_id: str, terms: Terms, refs: Container[int], 
 
 
 def _strong_passages(index: Index, terms: Terms) -> list[int]:
-    """Those with a rare name from the text, or with several of its rare words: four, or two if that is half of it."""
+    """The passages with a rare name from the text, or with four of its rare words (two, if that is half)."""
     total = index.count_passages(most=math.ceil(_RARE_AT_MOST / _RARE_SHARE))
     rare = int(min(max(total * _RARE_SHARE, _RARE_AT_LEAST), _RARE_AT_MOST))
     needed = min(max(2, math.ceil(len(terms.words) / 2)), _ENOUGH_WORDS)

@@ -42,7 +42,7 @@ class Index(Protocol):
     scattered: bool  # whether its passages' ids lie among those of other indexes
 
     def reading(self) -> AbstractContextManager[object]:
-        """One snapshot."""
+        """A context in which all reads see one snapshot."""
 
     def writing(self, kinds: Collection[Kind]) -> AbstractContextManager[object]:
         """One transaction, which others who write these kinds wait for."""
@@ -55,19 +55,19 @@ class Index(Protocol):
     def with_substring(self, literal: str, most: int) -> list[int]: ...
 
     def count_passages(self, most: int) -> int:
-        """It may count removed ones too."""
+        """The number of passages, which may include removed ones."""
 
     def epoch(self) -> str:
         """When it changes, nothing that was read before holds."""
 
     def shelves(self) -> Mapping[int, str]:
-        """For each, a stamp that changes whenever a place is removed from it."""
+        """For each shelf, a stamp that changes whenever a place is removed from it."""
 
     def places_after(self, shelf: int, after: int) -> Iterable[tuple[int, int, Kind, str, float]]:
         """Id, passage, kind, session and time, by id. On one shelf, ids are committed in their order."""
 
     def place_ids(self, shelf: int) -> str:
-        """With commas between. One string is several times quicker to hand over than a row for each id."""
+        """A shelf's ids, separated by commas. One string is several times quicker to fetch than a row for each id."""
 
     def places_naming(self, path: str) -> str:
         """Likewise, of the places with a file that has `path` as its whole, its end or a folder in it."""

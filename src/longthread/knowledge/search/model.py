@@ -54,7 +54,7 @@ def is_on_disk(name: str) -> bool:
 
 
 def load_model(name: str) -> Model | None:
-    """None if its weights are not on disk, or nothing here can run them."""
+    """The embedding model, or None if its weights are not on disk or nothing here can run them."""
     files = _files(name) if can_run() else None
     return _load(name, *files) if files else None
 

@@ -41,5 +41,5 @@ def _positions(text: str, needle: str) -> Iterator[int]:
 
 
 def _folded(text: str) -> str:
-    """Without case and accents, but of the same length, so that a position in it holds for the text."""
+    """The text without case and accents, but of the same length, so that positions carry over."""
     return _ACCENTED.sub(lambda letter: unicodedata.normalize("NFD", letter[0])[0], text).lower()

@@ -70,12 +70,12 @@ def read_terms(query: str) -> Terms:
 
 
 def composed(text: str) -> str:
-    """In the one normal form that is compared. macOS gives file names, and some keyboards text, in the other."""
+    """The text in the one normal form that we compare. macOS file names and some keyboards use the other."""
     return unicodedata.normalize("NFC", text)
 
 
 def spaced_words(text: str) -> list[str]:
-    """In lower case, less the scripts that have no spaces."""
+    """The text's words in lower case, leaving out scripts that have no spaces."""
     return [word for word in _PUNCTUATION.split(without_unspaced(text).lower()) if any(map(str.isalnum, word))]
 
 
@@ -88,7 +88,7 @@ def without_unspaced(text: str) -> str:
 
 
 def grams_in(text: str) -> Iterator[Gram]:
-    """They overlap, since nothing tells where a word starts."""
+    """Overlapping runs of characters from unspaced scripts, in which nothing tells where a word starts."""
     for run in _SCRIPT_RUN.finditer(text):
         letters, size = list(_LETTER.finditer(run[0])), 2 if run[1] else 3
         for at, first in enumerate(letters[: max(len(letters) - size + 1, 1)]):
@@ -107,12 +107,12 @@ def spell_out(text: str) -> str:
 
 
 def apart(text: str) -> str:
-    """With spaces around each run of an unspaced script, so that a name inside a sentence stands alone."""
+    """Put spaces around each run of an unspaced script, so that a name inside a sentence stands alone."""
     return text if text.isascii() else _UNSPACED_RUN.sub(r" \g<0> ", text)
 
 
 def bare_words(text: str) -> str:
-    """For PostgreSQL, which would keep accents, take a path for one word, and skip what looks like a tag."""
+    """Plain words for PostgreSQL, which would keep accents, take a path for one word, and skip apparent tags."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
     return " ".join(_WORD.findall(text.lower()))

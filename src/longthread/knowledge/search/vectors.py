@@ -22,7 +22,7 @@ class Comparison(NamedTuple):
     mean: Scores
 
     def likeness(self) -> Scores:
-        """To the query, once what all the texts share is taken out of both."""
+        """Each vector's cosine with the query, after the mean of all vectors is subtracted from both."""
         mean, shared = self.mean, self.shared
         lengths = np.sqrt(np.maximum(1 - 2 * shared + mean @ mean, 1e-6))
         likeness: Scores = (self.cosines - shared - mean @ self.query + mean @ mean) / lengths
@@ -44,7 +44,7 @@ class Vectors(Protocol):
         """Meanwhile another process may have embedded a passage, or removed it."""
 
     def compare(self, query: Scores, places: Places, promise: Scores, /) -> Comparison | None:
-        """With all the vectors, or else with the nearest and those of the most promising places."""
+        """Compare the query with all vectors, or else with the nearest and those of the most promising places."""
 
 
 def embed_waiting(vectors: Vectors, model: Model, *, only_urgent: bool = False) -> Iterator[int]:

@@ -143,7 +143,7 @@ class Gemini(Dialect):
         return False
 
     def without_logins(self, tool: JsonObject) -> JsonObject:
-        """Each hosted tool has a place of its own for a key, so only its name is kept."""
+        """A tool without credentials. Each hosted tool has its own place for a key, so only its name is kept."""
         return {name: given if name in spellings("functionDeclarations") else {} for name, given in tool.items()}
 
     def read_answer(self, answer: JsonObject) -> Answer:

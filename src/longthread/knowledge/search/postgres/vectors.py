@@ -101,7 +101,10 @@ class ServerVectors:
         return Comparison(np.fromstring(ids, np.int64, sep=","), _numbers(cosines), _numbers(shared), query, mean)
 
     def nearest(self, models: list[int], query: Scores) -> list[int]:
-        """By the HNSW index. Where that gives up among other members' vectors, by comparing them all."""
+        """The nearest vectors by the HNSW index.
+
+        If its scan gives up among other members' vectors, compare them all.
+        """
         distance = f"vector::halfvec({len(query)}) <#> %(query)s::halfvec({len(query)})"
         embedded = _EMBEDDED.format(dimensions=len(query))
         self._on.run(_SCAN_ON)

@@ -46,7 +46,7 @@ def with_file(path: Path, work: Callable[[Connection], _Result]) -> _Result:
 
 
 def connect(path: Path, wait: float, mode: Literal["ro", "rw"] = "rw") -> Connection:
-    """It never creates the file. One that only reads is also never left to checkpoint the log when it closes."""
+    """Open an index, without ever creating the file. A read-only connection never checkpoints the log on closing."""
     return sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=wait, isolation_level=None)
 
 
