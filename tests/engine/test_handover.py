@@ -9,6 +9,7 @@ from longthread.core.agents.headers import Caller
 from longthread.core.journal.handover import Handover, split_handover
 from longthread.engine.exchange import Exchange
 from longthread.evaluation.simulator import Call, Client, Reply, Result, System, User, conversation
+from longthread.store.controls import add_control
 from longthread.store.problems import list_problems
 from longthread.store.purge import descendants
 
@@ -58,6 +59,18 @@ def test_a_folded_session_that_stopped_at_a_call_leaves_its_agents_instructions_
     assert TASK in rig.last.text and "Now the zones." in rig.last.text
     assert "sandbox is off" not in rig.last.text
     assert not rig.provider.refusals
+
+
+def test_private_parts_stay_behind_also_in_folds_and_pins(rig):
+    early = [User("The client is <private>Zebra</private>."), Reply("Ok.")]
+    ticket = ticket_for(rig, *early, *conversation(1, 24), User("Bill <private>Zebra"), Reply("Billed."))
+    add_control(rig.database, ticket.source, "pin", ticket.ref, text="Greet <private>Zebra</private> warmly.")
+    assert rig.causes() and rig.last.text.count("Zebra") == 2
+    rig.play(started_with(rig, ticket, "responses", "new"), [User("Go on."), Reply("Yes.")])
+    assert "The client is [private]." in rig.last.text and "Greet [private] warmly." in rig.last.text
+    heir, source = rig.sessions()
+    assert "Zebra" not in rig.last.text + str(rig.exported(heir))
+    assert str(rig.exported(source)).count("Zebra") == 2
 
 
 def test_only_the_first_main_session_takes_the_ticket(rig):

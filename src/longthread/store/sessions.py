@@ -11,6 +11,7 @@ from longthread.errors import UserError
 from longthread.store.database import Database
 from longthread.store.journal import batches
 from longthread.store.packing import storable
+from longthread.store.private_parts import remove_private_parts
 from longthread.store.schema import blocks, folds, messages, sessions, summaries, wishes
 
 
@@ -63,6 +64,8 @@ def create_session(database: Database, session: Session, inheritance: Inheritanc
         connection.execute(insert(sessions).values(vars(session)))
         if inheritance:
             _inherit(connection, session.id, inheritance)
+        if session.handed_over_at:
+            remove_private_parts(connection, session.id)
     return session
 
 
