@@ -3,17 +3,10 @@
 import logging
 import os
 import sys
-import threading
 from pathlib import Path
 
 _IDLE_SECONDS = 120
 _NICENESS, _SWITCH_SECONDS = 5, 0.0002
-
-
-def _end_with_the_daemon() -> None:
-    """It holds the other end of our input. Every job is safe to kill, so there is nothing to tidy."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
 
 
 def _step_back() -> None:
@@ -27,6 +20,7 @@ def main(config_file: str, data: str) -> None:
     _step_back()  # before the imports, which take a second
     from filelock import FileLock
 
+    from longthread.background.lifeline import end_with_the_daemon
     from longthread.background.worker.handlers import HANDLERS
     from longthread.background.worker.loop import work_until_idle
     from longthread.config.home import Home
@@ -36,7 +30,7 @@ def main(config_file: str, data: str) -> None:
     if os.environ.get("LONGTHREAD_HOME"):  # it may be relative to where the daemon was started
         os.environ["LONGTHREAD_HOME"] = data
     logging.basicConfig(format="%(asctime)s %(levelname)s worker: %(message)s")
-    threading.Thread(target=_end_with_the_daemon, daemon=True).start()
+    end_with_the_daemon()  # every job is safe to kill
     with FileLock(home.data / "worker.lock", mode=0o600), open_store(home) as database:
         work_until_idle(home, database, HANDLERS, _IDLE_SECONDS)
 

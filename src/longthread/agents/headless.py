@@ -54,6 +54,7 @@ class Headless(Protocol):
     """What `agents/NAME/headless.py` defines."""
 
     STREAMS: bool  # if not, its silence means nothing, and only the deadline holds
+    STATES_COST: bool  # whether it reports what a request cost
 
     def prepare(self, start: Start) -> list[str]:
         """The agent's arguments. The prompt comes on its standard input."""

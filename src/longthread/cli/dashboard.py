@@ -1,4 +1,4 @@
-"""dashboard."""
+"""`longthread dashboard`."""
 
 from pathlib import Path
 
@@ -14,14 +14,16 @@ def dashboard(no_open: bool) -> None:
     from longthread.cli.workspace import open_workspace
     from longthread.config.home import write_private
     from longthread.daemon.control import ensure_running
+    from longthread.git import find_root
     from longthread.store.packing import storable
-    from longthread.store.projects import checkout_at
+    from longthread.store.projects import checkout_at, register_checkout
 
     with open_workspace() as workspace:
         ensure_running(workspace.home)
         here = Path.cwd().resolve()
         known = (checkout_at(workspace.database, storable(str(folder))) for folder in (here, *here.parents))
-        checkout = next(filter(None, known), None)
+        root = find_root(here)
+        checkout = register_checkout(workspace.database, root) if root else next(filter(None, known), None)
     url = workspace.home.dashboard_url() + (f"#/?project={checkout.project_id}" if checkout else "")
     # Other users can read a browser's command line, so the token reaches it through a private file.
     page = workspace.home.data.absolute() / "dashboard.html"

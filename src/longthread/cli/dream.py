@@ -76,6 +76,8 @@ def _list(workspace: "Workspace", as_json: bool) -> None:
     from longthread.background.dreamer.schedule import overview
 
     tasks = overview(workspace.home, workspace.database, workspace.checkout.project_id)
+    if fault := next((each.fault for each in tasks if each.fault), None):
+        raise UserError(fault)
     if as_json:
         print_json(tasks)
         return

@@ -8,16 +8,23 @@ from longthread.cli.output import json_option, local_time, print_json, print_tab
 @click.command()
 @click.option("--all", "everywhere", is_flag=True, help="List the runs of every project.")
 @click.option("--limit", type=click.IntRange(1, 1_000_000), default=20, show_default=True, help="How many to list.")
+@click.option("--stop", type=click.IntRange(1, 2**31 - 1), metavar="ID", help="Stop a run. What it has decided stays.")
 @json_option
-def runs(everywhere: bool, limit: int, as_json: bool) -> None:
+def runs(everywhere: bool, limit: int, stop: int | None, as_json: bool) -> None:
     """List background runs and their cost, newest first."""
     from datetime import date
 
     from longthread.cli.workspace import open_workspace
     from longthread.config.config import load_config
-    from longthread.store.runs import day_total, list_runs
+    from longthread.errors import UserError
+    from longthread.store.runs import day_total, list_runs, stop_run
 
     with open_workspace() as workspace:
+        if stop is not None:
+            if not stop_run(workspace.database, stop):
+                raise UserError(f"No run {stop} is running. `longthread runs --all` lists them.")
+            click.echo(f"Stopped run {stop}.")
+            return
         found = list_runs(workspace.database, None if everywhere else workspace.checkout.project_id, limit)
         today = day_total(workspace.database, date.today().isoformat())
     if as_json:

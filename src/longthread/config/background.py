@@ -100,14 +100,15 @@ class Plan:
     token_budget: int
 
 
+USUAL_DOLLARS, MOST_DOLLARS = 2.0, 1e6  # a day
 _IDLE_TIMEOUT = 90.0
 _TIMEOUT_AND_BUDGET = {"historian": (600.0, 400_000), "sidekick": (60.0, 150_000), "dreamer": (1_200.0, 1_000_000)}
 
 
 class BackgroundSettings(Overrides, frozen=True):
     daily_dollars: Annotated[
-        float, Meta(ge=0, le=1e6), about("The cap in dollars for all runs of a day, in all projects.")
-    ] = 2.0
+        float, Meta(ge=0, le=MOST_DOLLARS), about("The cap in dollars for all runs of a day, in all projects.")
+    ] = USUAL_DOLLARS
     daily_tokens: Annotated[
         int, Meta(ge=0, le=10**12), about("The cap in tokens for all runs of a day, in all projects.")
     ] = 5_000_000

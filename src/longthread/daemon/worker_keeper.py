@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 from longthread.config.home import Home
@@ -13,6 +14,7 @@ from longthread.store import jobs
 from longthread.store.database import Database
 
 _SETTLE_SECONDS = 5  # a burst of requests makes one job
+_PARTING_SECONDS = 0.5
 _CHECK_SECONDS = 60  # for jobs that a command has queued, or that are due by the clock
 
 
@@ -42,8 +44,10 @@ class WorkerKeeper:
         finally:
             self._queue_changed()
             if self._worker:
+                with suppress(subprocess.TimeoutExpired):  # on losing its input it ends the agents that it runs
+                    self._worker.communicate(timeout=_PARTING_SECONDS)
                 self._worker.kill()
-                self._worker.communicate()
+                self._worker.wait()
 
     def _note(self, database: Database, session_id: str) -> None:
         self._changed.add((database, session_id))

@@ -1,9 +1,11 @@
 """Explaining a cache miss. Only the last view is kept, so this has to happen before the next one replaces it."""
 
+from itertools import groupby
 from os.path import commonprefix
 
 from longthread.core.dialects import DIALECTS
 from longthread.core.folding.policy import Cause
+from longthread.core.journal.tree import ROOT, Tree
 from longthread.engine.folding import cache_lost
 from longthread.engine.limits import Limits
 from longthread.engine.session import LiveSession
@@ -21,16 +23,30 @@ _LINES_AROUND = 30
 
 def note_miss(live: LiveSession, last: RequestRecord | None, limits: Limits, view: StoredView) -> None:
     """If the session's latest request missed, store why. `last` is the one before it on its branch."""
-    record = live.requests[-1]
-    if not (last and record.measured and _missed(last, record)):
+    record, previous = live.requests[-1], live.requests[-2] if len(live.requests) > 1 else None
+    # An edit makes a new branch, on which `last` hits. What is lost is the cache of the branch that was left.
+    left = (
+        previous is not None and previous is not last and live.tree.leads_to(last.head if last else ROOT, previous.head)
+    )
+    edited = left and _sends_replies_again(live.tree, last, record.head)
+    before = previous if edited else last
+    if not (before and record.measured and _missed(before, record)):
         return
-    cause = _known_cause(last, record, limits)
+    cause = _known_cause(before, record, limits)
     if not cause and not any(each.read for each in live.requests):
         return  # this provider shows no sign of having a cache
     # After a rewind, the stored view is that of another branch.
-    previous = last_view(live.database, live.id) if live.requests[-2] is last else None
-    difference = first_difference(previous, view) if previous else None
-    save_miss(live.database, live.id, cause or ("history" if difference else "provider"), difference)
+    stored = last_view(live.database, live.id) if before is previous else None
+    difference = first_difference(stored, view) if stored else None
+    if edited and cause == "fold":  # the edit has left the fold behind
+        cause = None
+    save_miss(live.database, live.id, cause or ("history" if difference or left else "provider"), difference)
+
+
+def _sends_replies_again(tree: Tree, last: RequestRecord | None, head: int) -> bool:
+    """Whether the branch has more replies than `last` accounts for. After a plain rewind it has not."""
+    steps = tree.branch(head, after=last.head if last else ROOT)
+    return sum(is_reply for is_reply, _ in groupby(steps, tree.is_reply)) > (1 if last else 0)
 
 
 def first_difference(before: StoredView, after: StoredView) -> Difference | None:

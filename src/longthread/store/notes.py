@@ -45,6 +45,21 @@ def list_open_notes(database: Database, project_id: int) -> list[Note]:
         return [Note(*row) for row in connection.execute(_OPEN, {"project": project_id})]
 
 
+def list_closed_notes(database: Database, project_id: int) -> list[Note]:
+    """The one that was closed last first."""
+    closed = select(notes).filter_by(project_id=project_id).where(notes.c.closed_at.is_not(None))
+    with database.read() as connection:
+        return [Note(*row) for row in connection.execute(closed.order_by(notes.c.closed_at.desc()))]
+
+
+def reword_note(database: Database, note: Note, text: str, condition: str) -> bool:
+    """False if its words have changed meanwhile. A new condition has yet to be checked."""
+    unchecked = {} if condition == note.condition else {"checked_at": None, "met_at": None, "evidence": ""}
+    as_seen = update(notes).filter_by(id=note.id, text=note.text, condition=note.condition)
+    with database.write("notes", note.project_id) as connection:
+        return bool(connection.execute(as_seen.values(text=text, condition=condition, **unchecked)).rowcount)
+
+
 def record_check(connection: Connection, note_id: int, *, met: bool, evidence: str) -> bool:
     """False if the note is no longer open."""
     now = time.time()
@@ -55,3 +70,8 @@ def record_check(connection: Connection, note_id: int, *, met: bool, evidence: s
 def mark_closed(database: Database, note_id: int) -> None:
     with database.write() as connection:
         connection.execute(update(notes).filter_by(id=note_id).values(closed_at=time.time()))
+
+
+def mark_open(database: Database, note_id: int) -> None:
+    with database.write() as connection:
+        connection.execute(update(notes).filter_by(id=note_id).values(closed_at=None))

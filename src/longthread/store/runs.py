@@ -12,6 +12,7 @@ from longthread.store.packing import storable
 from longthread.store.schema.runs import daily_spend, runs
 
 RUNNING, OK, KILLED, INTERRUPTED = "running", "ok", "killed", "interrupted"
+STOPPED_BY_USER = "You stopped the run."
 _GRACE = 600  # seconds past its deadline after which a run is dead, whoever has its process id now
 
 
@@ -68,9 +69,21 @@ def start_run(
 
 
 def end_run(database: Database, run_id: int, outcome: str, cause: str, result: str) -> None:
-    ending = {"outcome": outcome, "cause": storable(cause), "result": storable(result), "updated_at": time.time()}
+    """A run that was stopped keeps that outcome."""
     with database.write() as connection:
-        connection.execute(update(runs).where(runs.c.id == run_id).values(ending))
+        _end(connection, run_id, outcome, cause)
+        connection.execute(update(runs).where(runs.c.id == run_id).values(result=storable(result)))
+
+
+def stop_run(database: Database, run_id: int, cause: str = STOPPED_BY_USER) -> bool:
+    """Whichever process has the run finds this and gives up. False if it is not running."""
+    with database.write() as connection:
+        return _end(connection, run_id, INTERRUPTED, cause)
+
+
+def is_stopped(database: Database, run_id: int) -> bool:
+    with database.read() as connection:
+        return connection.execute(select(runs.c.id).filter_by(id=run_id, outcome=INTERRUPTED)).first() is not None
 
 
 def reserve(database: Database, run_id: int, day: str, model: str, most: Spend, cap: DayTotal) -> bool:
@@ -121,6 +134,11 @@ def session_spend(database: Database, session_id: str) -> Spend:
     sums = (cast(func.coalesce(func.sum(runs.c[name]), 0), runs.c[name].type) for name in Spend._fields)
     with database.read() as connection:
         return Spend(*connection.execute(select(*sums).where(runs.c.session_id == session_id)).one())
+
+
+def _end(connection: Connection, run_id: int, outcome: str, cause: str) -> bool:
+    ending = {"outcome": outcome, "cause": storable(cause), "updated_at": time.time()}
+    return bool(connection.execute(update(runs).filter_by(id=run_id, outcome=RUNNING).values(ending)).rowcount)
 
 
 def _day_total(connection: Connection, day: str) -> DayTotal:

@@ -9,7 +9,10 @@ from itertools import repeat
 import pytest
 from support.scripted_model import HANG, Call, calls
 
-from longthread.background.llm import DailyCap, Malformed, OverBudget
+from longthread.background.llm import DailyCap, Malformed, NotConfigured, OverBudget
+from longthread.background.llm.endpoints import Bypass, Endpoint
+from longthread.background.llm.pricing import check_price
+from longthread.config.config import Config
 from longthread.evaluation.simulator import Response
 from longthread.store.runs import DayTotal, Spend, day_total, latest_failures, list_runs, reserve, start_run
 
@@ -82,6 +85,21 @@ def test_the_daily_cap_holds_across_runs(home, database, model, ask, cap):
     spent = day_total(database, str(date.today()))
     assert 1 < len(model.records) == len(list_runs(database)) - 1
     assert spent.tokens <= cap.get("daily_tokens", 1e9) and spent.dollars <= cap.get("daily_dollars", 2)
+
+
+def test_a_model_with_no_price_is_refused_under_a_chosen_cap_until_it_has_one(home, model, ask):
+    home.config_file.write_text(model.table(daily_dollars=5))
+    with pytest.raises(NotConfigured, match="input_price"):
+        ask()
+    assert not model.records
+    home.config_file.write_text('[models."scripted"]\ninput_price = 0\n' + model.table(daily_dollars=5))
+    assert ask() == "OK."
+
+
+def test_a_paid_api_with_no_price_is_refused_under_the_usual_cap():
+    endpoint = Endpoint("openai:new", "openai", "new", None, Bypass("token", {}), "https://api.example.test", "key")
+    with pytest.raises(NotConfigured, match="no known price"):
+        check_price(Config(), endpoint)
 
 
 def test_racing_requests_share_one_cap_and_a_new_day_starts_afresh(database):

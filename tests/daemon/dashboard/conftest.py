@@ -21,6 +21,7 @@ from longthread.evaluation.simulator import (
 )
 
 WINDOW = 16_000
+AS_AN_AGENT = {"x-longthread-recent-work": "on"}
 
 
 @dataclass
@@ -44,12 +45,13 @@ class Served:
 
 
 @pytest.fixture
-def served(home, project):
+def served(home, project, monkeypatch):
+    monkeypatch.setattr("longthread.daemon.worker_keeper._SETTLE_SECONDS", 3_600)  # no page needs the worker
     playback = Playback()
     with Server(Provider(playback, Model(window=WINDOW))) as server:
         configure(home, server.url, WINDOW)
         with Daemon(home) as daemon:
-            served = Served(home.dashboard_url(), Client("anthropic", daemon.url), playback)
+            served = Served(home.dashboard_url(), Client("anthropic", daemon.url, headers=AS_AN_AGENT), playback)
             served.play(
                 User(f"Fix the parser. {HOSTILE}"),
                 Reply(HOSTILE, (Call("bash", {"command": HOSTILE}, "hostile"),)),

@@ -1,5 +1,9 @@
 import pytest
 from playwright.sync_api import expect
+from support.daemon import cli
+from support.dreaming import Repo
+
+from longthread.evaluation.simulator import Client, User
 
 pytestmark = pytest.mark.browser
 
@@ -43,3 +47,17 @@ def test_a_hidden_tab_asks_for_nothing_until_it_is_shown(page):
     assert page.evaluate("asked") == 0
     page.evaluate("delete document.hidden; document.dispatchEvent(new Event('visibilitychange'))")
     assert page.evaluate("asked") > 0
+
+
+def test_a_new_repository_gets_its_own_page_and_no_page_changes_project_by_itself(page, tmp_path, monkeypatch):
+    page.goto("#/")
+    expect(page.get_by_role("heading", name="Sessions in project")).to_be_visible()
+    (fresh := tmp_path / "fresh").mkdir()
+    monkeypatch.chdir(Repo(fresh).path)
+    other = page.context.new_page()
+    other.goto(cli("dashboard", "--no-open").strip())
+    expect(other.locator(".card", has_text="Sessions in fresh")).to_contain_text("longthread run claude")
+    Client("anthropic", cli("url", "sim").strip()).send(User("Work elsewhere."))
+    expect(page.locator("#project option")).to_have_text(["fresh", "project"])
+    expect(page.locator("#project")).to_have_value("1")
+    expect(page.get_by_role("heading", name="Sessions in project")).to_be_visible()

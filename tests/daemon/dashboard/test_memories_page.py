@@ -17,6 +17,10 @@ def shown(memory_id):
     return json.loads(cli("memory", "show", memory_id, "--json"))
 
 
+def notes():
+    return [note["text"] for note in json.loads(cli("note", "list", "--json"))]
+
+
 def press(scope, name):
     scope.get_by_role("button", name=name, exact=True).press("Enter")
 
@@ -32,7 +36,7 @@ def test_memories_are_filtered_and_changed_in_bulk_by_keyboard(page):
     expect(rows).to_have_count(2)
     expect(page.get_by_role("searchbox")).to_have_value("")
 
-    page.get_by_label("Select all").press("Space")
+    page.get_by_label("Select this page").press("Space")
     press(page, "Archive")
     expect(page.get_by_text("Archived 2 memories.")).to_be_visible()
     assert [shown(each)["status"] for each in (1, 2)] == ["archived", "archived"]
@@ -122,4 +126,52 @@ def test_notes_primers_and_the_profile_have_their_own_shelves(page):
     expect(page.locator("tbody tr")).to_contain_text([HOSTILE])
     press(page.locator("tbody"), "Close")
     expect(page.get_by_text("No open notes.")).to_be_visible()
-    assert json.loads(cli("note", "list", "--json")) == []
+    assert notes() == []
+
+
+def test_a_double_click_archives_once_across_pages_and_undo_outlasts_the_filter(page):
+    CliRunner().invoke(
+        main, ["memory", "add", "--stdin"], "\n".join(f"Service {n} owns queue q{n}." for n in range(58))
+    )
+    page.goto("#/memories")
+    page.get_by_label("Select this page").check()
+    page.get_by_role("button", name="Next").click()
+    expect(page.locator("tbody tr")).to_have_count(10)
+    expect(page.get_by_text("50 selected")).to_be_visible()
+    page.get_by_role("button", name="Select all 60").click()
+    expect(page.get_by_text("60 selected")).to_be_visible()
+    page.get_by_role("button", name="Archive").dblclick()
+    expect(page.get_by_text("Archived 60 memories.")).to_be_visible()
+    page.get_by_label("Status").select_option("archived")
+    expect(page.get_by_text("of 60")).to_be_visible()
+    page.get_by_role("button", name="Undo").click()
+    expect(page.get_by_text("Undid 60 changes.")).to_be_visible()
+    assert len(json.loads(cli("memory", "list", "--json"))) == 60
+
+
+def test_a_double_click_closes_one_note_which_can_be_reopened_and_edited(page):
+    for text in "First.", "Second.", "Third.":
+        cli("note", "add", text)
+    page.goto("#/memories?shelf=notes")
+    rows = page.locator("tbody tr")
+    rows.first.get_by_role("button", name="Close").click()
+    expect(rows).to_have_count(2)
+    rows.first.get_by_role("button", name="Close").dispatch_event("click", {"detail": 2})  # it has moved up meanwhile
+    page.get_by_label("Status").select_option(label="Closed")
+    expect(rows).to_contain_text(["First."])
+    assert notes() == ["Second.", "Third."]
+    press(rows, "Reopen")
+    expect(rows).to_have_count(0)
+
+    page.get_by_label("Status").select_option(label="Open")
+    press(rows.first, "Edit")
+    page.locator("textarea").fill("From the page.")
+    cli("note", "edit", 1, "From the terminal.")
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_contain_text("changed meanwhile")
+    press(page, "Cancel")
+    expect(rows.first).to_contain_text("From the terminal.")
+    press(rows.first, "Edit")
+    page.locator("textarea").fill("From the page.")
+    press(page, "Save")
+    expect(rows.first).to_contain_text("From the page.")

@@ -85,3 +85,16 @@ def test_folds_are_our_misses_and_downsampling_keeps_them_all(rig):
     assert (points[0]["first"], points[-1]["last"]) == (1, 50)
     assert sum(point["folds"] for point in points) == sum(point["misses"] for point in points) == folds
     assert max(point["view"] for point in points) == max(record.usage.tokens for record in rig.provider.records)
+
+
+def test_an_edit_of_an_earlier_message_is_a_miss_and_a_rewind_or_retry_is_none(rig, client):
+    rig.play(client, [User("Use tabs."), Reply("D."), User(FILLER), Reply("E.")])
+    client.retry()
+    assert not missed(rig)
+    client.turns[-4] = User("Use spaces.")
+    client.send(User("More."))
+    (row,) = missed(rig)
+    assert (row["miss"], row["difference"].before[:5], row["difference"].after[:7]) == ("history", "tabs.", "spaces.")
+    client.rewind(6)
+    client.send(User(f"Otherwise. {FILLER}"))
+    assert len(missed(rig)) == 1

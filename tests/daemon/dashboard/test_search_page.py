@@ -1,10 +1,32 @@
 import pytest
 from playwright.sync_api import expect
 from support.browser import HOSTILE
+from support.daemon import cli
 
 from longthread.knowledge.search import searcher
 
 pytestmark = pytest.mark.browser
+
+
+def test_a_hit_opens_among_its_neighbours_with_the_match_marked(page, home):
+    with home.config_file.open("a") as config:
+        config.write('[search]\nmodel = ""\n')
+    cli("index")
+    page.goto("#/search?q=emoji&kind=message")
+    hit = page.locator("tbody tr").first
+    expect(hit).to_contain_text("in “Fix the parser.", timeout=90_000)
+    hit.get_by_role("button").click()
+    page.get_by_role("link", name="Open the session").click()
+    current = page.locator(".current")
+    expect(current.locator("mark")).to_have_text("emoji")
+    expect(current.locator("mark")).to_be_in_viewport()
+    expect(page.locator(".neighbour code")).to_have_text(["m00001", "m00002", "m00004", "m00005", "m00006"])
+    page.get_by_role("button", name="Next").click()
+    expect(current).to_contain_text("Done.")
+    for ref, shown in ("b1", "m00001"), ("m20", "m00020"), ("m999", "Its refs run from"):
+        page.get_by_role("searchbox").fill(ref)
+        page.keyboard.press("Enter")
+        expect(page.locator(".current b, .page > .notice")).to_contain_text([shown])
 
 
 def test_a_search_runs_outside_the_daemon_and_leads_to_what_it_found(page, served, home, monkeypatch):

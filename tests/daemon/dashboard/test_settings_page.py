@@ -1,6 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 from support.browser import HOSTILE
+from support.daemon import cli
+from support.scripted_model import ScriptedModel
 
 pytestmark = pytest.mark.browser
 
@@ -41,3 +43,16 @@ def test_an_edit_made_meanwhile_is_never_overwritten(page, home):
     page.get_by_role("button", name="Discard").press("Enter")
     expect(editor).to_have_value(theirs)
     expect(page.locator(".notice.bad")).to_contain_text("line 1")
+
+
+def test_a_value_that_is_not_in_force_says_so(page, home):
+    with ScriptedModel() as model:
+        page.goto("#/settings")
+        editor = page.get_by_label("config.toml")
+        editor.fill(f"port = 7999\n{home.config_file.read_text()}{model.table(daily_dollars=0.5)}")
+        editor.press("Control+Enter")
+        expect(page.get_by_text("A restart is needed for port.")).to_be_visible()
+        expect(page.get_by_role("row", name="port 7999")).to_contain_text("restart needed")
+        expect(page.get_by_role("row", name="daily_dollars")).to_contain_text("cannot count openai-chat:scripted")
+        assert "has no known price" in cli("dream", "classify-memories", status=1)
+        assert not model.records

@@ -7,6 +7,7 @@ from longthread.agents.headless import SYSTEM_PROMPT, Reply, Start, options
 from longthread.jsontext import JsonObject, as_object, as_text
 
 STREAMS = True
+STATES_COST = True
 
 
 def prepare(start: Start) -> list[str]:

@@ -9,6 +9,7 @@ from longthread.agents.headless import Reply, Start, options
 from longthread.jsontext import JsonObject, as_count, as_object, as_objects, as_text
 
 STREAMS = False
+STATES_COST = False
 _TOOLS = (
     *("shell_tool", "unified_exec", "multi_agent", "apps", "plugins", "hooks", "goals", "sleep_tool", "view_image"),
     *("image_generation", "browser_use", "computer_use", "tool_suggest"),

@@ -6,6 +6,7 @@ from longthread.agents.headless import SYSTEM_PROMPT, Reply, Start, options
 from longthread.jsontext import JsonObject, as_count, as_object, as_text
 
 STREAMS = False
+STATES_COST = True
 
 
 def prepare(start: Start) -> list[str]:

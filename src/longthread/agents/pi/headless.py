@@ -4,6 +4,7 @@ from longthread.agents.headless import SYSTEM_PROMPT, Reply, Start, options
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text
 
 STREAMS = True
+STATES_COST = True
 
 
 def prepare(start: Start) -> list[str]:

@@ -17,14 +17,18 @@ from longthread.background.dreamer.task import Item, Task
 from longthread.background.llm import ModelFailure, open_run
 from longthread.config.config import load_config
 from longthread.config.home import Home
+from longthread.core.text import one_line
 from longthread.errors import UserError
 from longthread.knowledge.memory.draft import project_of
+from longthread.redaction import redact
 from longthread.store import dreams
 from longthread.store.database import Database
+from longthread.store.packing import storable
 from longthread.store.projects import Checkout
 
 UNFINISHED = "unfinished run"
 _NO_MODEL = "The rest needs a model. Set model under [background] in config.toml."
+_LONGEST_CAUSE = 400
 _FAILURES_BEFORE_REST, _REST_SECONDS = 3, 7 * 86_400
 
 
@@ -69,20 +73,26 @@ def dream(
     if not Path(checkout.path).is_dir():
         raise UserError(f"The folder {checkout.path} is gone. Run the task from a checkout of the project.")
 
-    def note(outcome: str) -> None:
+    def note(outcome: str, cause: str = "") -> None:
+        outcome += cause and f". {one_line(storable(redact(cause)), _LONGEST_CAUSE)}"
         with database.write() as connection:
             dreams.update_task(connection, project_id, name, ran_at=time.time(), outcome=outcome)
 
     with lease(home, project_id):
         task = entry_of(name).kind(name, home, database, checkout, f"{name}-{secrets.token_hex(4)}")
         note(f"{UNFINISHED} {task.run}")
-        items = [item for item in task.items() if not (scheduled and _rests(task, item))]
-        result = _opening(task, items)
-        progress(f"{name}: {result.scope}.")
-        if items:
-            _work(task, items, result, settings, progress)
-        task.finish(result)
-        note(result.summary)
+        try:
+            items = [item for item in task.items() if not (scheduled and _rests(task, item))]
+            result = _opening(task, items)
+            progress(f"{name}: {result.scope}.")
+            if items:
+                _work(task, items, result, settings, progress)
+            task.finish(result)
+        except Exception as fault:
+            # Only our own messages are known to quote no conversation.
+            note(f"{UNFINISHED} {task.run}", str(fault) if isinstance(fault, UserError) else type(fault).__name__)
+            raise
+        note(result.summary, result.cause)
     return result
 
 

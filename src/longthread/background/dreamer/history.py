@@ -22,7 +22,7 @@ class Line(NamedTuple):
 
 
 def changes_of(database: Database, checkout: Checkout, run: str) -> list[Line]:
-    of_memories, others = _find(database, checkout, run)
+    of_memories, others = find_changes(database, checkout, run)
     with database.read() as connection:
         undone = memories.undone_changes(connection)
     return [
@@ -34,7 +34,7 @@ def changes_of(database: Database, checkout: Checkout, run: str) -> list[Line]:
 def undo_run(home: Home, database: Database, checkout: Checkout, run: str) -> list[Line]:
     """All its changes as they stand afterwards. One is kept if what it set has been changed again."""
     with lease(home, checkout.project_id):
-        of_memories, others = _find(database, checkout, run)
+        of_memories, others = find_changes(database, checkout, run)
         for change in reversed(others):
             task = entry_of(change.task).kind(change.task, home, database, checkout, run)
             with database.write() as connection:
@@ -46,7 +46,7 @@ def undo_run(home: Home, database: Database, checkout: Checkout, run: str) -> li
     return changes_of(database, checkout, run)
 
 
-def _find(database: Database, checkout: Checkout, run: str) -> tuple[list[Change], list[OtherChange]]:
+def find_changes(database: Database, checkout: Checkout, run: str) -> tuple[list[Change], list[OtherChange]]:
     """Of a run, or the one change that `d12` names."""
     found = (
         changes.history(database, checkout, run=run),

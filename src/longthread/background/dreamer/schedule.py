@@ -8,15 +8,18 @@ from pathlib import Path
 from longthread.background.dreamer.dream import UNFINISHED, Busy, dream, lease
 from longthread.background.dreamer.settings import settings_of
 from longthread.background.dreamer.table import TASKS
+from longthread.background.llm import is_configured
 from longthread.config.config import load_config
 from longthread.config.home import Home
 from longthread.config.project import project_layer
+from longthread.errors import UserError
 from longthread.store import dreams, jobs
 from longthread.store.database import Database
 from longthread.store.projects import Checkout, register_checkout
 from longthread.store.sessions import list_sessions
 
 JOB = "dream"
+AT_WORK = "at work on run"
 _LOOK_AGAIN = 6 * 3_600  # seconds; the config may have changed
 _WHEN_BUSY = 60
 
@@ -29,6 +32,7 @@ class Listed:
     next_run: float | None  # None also until the project has had a session
     last_run: float | None
     outcome: str
+    fault: str = ""  # in its settings
 
 
 def start_schedule(database: Database, project_id: int) -> None:
@@ -75,11 +79,15 @@ def overview(home: Home, database: Database, project_id: int) -> list[Listed]:
     running = max(states, key=lambda name: states[name].ran_at) if _is_busy(home, project_id) else None
     project = project_layer(checkout.path if (checkout := _latest_checkout(database, project_id)) else "")
     for name, state in states.items():
-        settings, outcome = settings_of(config, name), state.outcome
+        outcome = state.outcome.replace(UNFINISHED, AT_WORK) if name == running else state.outcome
+        try:
+            settings = settings_of(config, name)
+        except UserError as fault:
+            has_model = is_configured(config, "dreamer", name)
+            listed.append(Listed(name, None, has_model, None, state.ran_at or None, outcome, str(fault)))
+            continue
         settings = replace(settings, enabled=settings.enabled and not project.switches_off(name))
         next_run = max(settings.next_after(state.served_at or now), now) if settings.enabled and is_queued else None
-        if name == running:
-            outcome = outcome.replace(UNFINISHED, "at work on run")
         schedule = settings.schedule if settings.enabled else None
         listed.append(Listed(name, schedule, settings.has_model, next_run, state.ran_at or None, outcome))
     return listed

@@ -43,8 +43,11 @@ def show_children(branch: Branch, name: str) -> list[Shown]:
     return [_shown(outline, branch.block(BlockRef(number))) for number in block.children]
 
 
-def edit_block(branch: Branch, name: str, text: str) -> None:
+def edit_block(branch: Branch, name: str, text: str, replacing: str | None = None) -> None:
+    """`replacing` is the summary that the user saw."""
     block, text = _find(branch, name), text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
+    if replacing is not None and show_block(branch, name).text != replacing:
+        raise UserError(f"The summary of {name} was changed meanwhile. Copy your text, and open the summary again.")
     if not text:
         raise UserError("The summary is empty, so nothing was changed. Say what was decided, changed and left open.")
     if (size := count_tokens(text)) > MOST_SUMMARY_TOKENS:

@@ -23,7 +23,8 @@ Both raise a `ModelFailure`, which is a `UserError`, in place of a result:
     Malformed       faults remain after the repair turns; see its `faults`
     OverBudget      the run's tokens are spent
     DailyCap        today's money or tokens are spent
-    NotConfigured   no model is picked, or none has its key
+    NotConfigured   no model is picked, or none has its key and a price that the cap can count
+    Stopped         the user has stopped the run
 
 Retries, fallbacks and redaction happen inside. The caller may catch a failure and go on while `run.can_continue`. That
 ends with the deadline, the budget or the cap, or when models have failed four times in a row; further calls then fail
@@ -44,6 +45,7 @@ from longthread.background.llm.failures import (
     ProviderError,
     Refusal,
     Silent,
+    Stopped,
     Timeout,
 )
 from longthread.background.llm.run import Run, is_configured, open_run
@@ -58,6 +60,7 @@ __all__ = [
     "Refusal",
     "Run",
     "Silent",
+    "Stopped",
     "Timeout",
     "is_configured",
     "open_run",

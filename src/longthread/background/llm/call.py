@@ -10,14 +10,16 @@ from pydantic_ai.messages import ModelResponse
 from longthread.background.llm import headless, hosted
 from longthread.background.llm.conversation import Conversation
 from longthread.background.llm.endpoints import Endpoint
-from longthread.background.llm.failures import Malformed, ProviderError, Silent, Timeout
+from longthread.background.llm.failures import Malformed, ProviderError, Silent, Stopped, Timeout
 from longthread.background.llm.meter import Meter, Tab
 from longthread.background.llm.toolbox import Toolbox
+from longthread.store.runs import STOPPED_BY_USER
 
 _REPAIRS = 2
 _MOST_REFUSED_TURNS = 5  # in a row
 _MOST_FAULTS_QUOTED = 100
 _BACKOFF = (1.0, 2.0)  # seconds before each retry, unless the provider names its own
+_LOOK_EVERY = 1.0  # seconds between looks at whether the run has been stopped
 _OUTPUT_TOKENS, _OUTPUT_TOKENS_WITH_EFFORT = 16_000, 32_000
 
 _FINISH = "The token budget is nearly spent. Look nothing more up: record what you have decided, and finish now."
@@ -31,6 +33,7 @@ class Limits:
     idle_timeout: float
     output_tokens: int | None
     window: int
+    is_stopped: Callable[[], bool]
 
 
 class Call:
@@ -120,13 +123,25 @@ class Call:
 
     def _request_once(self, endpoint: Endpoint) -> ModelResponse:
         limits = self._limits
+        self._check_not_stopped()
         if monotonic() >= limits.deadline:
             raise _timeout(endpoint)
         usual = min(_OUTPUT_TOKENS_WITH_EFFORT if endpoint.effort else _OUTPUT_TOKENS, limits.window // 4)
         size = self._conversation.tokens, limits.output_tokens or usual
         with self._meter.request(endpoint.name, endpoint.model, *size, repair=self._repairing) as tab:
             self._on_request(endpoint)
-            return asyncio.run(self._watch(endpoint, tab))
+            return asyncio.run(self._unless_stopped(endpoint, tab))
+
+    def _check_not_stopped(self) -> None:
+        if self._limits.is_stopped():
+            raise Stopped(STOPPED_BY_USER)
+
+    async def _unless_stopped(self, endpoint: Endpoint, tab: Tab) -> ModelResponse:
+        """On a stop, `asyncio.run` cancels the request and waits for it to tidy up."""
+        request = asyncio.create_task(self._watch(endpoint, tab))
+        while not (await asyncio.wait([request], timeout=_LOOK_EVERY))[0]:
+            self._check_not_stopped()
+        return request.result()
 
     async def _watch(self, endpoint: Endpoint, tab: Tab) -> ModelResponse:
         """The only two clocks on a request: the deadline, and the silence since the last sign of life."""

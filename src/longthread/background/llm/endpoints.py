@@ -30,7 +30,7 @@ _USUAL = {
         "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL", ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     ),
 }
-_NO_KEY = "none"  # the SDKs insist on one, and would otherwise look for the user's
+NO_KEY = "none"  # the SDKs insist on one, and would otherwise look for the user's
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def find_endpoint(choice: ModelChoice, bypass: Bypass) -> Endpoint:
 
 def _key(choice: ModelChoice, usual: _Usual, url: str) -> str:
     if not choice.key_env and choice.url and url != usual.url:
-        return _NO_KEY  # a vendor's key goes to another server only if the user says so
+        return NO_KEY  # a vendor's key goes to another server only if the user says so
     variables = (choice.key_env,) if choice.key_env else usual.key_variables
     for variable in variables:
         if key := os.environ.get(variable, "").strip():

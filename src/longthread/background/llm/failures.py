@@ -26,6 +26,10 @@ class DailyCap(ModelFailure):
     kind = "daily cap"
 
 
+class Stopped(ModelFailure):
+    kind = "interrupted"
+
+
 class NotConfigured(ModelFailure):
     kind = "not configured"
 

@@ -14,6 +14,7 @@ from pydantic_ai.messages import ModelResponse
 
 from longthread.agents.headless import Headless, Reply, Start
 from longthread.agents.table import AGENTS
+from longthread.background.lifeline import if_cut_off
 from longthread.background.llm.conversation import Conversation
 from longthread.background.llm.endpoints import Endpoint
 from longthread.background.llm.failures import NotConfigured, ProviderError
@@ -59,7 +60,8 @@ async def send(endpoint: Endpoint, conversation: Conversation, tab: Tab, alive: 
             tab.input = 0
             raise NotConfigured(f"{endpoint.name} cannot start: {fault}. Check that it runs by itself.") from None
         try:
-            await _read(process, recipe, reply, alive if recipe.STREAMS else lambda: None)
+            with if_cut_off(lambda: _kill(process)):
+                await _read(process, recipe, reply, alive if recipe.STREAMS else lambda: None)
         finally:
             _kill(process)
             await process.wait()

@@ -1,5 +1,6 @@
 """One streamed request to a provider's API, with the SDKs' own retries and timeouts switched off."""
 
+import json
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -97,10 +98,18 @@ def _explain(endpoint: Endpoint, fault: Exception) -> ProviderError:
         cause = quoted(getattr(fault, "message", fault)).rstrip(".") or type(fault).__name__
         return ProviderError(f"{endpoint.name} at {endpoint.url} gave no usable answer: {cause}.", transient=True)
     status, wait = fault.status_code, fault.retry_after
-    detail = f": {quoted(fault.body)}" if fault.body else ""
+    detail = f": {quoted(_words_of(fault.body)).rstrip('.')}" if fault.body else ""
     advice = f"It asks for a pause of {wait:g} s." if wait else _ADVICE.get(status, "")
     message = f"{endpoint.name} answered HTTP {status}{detail}. {advice}".strip()
     return ProviderError(message, transient=fault.in_stream or status in _TRANSIENT or status >= 500, retry_after=wait)
+
+
+def _words_of(body: object) -> str:
+    """Providers nest an error's message in different ways."""
+    match body:
+        case {"error": inner} | {"message": inner} | {"detail": inner} | [inner] if inner:
+            return _words_of(inner)
+    return body if isinstance(body, str) else json.dumps(body, ensure_ascii=False, default=str)
 
 
 # Each SDK takes a while to import, so only the one in use is.

@@ -56,7 +56,9 @@ class Meter:
         room = min(self.room(repair=repair) - input_tokens, self._output_left(spent, facts, input_tokens))
         limit = min(output_tokens, max(room, _LEAST_OUTPUT))
         most = _price(_worst_case(input_tokens, limit), facts)
-        if not runs.reserve(self._database, self._run_id, day, name, most, self._cap):
+        # An agent states its cost only afterwards, so nothing can be set aside for it.
+        is_spent = facts.dollars_per_token is None and spent.dollars >= self._cap.dollars
+        if is_spent or not runs.reserve(self._database, self._run_id, day, name, most, self._cap):
             raise DailyCap(
                 f"Background work has used ${spent.dollars:.2f} of ${self._cap.dollars:.2f} and {spent.tokens:,} of "
                 f"{self._cap.tokens:,} tokens today, and its next request does not fit. It goes on tomorrow; "

@@ -4,8 +4,10 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
+from longthread.background.lifeline import if_cut_off
 from longthread.background.llm.endpoints import Bypass, Endpoint, find_endpoint
 from longthread.background.llm.failures import (
     DailyCap,
@@ -15,8 +17,10 @@ from longthread.background.llm.failures import (
     OverBudget,
     ProviderError,
     Silent,
+    Stopped,
 )
 from longthread.background.llm.meter import Meter
+from longthread.background.llm.pricing import check_price
 from longthread.config.background import Plan, Role
 from longthread.config.config import Config, load_config
 from longthread.config.home import Home
@@ -41,19 +45,28 @@ def is_configured(config: Config, role: Role, task: str = "") -> bool:
 
 class Run:
     def __init__(
-        self, run_id: int, config: Config, plan: Plan, meter: Meter, bypass: Bypass, announce: Callable[[str], None]
+        self,
+        run_id: int,
+        config: Config,
+        plan: Plan,
+        meter: Meter,
+        bypass: Bypass,
+        announce: Callable[[str], None],
+        is_stopped: Callable[[], bool],
     ) -> None:
         self.id, self.plan = run_id, plan
         self.result = ""
         self.failure: ModelFailure | None = None
         self.fallbacks: list[str] = []  # what was announced
         self._config, self._meter, self._announce = config, meter, announce
+        self._is_stopped = is_stopped
         self._deadline = time.monotonic() + plan.timeout
         self._endpoints: list[Endpoint] = []
         self._unusable: list[NotConfigured] = []
         for choice in plan.models:
             try:
-                self._endpoints.append(find_endpoint(choice, bypass))
+                check_price(config, endpoint := find_endpoint(choice, bypass))
+                self._endpoints.append(endpoint)
             except NotConfigured as failure:
                 self._unusable.append(failure)
         self._current = 0
@@ -121,11 +134,11 @@ class Run:
             from longthread.background.llm.call import Call, Limits  # pydantic-ai is slow to import
 
             deadline = self._deadline if timeout is None else min(self._deadline, time.monotonic() + timeout)
-            limits = Limits(deadline, self.plan.idle_timeout, output_tokens, self.window)
+            limits = Limits(deadline, self.plan.idle_timeout, output_tokens, self.window, self._is_stopped)
             return self._try_models(Call(instructions, prompt, tools, check, self._meter, limits, self._on_request))
         except ModelFailure as failure:
             self.failure = failure
-            if isinstance(failure, DailyCap) or (isinstance(failure, OverBudget) and self._meter.used):
+            if isinstance(failure, DailyCap | Stopped) or (isinstance(failure, OverBudget) and self._meter.used):
                 self._final = failure
             raise
 
@@ -178,10 +191,12 @@ def open_run(
     config = load_config(home.config_file)
     plan, bypass = config.background.plan(role, task), Bypass.of(home, database, config)
     run_id = runs.start_run(database, role, task, project_id, session_id, plan.timeout)
-    run = Run(run_id, config, plan, Meter(database, config, run_id, plan.token_budget), bypass, announce)
+    meter = Meter(database, config, run_id, plan.token_budget)
+    run = Run(run_id, config, plan, meter, bypass, announce, partial(runs.is_stopped, database, run_id))
     outcome = runs.INTERRUPTED
     try:
-        yield run
+        with if_cut_off(partial(runs.stop_run, database, run_id, "The daemon ended, and the run with it.")):
+            yield run
         outcome = runs.OK
     except Exception as fault:
         run.failure = fault if isinstance(fault, ModelFailure) else ModelFailure(f"{type(fault).__name__}: {fault}")

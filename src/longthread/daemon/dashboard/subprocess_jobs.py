@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from longthread.background.lifeline import end_with_the_daemon
 from longthread.config.home import Home
 from longthread.errors import UserError
 from longthread.jsontext import dumps, loads
@@ -15,6 +18,7 @@ from longthread.knowledge.search.filters import Filters
 from longthread.store.connect import open_store
 from longthread.store.database import Database
 from longthread.store.projects import Checkout
+from longthread.store.sessions import find_session
 
 
 class Search(Struct, tag=True):
@@ -30,7 +34,9 @@ class Search(Struct, tag=True):
 
         filters = Filters(self.kinds, since=self.since, file=self.file)
         found = search(home, database, self.checkout, self.query, filters, self.limit)
-        return {"hits": found.hits, "notices": found.notices}
+        sessions = (find_session(database, name) for name in {hit.session for hit in found.hits if hit.session})
+        titles = {session.id: session.title for session in sessions if session}
+        return {"hits": found.hits, "notices": found.notices, "titles": titles}
 
 
 class Dream(Struct, tag=True):
@@ -46,21 +52,29 @@ class Dream(Struct, tag=True):
 def send(home: Home, job: Search | Dream, timeout: float | None = None) -> Any:
     """Wait for what the job gives. Its `UserError` is raised here."""
     command = [sys.executable, "-P", "-m", __name__, str(home.config_file), str(home.data)]
-    order = dumps(msgspec.to_builtins(job))
-    try:
-        done = subprocess.run(command, input=order, stdout=subprocess.PIPE, cwd=home.data, timeout=timeout)
-    except subprocess.TimeoutExpired:
-        raise UserError(f"It took more than {timeout:g} s and was stopped. Try the command in a terminal.") from None
-    if done.returncode:
-        raise UserError(f"Its process ended with status {done.returncode}. Try the command in a terminal.")
-    answer = loads(done.stdout)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=home.data) as child:
+        assert child.stdin and child.stdout
+        child.stdin.write(dumps(msgspec.to_builtins(job)) + b"\n")
+        child.stdin.flush()  # it stays open, since the child ends when it closes
+        timer, started = threading.Timer(timeout or 0, child.kill), time.monotonic()
+        if timeout:
+            timer.start()
+        output = child.stdout.read()
+        status = child.wait()
+        timer.cancel()
+    if status and timeout and time.monotonic() - started >= timeout:
+        raise UserError(f"It took more than {timeout:g} s and was stopped. Try the command in a terminal.")
+    if status:
+        raise UserError(f"Its process ended with status {status}. Try the command in a terminal.")
+    answer = loads(output)
     if "error" in answer:
         raise UserError(answer["error"])
     return answer["result"]
 
 
 def _serve(home: Home) -> dict[str, object]:
-    job: Search | Dream = msgspec.convert(loads(sys.stdin.buffer.read()), Search | Dream)
+    job: Search | Dream = msgspec.convert(loads(sys.stdin.buffer.readline()), Search | Dream)
+    end_with_the_daemon()
     try:
         with open_store(home) as database:
             return {"result": msgspec.to_builtins(job.run(home, database))}

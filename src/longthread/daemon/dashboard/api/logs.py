@@ -8,9 +8,10 @@ from longthread.daemon.dashboard.actions import reads
 from longthread.daemon.dashboard.site import Site
 from longthread.errors import UserError
 from longthread.redaction import REDACTED, redact
-from longthread.store.problems import list_problems
+from longthread.store.problems import Problem, list_problems
+from longthread.store.runs import OK, RUNNING, list_runs
 
-_TAIL_BYTES, _LINES, _PROBLEMS = 1 << 17, 500, 50
+_TAIL_BYTES, _LINES, _PROBLEMS, _RUNS = 1 << 17, 500, 50, 200
 
 
 @reads
@@ -24,13 +25,26 @@ def tail(site: Site, q: str = "") -> object:
     def wanted(text: str) -> bool:
         return q.casefold() in text.casefold()
 
-    stored = [*list_problems(site.database, 0), *site.unsaved_problems()]
+    stored = [*list_problems(site.database, 0), *site.unsaved_problems(), *_failed_runs(site)]
+    stored.sort(key=lambda problem: problem.created_at)
     problems = [problem._replace(text=safe(problem.text)) for problem in reversed(stored)]
     return {
         "path": str(site.home.log),
         "lines": list(filter(wanted, safe(_end_of(site.home.log)).splitlines()))[-_LINES:],
         "problems": [problem._asdict() for problem in problems if wanted(problem.text)][:_PROBLEMS],
     }
+
+
+def _failed_runs(site: Site) -> list[Problem]:
+    return [
+        Problem(
+            run.session_id,
+            run.started_at + run.seconds,
+            f"Run {run.id}, {run.role} {run.task} ({run.outcome}): {run.cause}",
+        )
+        for run in list_runs(site.database, limit=_RUNS)
+        if run.outcome not in (OK, RUNNING)
+    ]
 
 
 def _end_of(path: Path) -> str:

@@ -1,5 +1,6 @@
 """The memories page: facts, primers, the overview, the user's profile and notes."""
 
+import dataclasses
 import secrets
 from collections import Counter
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from longthread.admin.forget import forget_memories
 from longthread.core.refs import ref_name
 from longthread.daemon.dashboard.actions import Count, reads, writes
+from longthread.daemon.dashboard.changes import change_records
 from longthread.daemon.dashboard.site import Site
 from longthread.errors import UserError
 from longthread.knowledge.code.working_tree import WorkingTree
@@ -20,7 +22,8 @@ from longthread.knowledge.memory import changes, editing, notes
 from longthread.knowledge.memory.adding import add_memories
 from longthread.knowledge.memory.differences import diff_lines, place_of
 from longthread.knowledge.memory.draft import Draft, Scope
-from longthread.knowledge.memory.report import change_line, outcome_line, places
+from longthread.knowledge.memory.origins import saved_by
+from longthread.knowledge.memory.report import outcome_line, places
 from longthread.knowledge.memory.standing import Doubt, Standing, State, standing
 from longthread.store.memories import (
     CATEGORIES,
@@ -30,7 +33,6 @@ from longthread.store.memories import (
     Memory,
     Status,
     list_memories,
-    undone_changes,
 )
 from longthread.store.projects import Checkout
 
@@ -72,7 +74,9 @@ def listing(
     state: State | None = None,
     status: Status = "active",
     offset: Count = 0,
+    whole: bool = False,
 ) -> object:
+    """With `whole`, only what `apply` needs to know, of all pages."""
     checkout = site.checkout(project)
     tree = _tree(checkout)
     stored = list_memories(site.database, project, ["active", status])
@@ -87,6 +91,8 @@ def listing(
         and state in (None, each.state)
         and _mentions(q, each.memory.text, *each.files)
     ]
+    if whole:
+        return [Seen(each.memory.id, each.memory.version, each.stamp) for each in found]
     size, open_notes = _PAGE_OF_DIFFS if shelf == "doubtful" else _PAGE, notes.open_notes(site.database, checkout)
     offset = min(offset, max(len(found) - 1, 0) // size * size)  # the last page may have emptied
     return {
@@ -99,7 +105,7 @@ def listing(
         ],
         "notes": [
             vars(note) | {"due": note.due}
-            for note in open_notes
+            for note in (open_notes if status == "active" else notes.closed_notes(site.database, checkout))
             if shelf == "notes" and _mentions(q, note.text, note.condition)
         ],
     }
@@ -110,23 +116,13 @@ def show(site: Site, project: Count, id: Count) -> object:
     checkout = site.checkout(project)
     tree = _tree(checkout)
     found = standing(tree, changes.get_memory(site.database, checkout, id))
-    with site.database.read() as connection:
-        undone = undone_changes(connection)
     return _record(found) | {
         "categories": CATEGORIES,
         "diffs": _diffs(found),
         "anchors": [{"place": places([each]), "changed": each in found.changed} for each in found.memory.anchors],
         "sources": [{"session": each.session, "ref": ref_name(each.ref)} for each in found.memory.sources],
-        "history": [
-            {
-                "id": f"c{each.id}",
-                "time": each.after.updated_at,
-                "author": each.cause.author,
-                "what": change_line(each),
-                "undone": each.id in undone,
-            }
-            for each in reversed(changes.history(site.database, checkout, memory_id=id))
-        ],
+        "saved_by": saved_by(found.memory, with_files=True),
+        "history": change_records(site, changes.history(site.database, checkout, memory_id=id)[::-1]),
     }
 
 
@@ -183,6 +179,20 @@ def add_note(site: Site, project: Count, text: str, condition: str = "") -> str:
 def close_note(site: Site, project: Count, id: Count) -> str:
     notes.close_note(site.database, site.checkout(project), id)
     return f"Closed note {id}."
+
+
+@writes
+def reopen_note(site: Site, project: Count, id: Count) -> str:
+    notes.reopen_note(site.database, site.checkout(project), id)
+    return f"Reopened note {id}."
+
+
+@writes
+def edit_note(site: Site, project: Count, id: Count, text: str, condition: str, replacing: tuple[str, str]) -> str:
+    stored = notes.open_note(site.database, site.checkout(project), id)
+    seen = dataclasses.replace(stored, text=replacing[0], condition=replacing[1])
+    notes.edit_note(site.database, seen, text, condition)
+    return f"Updated note {id}."
 
 
 def _doing(site: Site, checkout: Checkout, verb: Verb, cause: Cause) -> Callable[[Memory, str], Memory]:

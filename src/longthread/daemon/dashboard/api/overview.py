@@ -4,9 +4,13 @@ import time
 from collections.abc import Iterator, Sequence
 
 from longthread.config.config import load_config
+from longthread.core.agents.headers import agent_title
+from longthread.core.refs import ref_name
+from longthread.core.text import one_line
 from longthread.daemon.dashboard.actions import Count, reads
 from longthread.daemon.dashboard.site import Site
 from longthread.errors import UserError
+from longthread.knowledge.history.recent_work import recent_work
 from longthread.knowledge.history.status import SessionStatus, session_status
 from longthread.store.listings import list_projects, page_of_sessions
 from longthread.store.problems import Problem, list_problems
@@ -16,6 +20,7 @@ from longthread.store.sessions import list_sessions
 _DAY = 86_400
 _RECENT_DAYS = 30
 _PAGE = 15
+_LINE = 300  # characters
 
 
 @reads
@@ -40,6 +45,23 @@ def sessions(site: Site, project: Count, offset: Count = 0) -> object:
         status = session_status(site.database, session)
         rows.append(vars(status) | {"folds": len(status.folds), "agent": session.agent, "used": session.updated_at})
     return {"rows": rows, "offset": offset, "size": _PAGE}
+
+
+@reads
+def recent(site: Site, project: Count) -> object:
+    """What a new session is told of the latest ones."""
+    return [
+        {
+            "id": work.session.id,
+            "title": work.session.title,
+            "agent": agent_title(work.session.agent),
+            "used": work.session.updated_at,
+            "asked": [{"ref": ref_name(quote.ref or 1), "text": quote.text} for quote in work.recap.asked],
+            "answer": work.recap.answer and one_line(work.recap.answer.text, _LINE),
+            "changed": work.recap.changed,
+        }
+        for work in recent_work(site.database, site.checkout(project))
+    ]
 
 
 @reads

@@ -1,5 +1,6 @@
 """One session: its figures, its view, its blocks and messages, and the controls that the commands have."""
 
+import threading
 from functools import lru_cache
 
 from longthread.background.historian import editing
@@ -11,10 +12,14 @@ from longthread.daemon.dashboard.site import Site
 from longthread.engine.tools import controls
 from longthread.knowledge.history.branch import Branch
 from longthread.knowledge.history.composition import composition
+from longthread.knowledge.history.look_ups import count_look_ups
 from longthread.knowledge.history.originals import expand
+from longthread.knowledge.history.pending import pending
 from longthread.knowledge.history.status import session_status
+from longthread.knowledge.history.view import readable
 from longthread.store.database import Database
-from longthread.store.folds import list_folds
+from longthread.store.folds import find_block, list_folds
+from longthread.store.journal import load_tree
 from longthread.store.listings import page_of_sessions
 from longthread.store.sessions import Session, get_session
 from longthread.store.trends import request_trend
@@ -22,8 +27,9 @@ from longthread.store.views import last_view
 
 _CHOICES = 30
 _POINTS = 300
-_PAGE = 25
+_PAGE, _NEIGHBOURS = 25, 3
 _PREVIEW, _LONGEST_TEXT = 200, 200_000  # characters
+_editing = threading.Lock()  # so that of two edits, the second sees the first
 
 
 @reads
@@ -43,6 +49,9 @@ def status(site: Site, id: str) -> object:
         "agent": session.agent,
         "used": session.updated_at,
         "revision": session.revision,
+        "tip": session.tip,
+        "epoch": session.epoch,
+        "shadow": figures.shadow and vars(figures.shadow),
     }
 
 
@@ -58,9 +67,24 @@ def view(site: Site, id: str) -> object:
 
 
 @reads
+def view_text(site: Site, id: str, offset: Count = 0) -> object:
+    """The last view that the provider accepted."""
+    stored = last_view(site.database, get_session(site.database, id).id)
+    parts = [part.removeprefix("--- ").partition("\n") for part in readable(stored)] if stored else []
+    rows = [{"name": name, **_clipped(text.rstrip("\n"))} for name, _, text in parts[offset : offset + _PAGE]]
+    return {"rows": rows, "offset": offset, "size": _PAGE, "total": len(parts)}
+
+
+@reads
 def outline(site: Site, id: str) -> object:
     branch = _branch(site, id)
-    return {"blocks": editing.list_blocks(branch), "pins": controls.list_pins(branch)}
+    look_ups = count_look_ups(branch)
+    return {
+        "blocks": editing.list_blocks(branch),
+        "pins": controls.list_pins(branch),
+        "pending": pending(branch)._asdict(),
+        "look_ups": look_ups and look_ups._asdict(),
+    }
 
 
 @reads
@@ -77,22 +101,37 @@ def messages(site: Site, id: str, span: str | None = None, offset: Count = 0) ->
     else:
         target = parse_ref(span)
         refs = branch.resolve(target if isinstance(target, Span) else branch.block(target).span)
-    rows = [
-        {"ref": ref_name(ref), "speaker": message.speaker, "text": one_line(plain_text(message), _PREVIEW)}
-        for ref, message in branch.entries(sorted(refs[offset : offset + _PAGE]))
-    ]
+    rows = _previews(branch, sorted(refs[offset : offset + _PAGE]))
     return {"rows": rows if span else rows[::-1], "offset": offset, "size": _PAGE, "total": len(refs)}
 
 
 @reads
 def original(site: Site, id: str, ref: str) -> object:
-    text = next(expand(site.database, get_session(site.database, id).id, ref), "")
-    return {"text": text[:_LONGEST_TEXT], "cut": len(text) > _LONGEST_TEXT}
+    return _clipped(next(expand(site.database, get_session(site.database, id).id, ref), ""))
+
+
+@reads
+def around(site: Site, id: str, ref: str | None = None) -> object:
+    """A message of any branch among its neighbours. A range or a block stands for its first; no ref, for the newest."""
+    branch = latest = _branch(site, id)
+    at = _first_ref(branch, ref) if ref else branch.head
+    text = "".join(expand(site.database, branch.session.id, ref_name(at)))
+    if at not in latest:
+        tree = load_tree(site.database, branch.session.id)
+        branch = Branch(site.database, branch.session, next((end for end in tree.ends() if tree.leads_to(at, end)), at))
+    index = branch.steps.index(at)
+    return {
+        "before": _previews(branch, branch.steps[max(index - _NEIGHBOURS, 0) : index]),
+        "message": _previews(branch, [at])[0] | _clipped(text),
+        "after": _previews(branch, branch.steps[index + 1 : index + 1 + _NEIGHBOURS]),
+        "left": branch is not latest,
+    }
 
 
 @writes
-def edit(site: Site, id: str, block: str, text: str) -> None:
-    editing.edit_block(_branch(site, id), block, text)
+def edit(site: Site, id: str, block: str, text: str, replacing: str) -> None:
+    with _editing:
+        editing.edit_block(_branch(site, id), block, text, replacing)
 
 
 @writes
@@ -114,6 +153,23 @@ def pin(site: Site, id: str, text: str = "", ref: str | None = None) -> int:
 @writes
 def unpin(site: Site, id: str, number: Count) -> None:
     controls.unpin(_branch(site, id), [number])
+
+
+def _first_ref(branch: Branch, name: str) -> int:
+    if isinstance(target := parse_ref(name), Span):
+        return target.first
+    return (find_block(branch.database, branch.session.id, target.number) or branch.block(target)).first
+
+
+def _previews(branch: Branch, refs: list[int]) -> list[dict[str, object]]:
+    return [
+        {"ref": ref_name(ref), "speaker": message.speaker, "text": one_line(plain_text(message), _PREVIEW)}
+        for ref, message in branch.entries(refs)
+    ]
+
+
+def _clipped(text: str) -> dict[str, object]:
+    return {"text": text[:_LONGEST_TEXT], "cut": len(text) > _LONGEST_TEXT}
 
 
 def _branch(site: Site, name: str) -> Branch:

@@ -1,4 +1,5 @@
 // get("session/blocks", { id }) calls `blocks` in api/session.py. Both throw an Error that is fit to show.
+// It is `refused` if the request was at fault, and not the daemon.
 
 export const present = (values) => Object.entries(values).filter(([, value]) => value != null && value !== "");
 
@@ -12,6 +13,6 @@ async function ask(url, options) {
     throw new Error("The daemon does not answer. `longthread dashboard` starts it.");
   });
   const answer = await response.json();
-  if (!response.ok) throw new Error(answer.error.message ?? answer.error);
+  if (!response.ok) throw Object.assign(new Error(answer.error.message ?? answer.error), { refused: response.status === 422 });
   return answer;
 }

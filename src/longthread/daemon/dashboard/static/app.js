@@ -3,12 +3,13 @@ import { get } from "./api.js";
 import { h, patch } from "./dom.js";
 import { showKeys } from "./keys.js";
 import { PAGES } from "./pages.js";
-import { link, route } from "./router.js";
+import { drawWith, link, route, setQuery } from "./router.js";
 import { empty, notice } from "./ui.js";
 
 const REFRESH_MS = 3000;
 const main = document.querySelector("main");
-let shown = null;
+let shown = null; // the page
+let shownAt = null; // its address
 let newest = 0;
 let timer;
 
@@ -16,20 +17,24 @@ async function draw() {
   clearTimeout(timer);
   const turn = ++newest;
   const started = performance.now();
+  const address = location.hash;
   const { page: name, query } = route();
   const page = PAGES.find((each) => each.name === name);
   let nodes, failure;
   try {
     const projects = await get("frame/projects");
-    const project = projects.find((each) => String(each.id) === query.project) ?? projects[0];
     if (turn !== newest) return;
+    // Without a project in the address, the page would follow whichever was used last.
+    if (!query.project && projects.length) return address === location.hash && setQuery({ project: projects[0].id }, { replace: true });
+    const project = projects.find((each) => String(each.id) === query.project);
     patch(document.querySelector("#sidebar"), sidebar(page, projects, project));
+    if (query.project && !project) throw Object.assign(new Error("There is no such project."), { refused: true });
     const module = page && (await import(`./pages/${page.name}.js`));
     nodes = module ? await module.default({ project: project?.id, projects, query }) : empty("There is no such page.");
   } catch (error) {
-    failure = error.message;
+    failure = error;
   }
-  if (turn !== newest) return;
+  if (turn !== newest || address !== location.hash) return;
   show(page, nodes, failure);
   // A slow page waits longer, so that watching never takes much from the agents' requests.
   const pause = Math.max(REFRESH_MS, 5 * (performance.now() - started));
@@ -40,8 +45,12 @@ function show(page, nodes, failure) {
   const focused = document.activeElement;
   const arrived = shown !== page;
   if (arrived) main.replaceChildren(h("div.failure", { role: "alert" }), h("div.page"));
-  patch(main.firstChild, failure && notice("bad", failure));
-  if (!failure) patch(main.lastChild, nodes); // after a failure, what was there stays
+  const moved = shownAt !== location.hash;
+  const wayOut = failure?.refused && [" ", h("a", { href: "#/" }, "Go to the overview")];
+  patch(main.firstChild, failure && notice("bad", failure.message, wayOut));
+  // While the daemon is away the page stays, with whatever was typed, but cannot be used.
+  main.lastChild.inert = Boolean(failure);
+  if (!failure || failure.refused || moved) patch(main.lastChild, nodes);
   main.removeAttribute("aria-busy");
   if (arrived) {
     document.title = `${page?.title ?? "Not found"} · longthread`;
@@ -49,17 +58,18 @@ function show(page, nodes, failure) {
   }
   const target = arrived ? (main.querySelector("[autofocus]") ?? main) : focused;
   if (target !== document.activeElement) (target.isConnected ? target : main).focus({ preventScroll: true });
+  if (moved) (main.querySelector(".current mark") ?? main.querySelector(".current"))?.scrollIntoView({ block: "nearest" });
   shown = page;
+  shownAt = location.hash;
 }
 
 function sidebar(current, projects, project) {
   const choose = (event) => (location.hash = link(route().page, { project: event.target.value }));
-  const options = projects.map(({ id, name }) => h("option", { key: id, value: id, selected: id === project.id }, name));
-  const picker = document.querySelector("#project");
-  if (picker && project && picker.value !== String(project.id)) picker.value = project.id;
+  const options = projects.map(({ id, name }) => h("option", { key: id, value: id, selected: id === project?.id }, name));
+  if (!project) options.unshift(h("option", { value: "", disabled: true, selected: true }, "Choose one"));
   return [
     h("a.brand", { href: link("overview") }, "longthread"),
-    project && h("label.field", "Project", h("select", { id: "project", onchange: choose }, options)),
+    projects.length > 0 && h("label.field", "Project", h("select", { id: "project", onchange: choose }, options)),
     h(
       "nav",
       { "aria-label": "Pages" },
@@ -69,7 +79,10 @@ function sidebar(current, projects, project) {
   ];
 }
 
-addEventListener("hashchange", draw);
-addEventListener("refresh", draw);
+addEventListener("hashchange", () => {
+  main.setAttribute("aria-busy", "true"); // its buttons belong to the address that was left
+  draw();
+});
+drawWith(draw);
 document.addEventListener("visibilitychange", () => document.hidden || draw());
 draw();

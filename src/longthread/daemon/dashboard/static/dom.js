@@ -3,6 +3,7 @@
 const SVG_TAGS = new Set(["svg", "g", "path", "line", "rect", "circle", "text"]);
 const UNSAFE_TAGS = /^(script|style|iframe|object|embed|link|meta|base)$/i;
 const UNSAFE_ATTRIBUTES = /^(on|src|action|formaction|ping|xlink|style)/i;
+const OWN_STATE = new Set(["open", "aria-disabled"]); // a redraw leaves these alone
 const handlers = new WeakMap();
 
 /** h("a.button.primary", { href: "#/", onclick() {} }, "text", node, [more]). Null and false are left out. */
@@ -54,13 +55,17 @@ function update(node, wanted) {
   }
   for (const name of new Set([...node.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if (name === "open" || value === node.getAttribute(name)) continue;
+    if (OWN_STATE.has(name) || value === node.getAttribute(name)) continue;
     if (value === null) node.removeAttribute(name);
     else if (name === "style") node.style.cssText = wanted.style.cssText;
     else node.setAttribute(name, value);
   }
   listen(node, handlers.get(wanted));
+  const { value, checked } = wanted;
   patch(node, [...wanted.childNodes]);
+  // Once the user has touched these controls, they no longer follow their attributes.
+  if (node.nodeName === "SELECT" && node.value !== value) node.value = value;
+  if (node.type === "checkbox") node.checked = checked;
   return node;
 }
 

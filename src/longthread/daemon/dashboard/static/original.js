@@ -1,18 +1,36 @@
-// Opening one message from wherever it is named.
+// Showing a message, and opening one from wherever it is named.
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { link } from "./router.js";
-import { button, dialog } from "./ui.js";
+import { badge, button, dialog } from "./ui.js";
 
-export const messageButton = (id, ref) => button(h("code", `${id} ${ref}`), () => showMessage(id, ref), "link");
+const SPEAKER_TONES = { user: "accent", assistant: "blue" };
 
-async function showMessage(id, ref) {
-  const { text, cut } = await get("session/original", { id, ref });
-  const onclick = (event) => event.target.closest("dialog").close();
-  const body = [
-    h("pre", { tabindex: 0 }, text),
+export const speakerBadge = (speaker) => badge(speaker, SPEAKER_TONES[speaker]);
+
+/** The words of `q` are marked in the message. */
+export const messageLink = (id, ref, q) => link("session", { id, tab: "messages", ref, q });
+
+export const messageButton = (id, ref, q) => button(h("code", `${id} ${ref}`), () => showMessage(id, ref, q), "link");
+
+export function originalText(id, ref, { text, cut }, q) {
+  return [
+    h("pre.original", { tabindex: 0 }, marked(text, q)),
     cut && h("p.muted", "This is the start. For all of it: ", h("code", `longthread expand ${id} ${ref}`)),
-    h("p", h("a", { href: link("session", { id }), onclick }, "Open the session")),
   ];
+}
+
+export function marked(text, q) {
+  // Two characters make a word in scripts without spaces.
+  const words = q?.match(/[\p{L}\p{N}_]{3,}|\p{Lo}{2}/gu);
+  if (!words) return text;
+  return text.split(new RegExp(`(${words.join("|")})`, "iu")).map((part, index) => (index % 2 ? h("mark", part) : part));
+}
+
+async function showMessage(id, ref, q) {
+  const original = await get("session/original", { id, ref });
+  const onclick = (event) => event.target.closest("dialog").close();
+  const body = [originalText(id, ref, original, q), h("p", h("a", { href: messageLink(id, ref, q), onclick }, "Open the session"))];
   dialog({ title: `Message ${ref}`, body });
+  document.querySelector("dialog mark")?.scrollIntoView({ block: "nearest" });
 }

@@ -6,9 +6,14 @@ export function route() {
   return { page: page || "overview", query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-/** An href for a page, in the present project unless the query names another. */
+const sessionKey = (page) => (page === "session" || page === "cache" ? "id" : "session");
+
+/** An href for a page. The present project and session go along, unless the query names others. */
 export function link(page, query = {}) {
-  return `#/${page}?${new URLSearchParams(present({ project: route().query.project, ...query }))}`;
+  const here = route();
+  const { project = here.query.project } = query;
+  const session = String(project) === here.query.project ? here.query[sessionKey(here.page)] : null;
+  return `#/${page}?${new URLSearchParams(present({ project, [sessionKey(page)]: session, ...query }))}`;
 }
 
 /** Change part of this page's query. Null removes a key. `replace` adds no step to the history, as suits typing. */
@@ -17,7 +22,11 @@ export function setQuery(changes, { replace = false } = {}) {
   location[replace ? "replace" : "assign"](link(page, { ...query, ...changes }));
 }
 
-/** Ask for the page to be drawn again now. */
-export function refresh() {
-  dispatchEvent(new Event("refresh"));
+let draw;
+
+export function drawWith(drawing) {
+  draw = drawing;
 }
+
+/** Draw the page again now. The promise is settled once that is done. */
+export const refresh = () => draw();

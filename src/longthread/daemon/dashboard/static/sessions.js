@@ -8,8 +8,12 @@ const MOST_KEPT = 300;
 const kept = new Map();
 
 export const titleOf = (session) => session.title || session.id;
-export const noSessions = () => empty("No sessions yet. Start one with ", h("code", "longthread run AGENT"), ".");
+export const noSessions = () =>
+  empty("No sessions yet. In the project's folder, run ", h("code", "longthread run claude"), " or another agent. ", h("code", "longthread import"), " brings in earlier ones.");
 export const sessionLink = (page, session) => link(page, { id: session.id, project: session.project });
+
+/** It changes with a message, a rewind, a fold, a control or a purge. */
+export const stampOf = ({ requests, tip, folds, revision, epoch }) => [requests, tip, folds, revision, epoch].join(" ");
 
 /** Like `get`, but it asks again only when the stamp has changed. */
 export async function getOnce(stamp, action, values) {
@@ -26,8 +30,10 @@ export async function chosenSession({ project, query }) {
   const address = location.hash;
   const id = query.id ?? (project && (await get("session/choices", { project }))[0]?.id);
   if (!id) return null;
-  if (!query.id && address === location.hash) setQuery({ id }, { replace: true });
-  return get("session/status", { id });
+  const session = await get("session/status", { id });
+  if ((!query.id || session.project !== project) && address === location.hash)
+    setQuery({ id, project: session.project }, { replace: true });
+  return session;
 }
 
 export async function sessionPicker(page, session) {

@@ -59,12 +59,24 @@ export async function act(action) {
   } catch (error) {
     toast(error.message, "bad");
   }
-  refresh();
+  await refresh();
 }
 
-/** `kind` is "primary", "danger" or "quiet". */
-export const button = (label, action, kind) =>
-  h("button", { type: "button", class: kind, onclick: () => act(action) }, label);
+/** `kind` is "primary", "danger" or "quiet". It is dead until its action is done and the page shows the result. */
+export function button(label, action, kind) {
+  async function onclick({ currentTarget: node, detail: clicks }) {
+    // The second click of two may land on another button, which has moved under the pointer.
+    if (clicks > 1 || node.ariaDisabled) return;
+    node.ariaDisabled = "true"; // not `disabled`, which would drop the focus
+    await act(action);
+    node.ariaDisabled = null;
+  }
+  return h("button", { type: "button", class: kind, onclick }, label);
+}
+
+/** Each is [href, whether it is the current one, ...label]. */
+export const tabs = (label, each) =>
+  h("nav.tabs", { "aria-label": label }, each.map(([href, current, ...name]) => h("a", { href, "aria-current": current && "true" }, name)));
 
 /** A modal form, which no refresh touches. `submit` gets the named fields; if it throws, the form stays open. */
 export function dialog({ title, body, submit, label = "Save", kind = "primary" }) {
@@ -73,6 +85,7 @@ export function dialog({ title, body, submit, label = "Save", kind = "primary" }
   const close = h("button", { type: "button", onclick: () => node.close() }, submit ? "Cancel" : "Close");
   async function onsubmit(event) {
     event.preventDefault();
+    if (!save || save.disabled) return;
     save.disabled = true;
     try {
       const said = await submit(Object.fromEntries(new FormData(form)));

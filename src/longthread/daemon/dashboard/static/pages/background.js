@@ -1,25 +1,29 @@
 // The historian and the dreamer: what waits, what runs next, and what each run cost and changed.
 import { get, post } from "../api.js";
+import { change } from "../change.js";
 import { h } from "../dom.js";
 import { counted, dollars, number, short } from "../format.js";
 import { link, setQuery } from "../router.js";
-import { badge, button, card, dialog, empty, header, notice, stat, stats, table, when } from "../ui.js";
+import { badge, button, card, dialog, empty, header, notice, pager, stat, stats, table, when } from "../ui.js";
 
 const TITLE = "Historian and dreamer";
 const TONES = { ok: "good", running: "accent", interrupted: "warn" };
 const cost = (amount) => (amount ? `$${amount.toFixed(4)}` : "–");
+const settingsLink = () => h("a", { href: link("settings") }, "Settings");
 
 export default async function ({ project, query }) {
   if (!project) return [header(TITLE), empty("There is no project yet.")];
-  const state = await get("background/state", { project, offset: query.offset });
+  const state = await get("background/state", { project, offset: query.offset, changed: query.changed });
   const { today, cap, sessions, tasks } = state;
   const [next] = tasks.filter((task) => task.next_run).sort((a, b) => a.next_run - b.next_run);
   const waiting = sessions?.reduce((sum, session) => sum + session.waiting, 0);
-  const settings = h("a", { href: link("settings") }, "Settings");
   return [
     header(TITLE, "The historian summarises sessions. The dreamer keeps memories true."),
     !sessions && !tasks.some((task) => task.has_model) &&
-      notice("accent", "No model is picked, so only what code can do is done. Set model under [background] in ", settings, "."),
+      notice("accent", "No model is picked, so only what code can do is done. Set model under [background] in ", settingsLink(), "."),
+    [...new Set(tasks.map((task) => task.fault))].map((fault) => fault && notice("bad", fault, " Scheduled tasks may not run until this is mended in ", settingsLink(), ".")),
+    state.unpriced.length > 0 &&
+      notice("warn", `No price is known for ${state.unpriced.join(", ")}, so the dollars here leave that out. Set input_price under [models."ID"] in `, settingsLink(), "."),
     stats(
       stat("Spent today", dollars(today.dollars), `of ${dollars(cap.dollars)}, in all projects`),
       stat("Tokens today", short(today.tokens), `of ${short(cap.tokens)}`),
@@ -27,7 +31,8 @@ export default async function ({ project, query }) {
       stat("Next task", next ? when(next.next_run) : "–", next?.task ?? "none is planned"),
     ),
     sessions && card("Historian", backlogs(sessions)),
-    card("Dreamer", taskTable(project, tasks, state.dreaming)),
+    card("Dreamer", taskTable(project, tasks)),
+    card("Runs that changed something", changeSets(project, state.changed)),
     card("Runs that used a model", [runTable(project, state.runs), steps(state.page)]),
   ];
 }
@@ -44,22 +49,31 @@ function backlogs(sessions) {
   return table(columns, sessions, { none: "This project has no sessions yet." });
 }
 
-function taskTable(project, tasks, dreaming) {
+function taskTable(project, tasks) {
   const next = (task) => (task.next_run ? when(task.next_run) : task.schedule && h("span.muted", "after a session"));
-  const outcome = (task) => [task.task === dreaming && [badge("running", "accent"), " "], task.outcome, changesButton(project, task.run)];
+  const outcome = (task) => [task.running && [badge("running", "accent"), " "], task.outcome, changesButton(project, task.run)];
   const controls = ({ task }) => [
     button("Backlog", () => showScope(project, task), "quiet"),
     button("Run now", () => post("background/dream", { project, task })),
   ];
   const columns = [
     { title: "Task", class: "tight", cell: (task) => task.task },
-    { title: "Schedule", class: "tight", cell: (task) => (task.schedule ? h("code", task.schedule) : badge("off")) },
+    { title: "Schedule", class: "tight", cell: (task) => (task.schedule ? h("code", task.schedule) : task.fault ? badge("fault", "bad") : badge("off")) },
     { title: "Next run", class: "tight", cell: next },
     { title: "Last run", cell: (task) => (task.last_run ? when(task.last_run) : h("span.muted", "never")) },
     { title: "Outcome", class: "wide", cell: outcome },
     { title: "", class: "tight", cell: controls },
   ];
   return table(columns, tasks, { key: (task) => task.task });
+}
+
+function changeSets(project, page) {
+  const columns = [
+    { title: "When", cell: ({ time }) => (time ? when(time) : "–") },
+    { title: "Run", class: "wide", cell: ({ run }) => h("code", run) },
+    { title: "", class: "number", cell: ({ run, changes }) => button(counted(changes, "change"), () => showChanges(project, run), "link") },
+  ];
+  return [table(columns, page.rows, { key: ({ run }) => run }), pager(page, (to) => setQuery({ changed: to || null }))];
 }
 
 function runTable(project, runs) {
@@ -72,6 +86,7 @@ function runTable(project, runs) {
     { title: "Took", class: "number", cell: (run) => `${number(run.seconds)} s` },
     { title: "Outcome", cell: (run) => badge(run.outcome, TONES[run.outcome] ?? "bad") },
     { title: "Detail", class: "wide", cell: detail },
+    { title: "", cell: ({ id, outcome }) => outcome === "running" && button("Stop", () => post("background/stop", { run: id }), "danger") },
   ];
   return table(columns, runs, { none: "No runs yet." });
 }
@@ -85,7 +100,9 @@ const changesButton = (project, run) => run && [" ", button("Changes", () => sho
 
 async function showChanges(project, run) {
   const lines = await get("background/changes", { project, run });
-  const body = h("ul.lines", { tabindex: 0 }, lines.map((line) => h("li", line.undone && [badge("undone"), " "], line.what)));
+  const onclick = (event) => event.target.closest("dialog").close();
+  const name = ({ id, memory }) => (memory ? h("a", { href: link("memories", { id: memory }), onclick }, `Memory ${memory}`) : h("code", id));
+  const body = h("ul.lines", { tabindex: 0 }, lines.map((line) => h("li", name(line), " ", line.undone && badge("undone"), change(line, true))));
   const submit = lines.some((line) => !line.undone) ? () => post("background/undo", { project, run }) : null;
   dialog({ title: `${counted(lines.length, "change")} in run ${run}`, body, submit, label: "Undo the run", kind: "danger" });
 }

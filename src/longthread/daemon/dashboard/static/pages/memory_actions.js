@@ -7,9 +7,7 @@ import { badge, button, dialog, field, notice } from "../ui.js";
 
 const DONE = { confirm: "Confirmed", pin: "Pinned", unpin: "Unpinned", archive: "Archived", restore: "Restored", delete: "Deleted" };
 const NEW = { text: "", category: "rules", importance: 3, scope: "project", shareable: true };
-let last = null;
-
-addEventListener("hashchange", () => (last = null));
+let last = null; // it outlasts a change of filter or page
 
 export const seen = ({ id, version, stamp }) => ({ id, version, stamp });
 
@@ -21,20 +19,27 @@ export const badges = (memory) => [
 ];
 
 export async function apply(project, verb, memories) {
-  last = { verb, ...(await post("memories/apply", { project, verb, memories: memories.map(seen) })) };
+  const { run, changed, refusals } = await post("memories/apply", { project, verb, memories: memories.map(seen) });
+  const said = changed ? `${DONE[verb]} ${number(changed)} ${changed === 1 ? "memory" : "memories"}.` : "Nothing changed.";
+  const undo = changed > 0 && (() => post("memories/undo", { project, target: run }));
+  offerUndo(project, [said, ...refusals].join(" "), undo, refusals.length ? "warn" : "good");
 }
 
-/** What the latest `apply` did, with the way back. */
+export function offerUndo(project, said, undo, tone = "good") {
+  last = { project, said, undo, tone };
+}
+
+/** What was done last in this project, with the way back. */
 export function lastAction(project) {
-  if (!last) return null;
-  const { verb, run, changed, refusals } = last;
-  const undo = () => {
-    last = null;
-    return post("memories/undo", { project, target: run });
-  };
-  const said = changed ? `${DONE[verb]} ${number(changed)} ${changed === 1 ? "memory" : "memories"}.` : "Nothing changed.";
-  const line = h("header", { role: "status" }, [said, ...refusals].join(" "), changed > 0 && button("Undo", undo));
-  return notice(refusals.length ? "warn" : "good", line);
+  if (last?.project !== project) return null;
+  const { said, undo, tone } = last;
+  const dismiss = () => void (last = null);
+  async function takeBack() {
+    const outcome = await undo();
+    dismiss();
+    return outcome;
+  }
+  return notice(tone, h("header", { role: "status" }, said, h("div.actions", undo && button("Undo", takeBack), button("Dismiss", dismiss, "quiet"))));
 }
 
 /** A memory without an id is a new one. */

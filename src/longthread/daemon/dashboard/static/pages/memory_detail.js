@@ -1,5 +1,6 @@
 // One memory: its anchors, sources and history, and what has changed under it.
 import { get, post } from "../api.js";
+import { change } from "../change.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { messageButton } from "../original.js";
@@ -13,6 +14,7 @@ export async function memoryPage(project, id) {
   const memory = await get("memories/show", { project, id });
   const source = ({ session, ref }) => h("div", messageButton(session, ref));
   const anchor = ({ place, changed }) => h("div", h("code", place), " ", changed && badge("changed", "warn"));
+  const first = memory.history.at(-1);
   const about = facts([
     ["State", h("div.badges", badges(memory))],
     ["Category", memory.category],
@@ -20,7 +22,7 @@ export async function memoryPage(project, id) {
     ["Holds in", memory.scope === "user" ? "every project" : "this project"],
     ["Export", memory.shareable ? "shareable" : "private"],
     ["Anchors", memory.anchors.length ? memory.anchors.map(anchor) : "none"],
-    ["Sources", memory.sources.length ? memory.sources.map(source) : "no message"],
+    ["Came from", [first && h("div", `Added by: ${first.author}`), memory.saved_by && h("div", `Saved by ${memory.saved_by}`), memory.sources.map(source)]],
   ]);
   return [
     header(`Memory ${memory.id}`, h("a", { href: link("memories") }, "All memories"), actions(project, memory)),
@@ -83,13 +85,13 @@ function purge(project, memory) {
 }
 
 function history(project, changes) {
-  const undo = (change) => button(`Undo ${change.id}`, () => post("memories/undo", { project, target: change.id }), "quiet");
+  const undo = ({ id }) => button(`Undo ${id}`, () => post("memories/undo", { project, target: id }), "quiet");
   return table(
     [
-      { title: "When", cell: (change) => when(change.time) },
-      { title: "By", class: "tight", cell: (change) => change.author },
-      { title: "Change", class: "wide", cell: (change) => change.what },
-      { title: "", class: "number", cell: (change) => (change.undone ? badge("undone") : undo(change)) },
+      { title: "When", cell: (each) => when(each.time) },
+      { title: "By", class: "tight", cell: (each) => each.author },
+      { title: "Change", class: "wide", cell: (each) => change(each) },
+      { title: "", class: "number", cell: (each) => (each.undone ? badge("undone") : undo(each)) },
     ],
     changes,
   );

@@ -1,18 +1,20 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { counted, dollars, number, percent, short } from "../format.js";
+import { messageLink } from "../original.js";
 import { link } from "../router.js";
 import { getOnce, noSessions, titleOf } from "../sessions.js";
-import { badge, card, header, notice, pager, stat, stats, table, when } from "../ui.js";
+import { badge, card, facts, header, notice, pager, stat, stats, table, when } from "../ui.js";
 
 const TOTALS_MS = 15_000; // they read every recent session
 
 export default async function overview({ project, projects, query }) {
   const current = projects.find(({ id }) => id === project);
-  const [totals, problems, sessions] = await Promise.all([
+  const [totals, problems, sessions, recent] = await Promise.all([
     getOnce(Math.floor(Date.now() / TOTALS_MS), "overview/totals"),
     get("overview/problems"),
     current && get("overview/sessions", { project, offset: query.offset }),
+    current && getOnce(`${current.sessions} ${current.updated_at}`, "overview/recent", { project }),
   ]);
   const { all } = totals;
   const health = problems.length ? badge(counted(problems.length, "problem"), "bad") : badge("Nothing is failing", "good");
@@ -27,13 +29,25 @@ export default async function overview({ project, projects, query }) {
     ),
     current?.sessions
       ? card(`Sessions in ${current.name}`, [sessionTable(sessions.rows), pager({ ...sessions, total: current.sessions })])
-      : card("Sessions", noSessions()),
+      : card(current ? `Sessions in ${current.name}` : "Sessions", noSessions()),
+    recent?.length > 0 && card("Recent work", recent.map(work)),
     current && card("Projects", projectTable(projects, totals.projects)),
   ];
 }
 
 const problem = ({ text, created_at, session_id }) =>
   notice("bad", text, " ", h("small", when(created_at)), " ", session_id && h("a", { href: link("session", { id: session_id }) }, "Session"));
+
+function work({ id, agent, used, asked, answer, changed }) {
+  const request = ({ ref, text }) => h("a.clip", { href: messageLink(id, ref) }, text);
+  const rows = [
+    ["Session", [h("a.mono", { href: link("session", { id }) }, id), ` · ${agent} · `, when(used)]],
+    asked.length > 0 && ["Asked", asked.map(request)],
+    answer && ["Last answer", answer],
+    changed.length > 0 && ["Changed", h("code", changed.join(", "))],
+  ];
+  return h("div.work", { key: id }, facts(rows.filter(Boolean)));
+}
 
 const figure = (title, cell) => ({ title, class: "number", cell });
 

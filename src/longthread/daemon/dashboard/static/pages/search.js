@@ -2,7 +2,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { choiceFilter, textFilter } from "../filters.js";
-import { messageButton } from "../original.js";
+import { marked, messageButton, messageLink } from "../original.js";
 import { link, refresh, setQuery } from "../router.js";
 import { badge, empty, header, notice, table, when } from "../ui.js";
 
@@ -55,24 +55,18 @@ function results({ found, error }, q) {
   if (!found) return h("p.empty", { role: "status" }, "Searching…");
   const columns = [
     { title: "Kind", cell: (hit) => badge(hit.kind) },
-    { title: "Match", class: "wide", cell: (hit) => [heading(hit), h("p", marked(hit.text, q))] },
+    { title: "Match", class: "wide", cell: (hit) => [heading(hit, found.titles[hit.session], q), h("p", marked(hit.text, q))] },
     { title: "When", cell: (hit) => when(hit.time) },
   ];
   const key = (hit) => [hit.kind, hit.session, hit.ref].join(" ");
   return [found.notices.map((text) => notice("warn", text)), h("section.card", table(columns, found.hits, { key, none: "Nothing found." }))];
 }
 
-function heading(hit) {
+function heading(hit, title, q) {
   const name = hit.session ? `${hit.session} ${hit.ref}` : `${hit.kind} ${hit.ref.slice(0, 12)}`;
   const href = hit.session
-    ? link("session", { id: hit.session })
+    ? messageLink(hit.session, hit.ref, q)
     : { memory: link("memories", { id: hit.ref }), note: link("memories", { shelf: "notes" }) }[hit.kind];
-  const opener = hit.kind === "message" ? messageButton(hit.session, hit.ref) : h(href ? "a.mono" : "code", { href }, name);
-  return h("p", opener, " ", h("span.muted", hit.label), " ", hit.doubtful ? badge("doubtful", "warn") : Boolean(hit.caveat) && badge(hit.caveat));
-}
-
-function marked(text, q) {
-  const words = q.match(/[\p{L}\p{N}_]{3,}/gu);
-  if (!words) return text;
-  return text.split(new RegExp(`(${words.join("|")})`, "iu")).map((part, index) => (index % 2 ? h("mark", part) : part));
+  const opener = hit.kind === "message" ? messageButton(hit.session, hit.ref, q) : h(href ? "a.mono" : "code", { href }, name);
+  return h("p", opener, " ", h("span.muted", hit.label, title && ` in “${title}”`), " ", hit.doubtful ? badge("doubtful", "warn") : Boolean(hit.caveat) && badge(hit.caveat));
 }

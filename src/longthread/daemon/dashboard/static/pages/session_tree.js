@@ -1,19 +1,18 @@
 // Blocks open to lower blocks, those to messages, and a message to its original. Only what is open is fetched.
 import { post } from "../api.js";
 import { h } from "../dom.js";
+import { originalText, speakerBadge } from "../original.js";
 import { refresh } from "../router.js";
-import { getOnce } from "../sessions.js";
+import { getOnce, stampOf } from "../sessions.js";
 import { badge, button, dialog, field, notice, pager } from "../ui.js";
+import { pinButton } from "./session_text.js";
 
 const AUTHOR_TONES = { historian: "violet", agent: "blue", user: "good" };
-const SPEAKER_TONES = { user: "accent", assistant: "blue" };
 const opened = new Map(); // the offset of each open node's page
-
-const stamp = (session) => `${session.folds} ${session.revision}`;
 
 const preview = (text) => text.slice(0, 400).replace(/^m\d+ /gm, "").replace(/\n+/g, " · ");
 
-export const outlineOf = (session) => getOnce(stamp(session), "session/outline", { id: session.id });
+export const outlineOf = (session) => getOnce(stampOf(session), "session/outline", { id: session.id });
 
 export async function blockTree(session, blocks) {
   const tail = [h("b", "Not folded"), h("span.clip.muted", "The messages after the last fold, newest first")];
@@ -51,13 +50,13 @@ function block(session, shown) {
 }
 
 async function children(session, parent) {
-  const blocks = await getOnce(stamp(session), "session/children", { id: session.id, block: parent });
+  const blocks = await getOnce(stampOf(session), "session/children", { id: session.id, block: parent });
   return h("div.tree", await Promise.all(blocks.map((each) => block(session, each))));
 }
 
 async function messages(session, key, span) {
   const asked = { id: session.id, span, offset: opened.get(key) };
-  const page = await getOnce(span ?? `${session.messages} ${session.folds}`, "session/messages", asked);
+  const page = await getOnce(stampOf(session), "session/messages", asked);
   function go(offset) {
     opened.set(key, offset);
     refresh();
@@ -67,15 +66,10 @@ async function messages(session, key, span) {
 
 function message(session, parent, { ref, speaker, text }) {
   const { id } = session;
-  const summary = [h("code.muted", ref), badge(speaker, SPEAKER_TONES[speaker]), h("span.clip", text)];
-  const pin = () => post("session/pin", { id, ref }).then(() => `Pinned ${ref}, from the next message on.`);
+  const summary = [h("code.muted", ref), speakerBadge(speaker), h("span.clip", text)];
   return node(session, `${parent} ${ref}`, summary, async () => {
-    const original = await getOnce(ref, "session/original", { id, ref });
-    return [
-      h("pre.original", { tabindex: 0 }, original.text),
-      original.cut && h("p.muted", "This is the start. For all of it: ", h("code", `longthread expand ${id} ${ref}`)),
-      h("div.actions", button("Pin this message", pin)),
-    ];
+    const original = await getOnce(session.epoch, "session/original", { id, ref });
+    return [originalText(id, ref, original), h("div.actions", pinButton(id, ref))];
   });
 }
 
@@ -85,7 +79,7 @@ function edit(session, { id: block, messages, text }) {
     body: field(`It stands for ${messages}. The originals do not change.`, h("textarea", { name: "text", rows: 16 }, text)),
     async submit(form) {
       if (form.text.trim() === text) return "Nothing was changed.";
-      await post("session/edit", { id: session.id, block, text: form.text });
+      await post("session/edit", { id: session.id, block, text: form.text, replacing: text });
       return "Saved. The model gets your summary from the next fold.";
     },
   });

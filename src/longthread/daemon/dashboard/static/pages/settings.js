@@ -39,7 +39,7 @@ export default async function ({ project, query }) {
   return [
     header("Settings", file.path, draft !== null && badge("not saved", "warn")),
     card("Your config", body, actions),
-    card("In force in this project", inForce(file.settings, query.q), textFilter("q", "Filter by key")),
+    card("Settings for this project", inForce(file.settings, query.q), textFilter("q", "Filter by key")),
   ];
 }
 
@@ -87,7 +87,7 @@ function inForce(settings, q = "") {
   const shown = settings.filter(({ key }) => key.toLowerCase().includes(q.toLowerCase()));
   const columns = [
     { title: "Key", class: "tight", cell: ({ key }) => h("code", key) },
-    { title: "Value", class: "wide", cell: ({ value }) => h("code", value) },
+    { title: "Value", class: "wide", cell: ({ value, caveat }) => [h("code", value), caveat && h("p", badge(caveat[0], "warn"), " ", h("span.muted", caveat[1]))] },
     { title: "From", cell: ({ layer }) => badge(layer, LAYERS[layer]) },
   ];
   const ownFirst = shown.toSorted((a, b) => (a.layer === "default") - (b.layer === "default"));
