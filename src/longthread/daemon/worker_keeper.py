@@ -31,7 +31,7 @@ class WorkerKeeper:
         engine.on_reply = partial(self._note, engine.database)
 
     async def run(self) -> None:
-        """Until it is cancelled, which also ends the worker."""
+        """Start the worker whenever a job is due. Cancelling this also ends the worker."""
         try:
             while True:
                 await asyncio.sleep(_SETTLE_SECONDS)

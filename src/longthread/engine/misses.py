@@ -50,7 +50,7 @@ def _sends_replies_again(tree: Tree, last: RequestRecord | None, head: int) -> b
 
 
 def first_difference(before: StoredView, after: StoredView) -> Difference | None:
-    """None if one only adds to the other. Cache marks and whatever else the model does not read are ignored."""
+    """Where two views first differ, or None if one extends the other. What the model does not read is ignored."""
     old, new = (
         readable(view._replace(json=DIALECTS[view.dialect].without_noise(view.json))) for view in (before, after)
     )
@@ -67,7 +67,7 @@ def first_difference(before: StoredView, after: StoredView) -> Difference | None
 
 
 def _near_the_difference(was: str, now: str) -> tuple[str, str]:
-    """Redacting the whole text of a fold would take longer than making it, and other requests would wait."""
+    """Keep only the text near the difference. Redacting a whole fold would hold up other requests."""
     if may_span_lines(was) or may_span_lines(now):
         return was, now
     old, new = was.split("\n"), now.split("\n")
@@ -82,7 +82,7 @@ def _missed(last: RequestRecord, record: RequestRecord) -> bool:
 
 
 def _known_cause(last: RequestRecord, record: RequestRecord, limits: Limits) -> MissCause | None:
-    """A fold that only made use of a lost cache is not the cause."""
+    """The cause of a miss, if we know it. A fold is not the cause if the cache was already lost."""
     lost = cache_lost(last, record.setup, limits, record.created_at)
     if lost is Cause.CACHE_EXPIRED:
         return "expiry"

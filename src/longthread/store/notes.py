@@ -31,7 +31,7 @@ class Note:
 
 
 def save_note(database: Database, project_id: int, session_id: str | None, text: str, condition: str) -> Note:
-    """An open note that says the same is returned instead."""
+    """Add a note, or return an open one that has the same text."""
     values = {"project_id": project_id, "text": text, "condition": condition, "closed_at": None}
     new = insert(notes).values(**values, session_id=session_id, created_at=time.time(), evidence="")
     with database.write("notes", project_id) as connection:

@@ -142,7 +142,7 @@ def _end(connection: Connection, run_id: int, outcome: str, cause: str) -> bool:
 
 
 def _day_total(connection: Connection, day: str) -> DayTotal:
-    """A team's server has a row for each member."""
+    """Sum a day's spend. A team's server has a row for each member."""
     rows = connection.execute(select(daily_spend).where(daily_spend.c.day == day)).all()
     return DayTotal(sum(row.tokens for row in rows), sum(row.dollars for row in rows))
 

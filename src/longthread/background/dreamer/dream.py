@@ -41,7 +41,7 @@ class Busy(UserError):
 
 @contextmanager
 def lease(home: Home, project_id: int) -> Iterator[None]:
-    """One run at a time in a project. The system frees it when its process dies."""
+    """Allow only one run at a time in a project. The system frees the lease when its process dies."""
     lock = filelock.FileLock(home.data / f"dream-{project_id}.lock", mode=0o600)
     try:
         lock.acquire(timeout=0.5)  # a listing takes it for a moment

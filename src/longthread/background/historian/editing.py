@@ -24,7 +24,7 @@ class Shown:
 
 
 def list_blocks(branch: Branch) -> list[Shown]:
-    """Those in view, then the summaries that are ahead of the fold."""
+    """The blocks in view, then the summaries that wait for a fold."""
     outline = Outline(branch)
     ahead = [summary for summary in outline.waiting if summary.last > branch.fold.through]
     return [_shown(outline, block) for block in outline.top] + [

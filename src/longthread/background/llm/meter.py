@@ -41,7 +41,7 @@ class Meter:
         return input_tokens + _LEAST_OUTPUT <= self.room(repair=repair)
 
     def is_time_to_finish(self, input_tokens: int) -> bool:
-        """At 80%, or sooner if requests are so large that the next may be the last."""
+        """True at 80% of the budget, or sooner if requests are so large that the next may be the last."""
         return self.used + input_tokens >= self._budget * _FINISH_AT or not self.affords(int(input_tokens * 2.5))
 
     @contextmanager
