@@ -146,7 +146,8 @@ def test_tools_that_run_on_the_server_open_no_folder(team, ann, monkeypatch):
         return run_tool(branch, "ctx_memory", arguments)
 
     assert not memory(text="`retry_delay` is in `net.py`.").is_error
-    assert ("anchored" in (listed := memory(action="list").text), "unmapped" in listed) == (True, True)
+    listed = memory(action="list").text
+    assert (listed.count("not checked"), listed.count("unmapped"), "anchored" in listed) == (2, 1, False)
     assert "cannot read" in memory(text="It is slow.", files=["net.py"]).text
     assert "cannot read" in memory(action="confirm", id=number).text
     assert "doubles" in run_tool(branch, "ctx_search", {"query": "doubles attempt"}).text
