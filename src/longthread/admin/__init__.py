@@ -1,1 +1,1 @@
-"""Care of the data: backups, retention and metrics."""
+"""Setup, backup, repair, forget and migrate."""

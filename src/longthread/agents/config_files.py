@@ -1,4 +1,4 @@
-"""Reading an agent's own configuration. We never write to it."""
+"""Reading an agent's own configuration. Only `install` writes to it."""
 
 import json
 import tomllib

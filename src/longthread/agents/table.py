@@ -1,4 +1,8 @@
-"""Every agent, by the name of its program. A new agent is a folder beside this file and an entry here."""
+"""Every agent, by the name of its program.
+
+A new agent is a folder beside this file and an entry here. What its traffic looks like goes in `core/agents/`.
+docs/architecture.md has the recipe.
+"""
 
 from longthread.agents import claude, codex, gemini, omp, opencode, pi
 from longthread.agents.agent import Agent

@@ -1,4 +1,7 @@
-"""A conversation in no particular dialect."""
+"""Turns in no particular dialect: transcripts are read into these, and requests are written from them.
+
+The proxy reads the requests that it receives into `core.messages` instead.
+"""
 
 import json
 from dataclasses import dataclass, field

@@ -17,52 +17,54 @@ from longthread.core.journal.tree import ROOT
 from longthread.core.messages import Keep, Media
 from longthread.core.text import placeholder
 from longthread.engine.attempt import Managed
-from longthread.engine.folding import Folder
+from longthread.engine.folding import FoldPlanner
 from longthread.engine.limits import Limits
 
 _MOST_TRIALS = 2
 _SMALL_VIEW = 4_000  # tokens; no model refuses this for its size
 
-NewFolder = Callable[[Limits], Folder]
+NewPlanner = Callable[[Limits], FoldPlanner]
 
 
-def cure(managed: Managed, refusal: Refusal, new_folder: NewFolder, accepted: int, now: float) -> Managed | None:
+def cure(managed: Managed, refusal: Refusal, new_planner: NewPlanner, accepted: int, now: float) -> Managed | None:
     """Call it with the session's lock held. `accepted` is the largest view that this model is known to take."""
     limits, head = managed.limits, managed.placement.path.head
     match refusal:
         case Unexplained():
-            return _guess(managed, refusal, new_folder, accepted, now) if managed.trials < _MOST_TRIALS else None
+            return _guess(managed, refusal, new_planner, accepted, now) if managed.trials < _MOST_TRIALS else None
         case MissingReasoning():
-            return _with_reasoning(managed, new_folder)
+            return _with_reasoning(managed, new_planner)
         case BrokenReasoning():
             limits = limits.with_lesson(demands_reasoning=False)
-            draft = new_folder(limits).amend(Cause.BROKEN_REASONING, unsigned_through=head)
+            draft = new_planner(limits).amend(Cause.BROKEN_REASONING, unsigned_through=head)
         case _:
             limits = limits.after(refusal, managed.view, now)
-            draft = new_folder(limits).shrink(may_cut_request=True)
+            draft = new_planner(limits).shrink(may_cut_request=True)
     if not draft:
         return None
     draft.store(managed.live)
     return replace(managed, limits=limits, view=draft.view, on_trial=None)
 
 
-def _guess(managed: Managed, refusal: Unexplained, new_folder: NewFolder, accepted: int, now: float) -> Managed | None:
+def _guess(
+    managed: Managed, refusal: Unexplained, new_planner: NewPlanner, accepted: int, now: float
+) -> Managed | None:
     managed = replace(managed, trials=managed.trials + 1)
     limits, view, is_last = managed.limits, managed.view, managed.trials == _MOST_TRIALS
     if refusal.mentions_images and (trims := _without_old_images(managed, keep_one=is_last)):
-        draft = new_folder(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
+        draft = new_planner(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
     elif not (refusal.mentions_size or managed.on_trial) and (carried := _without_untried_items(managed)):
-        draft = new_folder(limits).amend(Cause.REFUSED_ITEM, carried=carried)
+        draft = new_planner(limits).amend(Cause.REFUSED_ITEM, carried=carried)
     elif managed.trials == 1 and _has_just_lost_reasoning(managed):
-        return _with_reasoning(managed, new_folder)
+        return _with_reasoning(managed, new_planner)
     elif view.tokens > _SMALL_VIEW and (view.tokens > accepted or is_last):
         if managed.on_trial and managed.on_trial.record.cause is Cause.MISSING_REASONING:  # that guess was wrong
             limits = limits.with_lesson(demands_reasoning=False)
-        limits = replace(limits, ceiling=view.tokens * 0.6)
+        limits = replace(limits, retry_cap=view.tokens * 0.6)
         # A limit holds for all sessions of the model, so we learn one only where size is the likely cause.
         if refusal.mentions_size and not refusal.mentions_images and accepted:
             limits = limits.with_lesson(tokens=int(max(accepted, view.tokens * 0.8) * limits.scale), learned_at=now)
-        draft = new_folder(limits).shrink(may_cut_request=is_last and refusal.mentions_size)
+        draft = new_planner(limits).shrink(may_cut_request=is_last and refusal.mentions_size)
     else:
         return None
     return draft and replace(managed, limits=limits, view=draft.view, on_trial=draft)
@@ -84,9 +86,9 @@ def _has_just_lost_reasoning(managed: Managed) -> bool:
     return live.fold_for(head).fold.unsigned_through == head
 
 
-def _with_reasoning(managed: Managed, new_folder: NewFolder) -> Managed | None:
+def _with_reasoning(managed: Managed, new_planner: NewPlanner) -> Managed | None:
     limits = managed.limits.with_lesson(demands_reasoning=True)
-    draft = new_folder(limits).amend(Cause.MISSING_REASONING, unsigned_through=ROOT)
+    draft = new_planner(limits).amend(Cause.MISSING_REASONING, unsigned_through=ROOT)
     return draft and replace(managed, limits=limits, view=draft.view, on_trial=draft)
 
 

@@ -24,7 +24,7 @@ from longthread.engine.attempt import Attempt, Managed
 from longthread.engine.compaction import focus_of, write_summary
 from longthread.engine.cures import cure
 from longthread.engine.exposure import note_exposure
-from longthread.engine.folding import Folder
+from longthread.engine.folding import FoldPlanner
 from longthread.engine.lessons import Lessons
 from longthread.engine.limits import Limits, limits_for
 from longthread.engine.misses import note_miss
@@ -147,8 +147,8 @@ class Engine:
         record = account(placement, limits, view, last, answer.usage, attempt.started_at)
         if self.config.folding.mode == "shadow" and not self._may_fold(placement):
             with self.problems.survived("What folding would have done is not recorded.", live.id):
-                folder = self._folder(placement, limits, view, attempt.started_at)
-                record = with_shadow(record, last, folder, limits, request.setup_tokens)
+                planner = self._planner(placement, limits, view, attempt.started_at)
+                record = with_shadow(record, last, planner, limits, request.setup_tokens)
         live.save_answered(record)
         self._learn(attempt, managed, live, now)
         on_saved()
@@ -201,7 +201,7 @@ class Engine:
             live.save()
             is_new = purpose is Purpose.TURN and placement.path.head > newest
             if self._may_fold(placement):
-                view = self._folder(placement, limits, view, now).fold_if_due(is_new=is_new)
+                view = self._planner(placement, limits, view, now).fold_if_due(is_new=is_new)
         return replace(attempt, body=view.body, managed=Managed(placement, limits, view, is_saved=not live.unsaved))
 
     def _may_fold(self, placement: Placement) -> bool:
@@ -223,16 +223,16 @@ class Engine:
         if focus := focus_of(placement.request):
             head = placement.path.head
             placement.live.copy_control(Control(0, "focus", head, text=focus), head)
-        text = self._folder(placement, limits, View(b"", 0, 0), attempt.started_at).summary()
+        text = self._planner(placement, limits, View(b"", 0, 0), attempt.started_at).summary()
         summary = write_summary(Marker(placement.live.id, placement.path.head), text, placement.request)
         return replace(attempt, own_answer=write_answer(placement.request, summary, attempt.started_at))
 
     def _cure(self, attempt: Attempt, managed: Managed, refusal: Refusal, now: float) -> Managed | None:
-        new_folder = partial(self._folder, managed.placement, view=managed.view, now=now)
+        new_planner = partial(self._planner, managed.placement, view=managed.view, now=now)
         with managed.live.lock:
             managed.live.save()
             accepted = self.lessons.largest_accepted(attempt, managed)
-            cured = cure(replace(managed, is_saved=True), refusal, new_folder, accepted, now)
+            cured = cure(replace(managed, is_saved=True), refusal, new_planner, accepted, now)
         if isinstance(refusal, Unexplained) and not (cured or managed.trials):
             self.lessons.doubt_largest(attempt, managed)
         return cured
@@ -249,5 +249,5 @@ class Engine:
     def _annotator(self, live: LiveSession, limits: Limits, now: float) -> Annotator:
         return Annotator(live, self._home, self.config, self.problems, limits.window, now)
 
-    def _folder(self, placement: Placement, limits: Limits, view: View, now: float) -> Folder:
-        return Folder(placement, limits, view, now, self._annotator(placement.live, limits, now).opening_context)
+    def _planner(self, placement: Placement, limits: Limits, view: View, now: float) -> FoldPlanner:
+        return FoldPlanner(placement, limits, view, now, self._annotator(placement.live, limits, now).opening_context)

@@ -62,7 +62,7 @@ class DraftFold(NamedTuple):
         live.adopt(self.active, self.planned, self.record)
 
 
-class Folder:
+class FoldPlanner:
     """Plans folds for one request, starting from `view`."""
 
     def __init__(

@@ -29,7 +29,7 @@ class Limits:
     reply_tokens: int
     scale: float  # the provider's tokens for each of our estimated ones
     folding: FoldingSettings
-    ceiling: float = float("inf")  # after a refusal: the next view has to be smaller, whatever the figures say
+    retry_cap: float = float("inf")  # after a refusal: the next view has to be smaller, whatever the figures say
 
     @property
     def preset(self) -> Preset:
@@ -51,7 +51,7 @@ class Limits:
     def tokens(self) -> int:
         """The largest view, in estimated tokens."""
         usable = self.window - min(self.reply_tokens or _USUAL_REPLY, self.window // 8)
-        return int(min(usable * _MARGIN / self.scale, self.ceiling))
+        return int(min(usable * _MARGIN / self.scale, self.retry_cap))
 
     @property
     def bytes(self) -> int:
@@ -81,7 +81,7 @@ class Limits:
         scale = _scale(refusal.tokens, view.tokens) if refusal.tokens else self.scale
         window = refusal.window or int(view.tokens * scale * 0.8)
         learned = self.learned._replace(tokens=window, learned_at=now)
-        return replace(self, learned=learned, scale=scale, ceiling=view.tokens * 0.8)
+        return replace(self, learned=learned, scale=scale, retry_cap=view.tokens * 0.8)
 
 
 def limits_for(

@@ -5,7 +5,7 @@
 - `redact` is for text that has no private parts, such as files, logs and errors.
 
 Call them on the whole text and cut afterwards, because half a secret is not recognised. `core.text.one_line` does both.
-The journal, the view and `expand` are exact, and do not come through here.
+The journal, `expand` and what a view quotes in full are exact. The lines of a digest are redacted.
 """
 
 from longthread.redaction.private import PRIVATE, without_private
