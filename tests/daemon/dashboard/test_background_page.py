@@ -83,6 +83,7 @@ def test_changes_show_both_texts_and_stay_within_reach(page, database, project):
     page.goto("#/background")
     page.get_by_role("row", name="curate-0123abcd").get_by_role("button", name="1 change").click()
     expect(page.locator("dialog del")).to_have_text("The parser is generated; edit the grammar.")
+    expect(page.locator("dialog .change p").first).to_have_text("shorter")
     expect(page.locator("dialog ins")).to_have_text("Edit the grammar only.")
     page.get_by_role("link", name="Memory 1").click()
     expect(page.get_by_role("heading", name="Memory 1")).to_be_visible()
@@ -113,6 +114,8 @@ def test_a_bad_schedule_spoils_only_its_own_row(page, home):
     expect(page.locator(".notice.bad")).to_contain_text("'nightly'")
     expect(page.get_by_role("row", name="curate")).to_contain_text("fault")
     expect(page.get_by_role("row", name="map-memories")).to_contain_text("* *")
+    page.goto("#/")
+    expect(page.locator(".notice.bad")).to_contain_text("'nightly'")
 
 
 @pytest.mark.sqlite

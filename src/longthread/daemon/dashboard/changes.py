@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from longthread.daemon.dashboard.site import Site
+from longthread.knowledge.memory.changes import changed_fields
 from longthread.knowledge.memory.report import change_line
 from longthread.store.memories import Cause, Change, undone_changes
 
@@ -29,5 +30,7 @@ def change_records(site: Site, changes: Sequence[Change]) -> list[dict[str, obje
 
 
 def _besides_the_text(change: Change) -> str:
+    if change.before and changed_fields(change.before, change.after) == ["text"]:
+        return ""
     before = change.before and replace(change.before, text=change.after.text)
     return change_line(replace(change, before=before, cause=Cause(change.cause.author)))

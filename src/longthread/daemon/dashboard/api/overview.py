@@ -3,13 +3,12 @@
 import time
 from collections.abc import Iterator, Sequence
 
-from longthread.config.config import load_config
+from longthread.admin.setup.config_faults import config_faults
 from longthread.core.agents.headers import agent_title
 from longthread.core.refs import ref_name
 from longthread.core.text import one_line
 from longthread.daemon.dashboard.actions import Count, reads
 from longthread.daemon.dashboard.site import Site
-from longthread.errors import UserError
 from longthread.knowledge.history.recent_work import recent_work
 from longthread.knowledge.history.status import SessionStatus, session_status
 from longthread.store.listings import list_projects, page_of_sessions
@@ -80,10 +79,7 @@ def _problems(site: Site, since: float) -> Iterator[Problem]:
         for run in latest_failures(site.database, project.id).values():
             text = f"The {run.role} failed in {project.name} ({run.outcome}): {run.cause}"
             yield Problem(run.session_id, run.started_at, text)
-    try:
-        load_config(site.home.config_file)
-    except UserError as fault:
-        yield Problem(None, time.time(), str(fault))
+    yield from (Problem(None, time.time(), fault) for fault in config_faults(site.home, site.home.data))
 
 
 def _sum(statuses: Sequence[SessionStatus]) -> dict[str, float | None]:

@@ -31,7 +31,7 @@ export default async function ({ project, query }) {
       stat("Next task", next ? when(next.next_run) : "–", next?.task ?? "none is planned"),
     ),
     sessions && card("Historian", backlogs(sessions)),
-    card("Dreamer", taskTable(project, tasks)),
+    card("Dreamer", taskTable(project, tasks, state.runs)),
     card("Runs that changed something", changeSets(project, state.changed)),
     card("Runs that used a model", [runTable(project, state.runs), steps(state.page)]),
   ];
@@ -49,12 +49,14 @@ function backlogs(sessions) {
   return table(columns, sessions, { none: "This project has no sessions yet." });
 }
 
-function taskTable(project, tasks) {
+const stopButton = (run) => run?.outcome === "running" && button("Stop", () => post("background/stop", { run: run.id }), "danger");
+
+function taskTable(project, tasks, runs) {
   const next = (task) => (task.next_run ? when(task.next_run) : task.schedule && h("span.muted", "after a session"));
   const outcome = (task) => [task.running && [badge("running", "accent"), " "], task.outcome, changesButton(project, task.run)];
   const controls = ({ task }) => [
     button("Backlog", () => showScope(project, task), "quiet"),
-    button("Run now", () => post("background/dream", { project, task })),
+    stopButton(runs.find((run) => run.task === task)) || button("Run now", () => post("background/dream", { project, task })),
   ];
   const columns = [
     { title: "Task", class: "tight", cell: (task) => task.task },
@@ -86,7 +88,7 @@ function runTable(project, runs) {
     { title: "Took", class: "number", cell: (run) => `${number(run.seconds)} s` },
     { title: "Outcome", cell: (run) => badge(run.outcome, TONES[run.outcome] ?? "bad") },
     { title: "Detail", class: "wide", cell: detail },
-    { title: "", cell: ({ id, outcome }) => outcome === "running" && button("Stop", () => post("background/stop", { run: id }), "danger") },
+    { title: "", cell: stopButton },
   ];
   return table(columns, runs, { none: "No runs yet." });
 }

@@ -22,7 +22,7 @@ export async function memoryPage(project, id) {
     ["Holds in", memory.scope === "user" ? "every project" : "this project"],
     ["Export", memory.shareable ? "shareable" : "private"],
     ["Anchors", memory.anchors.length ? memory.anchors.map(anchor) : "none"],
-    ["Came from", [first && h("div", `Added by: ${first.author}`), memory.saved_by && h("div", `Saved by ${memory.saved_by}`), memory.sources.map(source)]],
+    ["Came from", [first && h("div", `Added by ${first.author}`), memory.saved_by && h("div", `Saved by ${memory.saved_by}`), memory.sources.map(source)]],
   ]);
   return [
     header(`Memory ${memory.id}`, h("a", { href: link("memories") }, "All memories"), actions(project, memory)),

@@ -9,6 +9,7 @@ import { messagesTab, viewTab } from "./session_text.js";
 import { blockTree, outlineOf } from "./session_tree.js";
 
 const LOG_SCALE_FROM = 25; // windows of history; beyond it the view would be a flat line
+const LOOK_UPS = "Calls of ctx_expand and ctx_search since the first fold. `longthread replay` counts blind steps.";
 const KINDS = {
   setup: ["Instructions and tools", "grey"],
   memory: ["Memories", "good"],
@@ -86,7 +87,8 @@ function figures(session, lookUps) {
     stat("View", short(session.view_tokens), window && `${percent(session.view_tokens / window)} of a ${short(window)} window`),
     stat("History", short(session.history_tokens), window && `${(session.history_tokens / window).toFixed(1)} times the window`),
     stat("Folds", number(session.folds), fold && `the last at ${fold.at}: ${fold.cause}`),
-    lookUps && stat("Look-ups", number(lookUps.calls), `ctx_expand and ctx_search calls in the last ${counted(lookUps.messages, "message")}`),
+    lookUps &&
+      stat("Look-ups", number(lookUps.calls), h("span", { title: LOOK_UPS }, `in the last ${counted(lookUps.messages, "message")}`)),
     stat("Cache hits", percent(session.cache_hit_rate), h("a", { href: sessionLink("cache", session) }, "See the misses")),
     stat("Net saving", percent(session.net_saving), `${saved == null ? "" : dollars(saved)} against compaction`),
   );
@@ -124,8 +126,7 @@ function pins(id, { pins: pinned, pending }) {
     h(
       "div.pin",
       { key: number },
-      h("p.text", ref && [h("code.muted", ref), " "], text),
-      pending.pins.includes(number) && badge("from the next message", "warn"),
+      h("p.text", ref && [h("code.muted", ref), " "], text, pending.pins.includes(number) && [" ", badge("from the next message", "warn")]),
       button("Unpin", () => post("session/unpin", { id, number }), "quiet"),
     );
   return pinned.map(row);
