@@ -86,6 +86,12 @@ def test_min_tokens_above_max_tokens_is_refused():
         parse_config("[folding]\nmin_tokens = 50000\nmax_tokens = 40000")
 
 
+@pytest.mark.parametrize("value", ['"Off"', "false"])
+def test_a_wrong_mode_is_told_the_right_ones(value):
+    with pytest.raises(UserError, match=r'Use one of .*"off"'):
+        parse_config(f"[folding]\nmode = {value}")
+
+
 @not_folding
 def test_an_overflow_reaches_the_agent_whose_compaction_then_works(rig, dialect, mode):
     client = dial(rig, mode=mode).client(dialect, hint="chat")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -37,7 +37,10 @@ def check(value: Any, kind: Any, key: Key = ()) -> None:
         # A struct's own check starts with the name of the key that it finds fault with.
         named = (word,) if isinstance(value, dict) and (word := cause.split()[0]) in value else ()
         subject = _header(key) if isinstance(value, dict) else f"`{key[-1]}` in {_header(key[:-1])}"
-        raise BadKey((*key, *named), f"{subject}: {cause}. Correct it.") from None
+        bare = get_args(kind)[0] if get_origin(kind) is Annotated else kind
+        choices = ", ".join(f'"{each}"' for each in get_args(bare)) if get_origin(bare) is Literal else ""
+        fix = f"Use one of {choices}." if choices else "Correct it."
+        raise BadKey((*key, *named), f"{subject}: {cause}. {fix}") from None
 
 
 def kind_of(kind: Any, key: Key) -> Any:
