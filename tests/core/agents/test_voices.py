@@ -156,3 +156,12 @@ def test_rules_inside_a_result(name, output):
 )
 def test_the_cause_of_a_failure(output, expected):
     assert cause(output) == expected
+
+
+@pytest.mark.parametrize(
+    ("ending", "voice"),
+    [("", "notice"), ("\n\nCommand exited with code 2", "notice"), ("\nFix it, but not in lib.", "unsure")],
+)
+def test_a_request_after_pasted_output_is_no_passing_notice(ending, voice):
+    (said,) = events_of(message(f"Ran `make`\n```\nIt broke.\n```{ending}"), {})
+    assert said.voice == voice

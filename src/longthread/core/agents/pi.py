@@ -10,11 +10,17 @@ from longthread.jsontext import as_objects
 
 _BACKGROUNDED = re.compile(r"^Backgrounded as job ([\w-]+)", re.MULTILINE)
 _JOB = re.compile(r"^(?:Background job|── Job) ([\w-]+)", re.MULTILINE)
+_END_OF_OUTPUT = re.compile(r"(?:```|\(no output\)|\(command cancelled\)|exited with code -?\d+|\])\Z")
 _ANSWERS = ("User selected: ", "User provided custom input:", "User answers:\n")
 
 
 def _finished_jobs(text: str) -> list[Event]:
     return [Said("report", text), *map(Ended, _JOB.findall(text))]
+
+
+def _command_output(text: str) -> list[Event]:
+    """A person may paste a command and its output in the same form. Then their request follows it."""
+    return [Said("notice" if _END_OF_OUTPUT.search(text.rstrip()[-50:]) else "unsure", text)]
 
 
 def _invoked_skill(text: str) -> list[Event]:
@@ -37,7 +43,8 @@ def _shell(call: Call, result: Result) -> Iterator[Event]:
 TRAFFIC = Traffic(
     texts={
         # The output of `!command`. The command may have several lines.
-        r"Ran `(?s:.*?)`\n(?:```|\(no output\))|Ran Python:\n```": "notice",
+        r"Ran `(?s:.*?)`\n(?:```|\(no output\))": _command_output,
+        r"Ran Python:\n```": "notice",
         r"The conversation history before this point was compacted|The following is a summary of a branch": "command",
         r"<system-notice>\s*+(?:\d+ background jobs have|Background job )": _finished_jobs,
         r'\[IMPORTANT: User invoked the "': _invoked_skill,
