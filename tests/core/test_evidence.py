@@ -96,9 +96,20 @@ def test_the_room_is_kept(room):
     assert count_tokens(fold([reading(f"file{n}") for n in range(60)], room=room)) <= max(room, 1)
 
 
-@pytest.mark.parametrize("keep", [{"keep_files": ("alpha.*",)}, {"keep_files": ("/p/a*",)}, {"keep_tools": ("re*",)}])
+@pytest.mark.parametrize(
+    "keep",
+    [
+        *({"keep_files": (pattern,)} for pattern in ("alpha.*", "/p/a*", "p/**/*.py", "p/")),
+        *({"keep_tools": (pattern,)} for pattern in ("re*", "Read")),
+    ],
+)
 def test_files_that_the_user_asks_for_stay(keep):
     assert code("alpha", 400) in fold([reading("alpha", 400), *idle(90), "Next.", *idle(90)], **keep)
+
+
+def test_a_file_that_the_user_asks_for_stays_when_it_was_printed_with_another():
+    both = "bash", {"command": "cat alpha.py beta.py"}, code("alpha", 100)
+    assert code("alpha", 100) in fold([both, *idle(90), "Next.", *idle(90)], keep_files=("alpha.py",))
 
 
 def test_results_that_the_user_asks_for_outlive_many_folds():
@@ -115,7 +126,14 @@ CHANGES = {
     "the user's command": Message("user", (Context("<bash-input>git checkout c.py</bash-input>"),)),
     "write": ("write", {"path": "c.py", "content": "LIMIT = 55"}, "Wrote it."),
     "git": ("bash", {"command": "git pull"}, "Fast-forward"),
-}
+} | {
+    command: ("bash", {"command": command}, "ok")
+    for command in (
+        "gh pr checkout 12", "git reset --keep HEAD~", "git bisect good", "timeout 9 git pull", "gofmt -w .",
+        "python -m black .", "gsed -i s/10/55/ c.py", "awk -i inplace -f fix c.py",
+        "sed -i.bak -e s/10/55/ sub/../c.py", "for f in *.py; do sed -i s/10/55/ $f; done",
+    )
+}  # fmt: skip
 
 
 @pytest.mark.parametrize("seen", [READ, GREP, TWO_FILES], ids=["read", "search", "cat"])
@@ -159,6 +177,37 @@ def test_the_disk_removes_text_and_adds_none(seen):
     view = fold([seen], disk=disk | {"c.py": "LIMIT = 55\nX = 1\n"})
     assert "LIMIT = " not in view
     assert seen not in (READ, PART) or "before you edit them:\n./: c.py (m00002)" in view
+
+
+AMID = code("alpha", 1) + "LIMIT = 10\n" + code("beta", 1)
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("ls; cat c.py; git status -s", f"README\n{AMID}?? new"),
+        ("grep -n -A50 alpha c.py", "\n".join(f"{n}-{line}" for n, line in enumerate(AMID.split("\n"), 1))),
+        ("rg .", "\n".join(f"c.py:{line}" for line in AMID.split("\n"))),
+    ],
+    ids=["mixed", "one file", "no numbers"],
+)
+def test_the_disk_removes_a_changed_line_from_output_that_holds_more_than_the_file(command, output):
+    seen = "bash", {"command": command}, output
+    assert output in fold([seen], disk={"c.py": AMID})
+    view = fold([seen], disk={"c.py": AMID.replace("LIMIT = 10", "LIMIT = 55")})
+    assert "LIMIT = " not in view
+    assert "def beta_0" in view
+
+
+def test_the_disk_says_nothing_about_another_version_of_a_file():
+    seen = "bash", {"command": "git show main:c.py > old; cat old c.py; ls"}, AMID
+    assert "LIMIT = 10" in fold([seen], disk={"c.py": AMID.replace("LIMIT = 10", "LIMIT = 55")})
+
+
+def test_an_edit_reaches_output_that_was_printed_through_a_pattern():
+    seen = "bash", {"command": "cat *.py"}, AMID
+    assert "LIMIT = 10" not in fold([seen, EDIT])
+    assert "LIMIT = 10" in fold([seen, ("edit", EDIT[1] | {"path": "c.md"}, "Edited.")])
 
 
 def test_the_disk_is_compared_with_the_text_after_the_tails_edits():

@@ -14,7 +14,7 @@ from math import sqrt
 from longthread.core.folding.budget import Budget
 from longthread.core.folding.known_file import KnownFile
 from longthread.core.folding.outputs import Output
-from longthread.core.folding.paths import matches
+from longthread.core.folding.paths import locate, matches
 from longthread.core.folding.relevance import Source
 from longthread.core.folding.working_set import WorkingSet
 
@@ -63,6 +63,8 @@ class Heat:
         """Output that quotes no file is only worth the names in it."""
         if self._keeps(output.tool, *_SCRIPTED_TOOL.findall(output.call if output.tool == "exec" else "")):
             return self._source(output, ALWAYS)
+        if any(matches(locate(path, self.directory), self.budget.keep_files) for path in output.files):
+            return self._source(output, ALWAYS)
         share = _IN_PART if output.files else _QUOTATION if output.quotes_files else 0
         return self._source(output, share * self._cooled(output.ref, output))
 
@@ -86,7 +88,8 @@ class Heat:
         return Source(item.excerpts, heat, [self.freshness(excerpt.ref) for excerpt in item.excerpts])
 
     def _keeps(self, *tools: str) -> bool:
-        return any(fnmatchcase(tool, pattern) for tool in tools if tool for pattern in self.budget.keep_tools)
+        """Case is ignored, since one config serves agents that say `Read` and agents that say `read`."""
+        return any(fnmatchcase(tool.lower(), each.lower()) for tool in tools if tool for each in self.budget.keep_tools)
 
     @cached_property
     def _last_changed(self) -> list[str]:

@@ -1,8 +1,10 @@
 """What a command or a search printed. It may quote files, and loses those lines when the files change."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +14,7 @@ from longthread.core.folding.known_file import Excerpt
 SCRAP = 160  # characters; less of a longer text is no passage to read
 
 _SEARCH_HIT = re.compile(r"(?P<path>[^\s:]{1,300}?)(?P<mark>[:-])\d{1,9}(?P=mark)(?P<text>.*)")
+_PRINTED_PATTERN = re.compile(r"(?:^|[;&] *)(?:cat|head|tail|nl) (?:[^\s|;&*]++ )*+([^\s|;&*]*+\*[^\s|;&]*+)")
 _LISTED_FILE = re.compile(r"^(?:[ AMD?]{1,2}\s)?([\w./@$-]{1,300}\.[A-Za-z]{1,5})(?::|$)", re.MULTILINE)
 
 
@@ -26,7 +29,12 @@ class Output(Struct, frozen=True):
     files: list[str] = []  # if it printed nothing but lines of files: those files
 
     def mentions(self, name: str) -> bool:
-        return name in self.call or any(name in excerpt.text for excerpt in self.excerpts)
+        return self._asks_for(name) or any(name in excerpt.text for excerpt in self.excerpts)
+
+    def _asks_for(self, name: str) -> bool:
+        """Whether the call names the file, or prints it through a pattern, as `cat src/*.py` does."""
+        patterns = _PRINTED_PATTERN.findall(self.call) if "*" in self.call else []
+        return name in self.call or any(fnmatchcase(name, posixpath.basename(each)) for each in patterns)
 
     def without(self, is_stale: Callable[[str], object]) -> "Output":
         """The scraps between stale lines go too. A search hit is none, since it says where it stands."""
@@ -43,7 +51,7 @@ class Output(Struct, frozen=True):
     def without_file(self, name: str) -> "Output":
         """A search names the file on each line. Of any other output we cannot tell which lines are the file's."""
         named = [line for line in self.lines() if name in line]
-        if name not in self.call and all(map(search_hit, named)):
+        if not self._asks_for(name) and all(map(search_hit, named)):
             return self.without(lambda line: name in line)
         return replace(self, excerpts=[])
 

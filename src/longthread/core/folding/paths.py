@@ -47,8 +47,10 @@ def may_be_one_file(first: str, second: str) -> bool:
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
-    """A relative pattern may match from any folder on."""
-    return any(fnmatchcase(path, each) or fnmatchcase(path, "*/" + each.removeprefix("./")) for each in patterns)
+    """A relative pattern may match from any folder on. `**/` may be no folder, and `docs/` is all that it holds."""
+    globs = (each + "*" if each.endswith("/") else each for each in patterns)
+    forms = (form for each in globs for form in (each, each.replace("**/", "")))
+    return any(fnmatchcase(path, each) or fnmatchcase(path, "*/" + each.removeprefix("./")) for each in forms)
 
 
 def list_paths(refs: dict[str, int], tokens: int, directory: str) -> str:

@@ -1,7 +1,8 @@
 """Comparing the text that we hold with the files of the checkout. The disk only ever removes text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from longthread.core.folding.known_file import UNPLACED, Excerpt, KnownFile, clean
 from longthread.core.folding.outputs import Output, search_hit
@@ -12,6 +13,12 @@ Witness = Callable[[str], str | None]
 
 _LINE_NUMBER = re.compile(r" *\d{1,9}(?:\t|$)")
 _MOST_COMPARED = 4_000_000  # characters searched for one file or output
+_NAMED_FILE = re.compile(r"(?<![^\s'\"])([\w./@-]{1,300}\.[A-Za-z]{1,5})(?![^\s'\";])")
+_SEARCH_PREFIX = re.compile(r"(?:([\w./@-]{1,300}\.[A-Za-z]{1,5})[:-])?(?:\d{1,9}[:-])?")
+_OTHER_VERSION = re.compile(r"\b(?:diff|show)\b")  # its lines need never have been on the disk
+_MOST_NAMED = 8  # files for one output
+_LONGEST_CHANGE = 20  # lines; a longer stretch may be another command's output
+_TELLING_LINE = 12  # characters; a shorter line may stand anywhere
 
 
 def differs(file: KnownFile, witness: Witness) -> bool:
@@ -50,7 +57,29 @@ def confirmed(output: Output, witness: Witness) -> Output:
         left -= len(disk or "")
         return bool(hit and disk and hit[1].strip() not in disk)
 
-    return output.without(is_stale)
+    output = output.without(is_stale)
+    lost = set(_lost_lines(output, witness))
+    return output.without(lost.__contains__) if lost else output
+
+
+def _lost_lines(output: Output, witness: Witness) -> Iterator[str]:
+    """In output that mixes files with other text: lines that stand amid a file's lines, but are in no file."""
+    if _OTHER_VERSION.search(output.call):
+        return
+    lines, paths = [], dict.fromkeys(_NAMED_FILE.findall(output.call))
+    for line in output.lines():
+        prefix = _SEARCH_PREFIX.match(line)
+        if not (prefix and prefix[1] and search_hit(line)):  # such a hit has been checked by itself
+            paths |= dict.fromkeys([prefix[1]] if prefix and prefix[1] else [])
+            lines.append((line, {line.strip(), _unnumbered(line), line[prefix.end() if prefix else 0 :].strip()}))
+    texts = [witness(seen_from(output.folder, path)) for path in list(paths)[:_MOST_NAMED]] if lines else []
+    files = [{line.strip() for line in clean(text).split("\n")} for text in texts if text]
+    anywhere = {"", "--"}.union(*files)
+    for file in files:
+        own = [at for at, (_, forms) in enumerate(lines) if max(map(len, forms & file), default=0) >= _TELLING_LINE]
+        for before, after in pairwise(own):
+            if after - before <= _LONGEST_CHANGE:
+                yield from (line for line, forms in lines[before + 1 : after] if not forms & anywhere)
 
 
 def _stands_in(disk: str, excerpt: Excerpt, drifted: bool) -> bool:

@@ -29,6 +29,8 @@ _WRITES = re.compile(r"write|unlink|rename")
 _QUOTED_FILE = re.compile(r"""['"]([\w./-]++)(?=['"])""")
 _FILE_NAME = re.compile(r"\.[A-Za-z]{1,5}\Z")
 _GIT_REWRITES = {"am", "apply", "checkout", "cherry-pick", "merge", "pull", "rebase", "revert", "stash", "switch"}
+_GIT_RESETS_FILES = {"--hard", "--keep", "--merge"}
+_IN_PLACE_EDITORS = {"sed", "gsed", "perl"}
 _GIT_LEAVES_FILES = {"list", "show", "drop", "--check", "--stat", "--cached"}
 
 
@@ -54,22 +56,37 @@ def _by_program(command: Command) -> list[FileAction]:
         return [*map(_touched, _operands(command.words[1:]))]
     if name in ("mv", "cp"):
         return _copied(command.words)
-    if name in ("sed", "perl") and any(map(_IN_PLACE.match, arguments)):
+    if name in _IN_PLACE_EDITORS and any(map(_IN_PLACE.match, arguments)):
         if _NEEDS_A_LINE_BREAK.match(_lone_sed_script(command)):
             return []  # sed sees one line at a time, so this never matches
         return [_rewritten(path, *_substitution(command)) for path in _edited_in_place(command.words[1:])]
     if name == "git":
         return _git(command.words[1:])
-    if _INTERPRETER.fullmatch(name):
+    runs_git = name in _RUNNERS and "git" in arguments
+    if (runs_git and _git(command.words[arguments.index("git") + 2 :])) or _switches_or_rewrites(name, arguments):
+        return [_ANYTHING]
+    if _INTERPRETER.fullmatch(name) and not (arguments[:1] == ["-m"] and _FORMATTERS.intersection(arguments)):
         code = command.document.text if command.document else " ".join(arguments)
         names = _QUOTED_FILE.findall(code) if _WRITES.search(code) else []
         return [Doubt("*/" + posixpath.basename(each)) for each in names if _FILE_NAME.search(each)]
-    if name in _FORMATTERS or (name in _LAUNCHERS and _FORMATTERS.intersection(arguments)):
+    is_launcher = name in _LAUNCHERS or _INTERPRETER.fullmatch(name)
+    if name in _FORMATTERS or (is_launcher and _FORMATTERS.intersection(arguments)):
         named: list[FileAction] = [Doubt(each) for each in arguments if _FILE_NAME.search(each)]
         return [] if "--check" in arguments else named or [_ANYTHING]
-    edits = {"sed", "perl"}.intersection(arguments) and any(map(_IN_PLACE.match, arguments))
+    edits = _IN_PLACE_EDITORS.intersection(arguments) and any(map(_IN_PLACE.match, arguments))
     indirect = name in _RUNNERS and (edits or {*_REWRITERS, "mv", "cp", "-delete"}.intersection(arguments))
     return [_ANYTHING] if indirect or name == "patch" else []
+
+
+def _switches_or_rewrites(name: str, arguments: list[str]) -> bool:
+    match name:
+        case "gh" | "glab":
+            return arguments[1:2] == ["checkout"]
+        case "awk" | "gawk":
+            return "inplace" in arguments
+        case "gofmt" | "goimports" | "clang-format":
+            return "-w" in arguments or "-i" in arguments
+    return False
 
 
 def _document_write(command: Command) -> Write | Patch | None:
@@ -143,7 +160,7 @@ def _git(words: list[Word]) -> list[FileAction]:
     texts = [word.text for word in words]
     verb, operands = "".join(texts[:1]), _operands(words[1:])
     if verb.startswith("-"):  # such as -C, after which paths are relative to another folder
-        return [_ANYTHING] if {*_GIT_REWRITES, "restore", "rm", "mv", "--hard"}.intersection(texts) else []
+        return [_ANYTHING] if {*_GIT_REWRITES, *_GIT_RESETS_FILES, "restore", "rm", "mv"}.intersection(texts) else []
     if _GIT_LEAVES_FILES.intersection(texts[1:2]) or (
         verb == "restore" and texts[1:2] == ["--staged"] and "--worktree" not in texts
     ):
@@ -158,4 +175,8 @@ def _git(words: list[Word]) -> list[FileAction]:
         verb in ("checkout", "restore") and operands and all(_FILE_NAME.search(word.text) for word in operands)
     ):
         return [*map(_touched, operands)]
-    return [_ANYTHING] if verb in _GIT_REWRITES or verb == "restore" or "--hard" in texts else []
+    return (
+        [_ANYTHING]
+        if verb in _GIT_REWRITES or verb in ("restore", "bisect") or _GIT_RESETS_FILES.intersection(texts)
+        else []
+    )
