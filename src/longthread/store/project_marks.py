@@ -8,11 +8,13 @@ import os
 import secrets
 from collections.abc import Collection, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Text, cast, delete, exists, func, insert, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
+from longthread.git import digest
 from longthread.store.packing import storable
 from longthread.store.project_identity import Identity, commits_in, of_kind, path_mark
 from longthread.store.schema import projects
@@ -89,6 +91,20 @@ def marked(connection: Connection, marks: Sequence[str]) -> list[int]:
     """The projects that have these marks, in the order of the marks."""
     rows = connection.execute(select(project_marks).where(_MARK.in_(marks)))
     return [row.project_id for row in sorted(rows, key=lambda row: marks.index(row.mark))]
+
+
+def has_moved(connection: Connection, project_id: int, old: Path, root: Path) -> bool:
+    """Whether a folder that is gone was in the working tree that is now at `root`, and not in another checkout."""
+    marks = marks_of(connection, project_id)
+
+    def births(folder: Path) -> set[str]:
+        place = f"born:{digest(str(folder))}:"
+        return {each.removeprefix(place) for each in marks if each.startswith(place)}
+
+    if of_kind("path", marks) == {path_mark(root)}:  # without commits, a move leaves no mark of the old place
+        return True
+    old_root = next((folder for folder in (old, *old.parents) if path_mark(folder) in marks), old)
+    return old_root == root or bool(births(old_root) & births(root))
 
 
 def perhaps_mixed(connection: Connection) -> set[int]:

@@ -3,9 +3,10 @@
 The worker keeps a recap of each session, so a request reads only that and the few messages that came after it.
 """
 
+import os
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +25,7 @@ from longthread.core.text import count_tokens, defuse, one_line
 from longthread.git import find_root
 from longthread.store import journal
 from longthread.store.database import Database
+from longthread.store.project_marks import has_moved
 from longthread.store.projects import Checkout
 from longthread.store.recaps import load_recap, save_recap
 from longthread.store.sessions import Session, latest_main_sessions
@@ -63,11 +65,22 @@ def sessions_here(database: Database, checkout: Checkout, exposure: int = Exposu
     """The latest of this working tree, newest first. A fork stands for its parent, unless that has gone on since."""
     if checkout.is_unknown:
         return []
-    top = cache(lambda folder: (database.sees_code and find_root(Path(folder))) or folder)
+    is_here = cache(partial(_is_in_tree, database, checkout))
     latest = latest_main_sessions(database, checkout.project_id, exposure, _CANDIDATES)
-    here = [each for each in latest if top(each.directory) == top(checkout.path)]
+    here = [each for each in latest if is_here(each.directory)]
     forked = {each.forked_from: each.created_at for each in here}
     return [each for each in here if forked.get(each.id, 0) < each.updated_at]
+
+
+def _is_in_tree(database: Database, checkout: Checkout, folder: str) -> bool:
+    """Whether a session's folder is in this working tree, or was before the tree moved."""
+    if folder == checkout.path or not (database.sees_code and folder and checkout.path):
+        return folder == checkout.path
+    root = find_root(Path(checkout.path)) or Path(checkout.path)
+    if os.path.isdir(folder):  # noqa: PTH112
+        return find_root(Path(folder)) == root
+    with database.read() as connection:
+        return has_moved(connection, checkout.project_id, Path(folder), root)
 
 
 def update_recap(database: Database, session: Session) -> None:
