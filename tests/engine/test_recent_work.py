@@ -1,5 +1,8 @@
 """A new session opens with the last few of its checkout."""
 
+import shutil
+import subprocess
+
 import msgspec
 import pytest
 from multidict import CIMultiDict
@@ -15,7 +18,7 @@ from longthread.knowledge.history.additions import openings_in
 from longthread.knowledge.history.recent_work import recent_work, update_recap
 from longthread.knowledge.memory.adding import add_memories
 from longthread.knowledge.memory.draft import Draft
-from longthread.store import journal
+from longthread.store import imports, journal
 from longthread.store.memories import Cause
 from longthread.store.projects import register_checkout
 from longthread.store.views import last_view
@@ -106,6 +109,36 @@ def test_another_checkout_is_not_told(rig, tmp_path):
     assert not opening(rig)
 
 
+def git(folder, *arguments):
+    subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *arguments], cwd=folder, check=True)
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_it_follows_a_moved_folder(rig, tmp_path_factory, has_git):
+    (old := tmp_path_factory.mktemp("work") / "old").mkdir()
+    (old / "dates.py").write_text("x = 1\n")
+    if has_git:
+        git(old, "init", "--quiet")
+        git(old, "commit", "--quiet", "--allow-empty", "-m", "First")
+    rig.checkout = register_checkout(rig.database, old)
+    rig.play(agent(rig, "old"), WORK)
+    rig.checkout = register_checkout(rig.database, old.rename(old.with_name("new")))
+    assert TOLD[0] in opening(rig)
+
+
+@pytest.mark.parametrize("place", ["side", "main/trees/side"])
+def test_a_removed_worktree_is_not_taken_for_a_move(rig, tmp_path_factory, place):
+    (main := tmp_path_factory.mktemp("work") / "main").mkdir()
+    git(main, "init", "--quiet")
+    git(main, "commit", "--quiet", "--allow-empty", "-m", "First")
+    git(main, "worktree", "add", "--quiet", side := main.parent / place)
+    rig.checkout = register_checkout(rig.database, side)
+    rig.play(agent(rig, "old"), WORK)
+    shutil.rmtree(side)
+    rig.checkout = register_checkout(rig.database, main)
+    assert not opening(rig)
+
+
 @pytest.mark.parametrize(
     ("source", "reader", "is_told"),
     [(LOCAL, LOCAL, True), (HOSTED, LOCAL, True), (LOCAL, HOSTED, False), ("", HOSTED, False), (LOCAL, "", False)],
@@ -127,6 +160,16 @@ def test_a_change_of_provider_counts_in_either_session(rig):
     rig.play(new, HELLO)
     assert TOLD[0] not in rig.last.text
     assert not opening(rig, "third")
+
+
+def test_one_local_request_counts_after_an_import_has_found_a_held_session_to_be_hosted(rig):
+    rig.host = ""
+    old = rig.play(agent(rig, "old", role="unknown"), WORK)
+    imports.classify(rig.database, rig.sessions()[0].id, "main", Exposure.HOSTED)
+    assert recent_work(rig.database, rig.checkout, exposure=Exposure.HOSTED)
+    rig.host = LOCAL
+    rig.play(old, HELLO)
+    assert not recent_work(rig.database, rig.checkout, exposure=Exposure.HOSTED)
 
 
 @pytest.mark.parametrize(

@@ -26,5 +26,10 @@ def exposure_of(host: str, model: str) -> tuple[Exposure, Exposure]:
         is_local = bool(_LOCAL_NAME.fullmatch(host.lower().removesuffix(".")))
     if not is_local:
         return Exposure.HOSTED, Exposure.HOSTED
-    exposure = Exposure.UNSURE if _HOSTED_MODEL.search(model) else Exposure.LOCAL
+    exposure = Exposure.UNSURE if has_hosted_name(model) else Exposure.LOCAL
     return exposure, exposure
+
+
+def has_hosted_name(model: str) -> bool:
+    """No proof by itself, since a local model can be given any name."""
+    return bool(_HOSTED_MODEL.search(model))

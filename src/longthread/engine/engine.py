@@ -162,14 +162,17 @@ class Engine:
         self.on_reply(live.id)
 
     def _arrive(self, incoming: Incoming, now: float) -> Arrival | None:
-        arrival = arrive(incoming, self._registry, now)
-        if arrival:
-            with self.problems.survived("A change of provider is not recorded.", arrival.live.id):
-                note_exposure(self.database, arrival.live.session, *exposure_of(incoming.host, arrival.request.model))
+        arrival = self._locate(incoming, now)
         if arrival and not self._refresh(arrival.live):
             self.held.forget(arrival.live)
-            if arrival := arrive(incoming, self._registry, now):
+            if arrival := self._locate(incoming, now):
                 self._refresh(arrival.live)
+        return arrival
+
+    def _locate(self, incoming: Incoming, now: float) -> Arrival | None:
+        if arrival := arrive(incoming, self._registry, now):
+            with self.problems.survived("A change of provider is not recorded.", arrival.live.id):
+                note_exposure(self.database, arrival.live.session, *exposure_of(incoming.host, arrival.request.model))
         return arrival
 
     def _refresh(self, live: LiveSession) -> bool:

@@ -21,6 +21,8 @@ class Known(NamedTuple):
     session_id: str
     version: str | None
     served: bool
+    role: str
+    root: int
 
 
 class ServedMeanwhile(Exception):
@@ -28,9 +30,8 @@ class ServedMeanwhile(Exception):
 
 
 def find_known(database: Database, hint: str) -> list[Known]:
-    query = (
-        select(sessions.c.id, imports.c.version, _served()).outerjoin(imports).where(sessions.c.hint == storable(hint))
-    )
+    columns = sessions.c.id, imports.c.version, _served(), sessions.c.role, sessions.c.root
+    query = select(*columns).outerjoin(imports).where(sessions.c.hint == storable(hint))
     with database.read() as connection:
         return [Known(*row) for row in connection.execute(query)]
 
@@ -46,6 +47,15 @@ def create_imported(database: Database, session: Session) -> None:
         connection.execute(insert(sessions).values(vars(session) | texts | {"recency": session.updated_at}))
         connection.execute(insert(imports).values(session_id=session.id, version="", newest=0))
         connection.execute(delete(forgotten).where(forgotten.c.hint == texts["hint"]))
+
+
+def classify(database: Database, session_id: str, role: str, exposure: int) -> None:
+    """Give a session the role and exposure that its transcript shows, unless the daemon has recorded its own."""
+    with database.write() as connection:
+        unclassified = [] if _is_untouched(connection, session_id) else [sessions.c.role == "unknown"]
+        # A new epoch makes a daemon that holds the session notice when it next goes to a local model.
+        values = {"role": role, "least_exposure": int(exposure), "epoch": sessions.c.epoch + 1}
+        connection.execute(update(sessions).where(sessions.c.id == session_id, *unclassified).values(values))
 
 
 def append_imported(database: Database, session_id: str, new: Sequence[NewMessage]) -> None:

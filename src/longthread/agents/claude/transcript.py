@@ -1,5 +1,6 @@
 """Claude Code's session files: a tree of entries, one for each content block. A subagent has a file of its own."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,11 +22,13 @@ from longthread.agents.transcripts.transcript import (
     billed_apart,
     folder,
 )
+from longthread.core.exposure import has_hosted_name
 from longthread.core.turns import Billed, Call, Image, Reply, Result, User
 from longthread.jsontext import JsonObject, as_object, as_objects, as_text
 
 _SYNTHETIC = "<synthetic>"  # the model named in replies that Claude Code wrote itself
 _KNOWN_BLOCKS = ("text", "image", "tool_use", "tool_result", "thinking", "redacted_thinking")
+_HOSTED_ID = re.compile(r"(?:req|req_vrtx|msg_bdrk)_01[0-9A-Za-z]{22}")  # from Anthropic, Vertex AI or Bedrock
 
 
 class _Block(msgspec.Struct):
@@ -54,6 +57,7 @@ class _Entry(msgspec.Struct, rename="camel"):
     message: _Message
     is_compact_summary: bool = False
     is_api_error_message: bool = False
+    request_id: object = None
 
 
 def places() -> list[Path]:
@@ -67,7 +71,8 @@ def sources(path: Path) -> list[Source]:
     session = path.stem if _is_uuid(path.stem) else first["sessionId"]
     if first.get("isSidechain"):
         session = f"{first['sessionId']}/{as_text(first.get('agentId')) or path.stem}"
-    return [file_source("claude", path, session, as_text(first.get("cwd")))]
+    role = "subagent" if first.get("isSidechain") else "main"
+    return [file_source("claude", path, session, as_text(first.get("cwd")), role)]
 
 
 def read(source: Source) -> Transcript:
@@ -200,6 +205,9 @@ def _add(transcript: Transcript, entry: _Entry, replies: dict[str, int]) -> None
         events[place] = Event(asked_at, _extended(so_far, blocks))
         if entry.message.model not in ("", _SYNTHETIC):
             transcript.model = entry.message.model
+        if entry.message.model != _SYNTHETIC:
+            has_id = any(map(_HOSTED_ID.fullmatch, (as_text(entry.request_id), entry.message.id)))
+            transcript.note_provider(is_hosted=has_id and has_hosted_name(entry.message.model))
 
 
 def _billed(usage: JsonObject) -> Billed | None:

@@ -19,6 +19,7 @@ from longthread.agents.transcripts.transcript import (
     images_at,
 )
 from longthread.core.dialects.content import read_arguments
+from longthread.core.exposure import has_hosted_name
 from longthread.core.turns import Call, Reply, Result, User
 from longthread.jsontext import JsonObject, as_count, as_object, as_text
 
@@ -62,7 +63,13 @@ def sources(path: Path) -> list[Source]:
         return []
     payload = as_object(first.get("payload"))
     session = as_text(payload.get("id")) or path.name.partition(".")[0][-_UUID_LENGTH:]
-    return [file_source("codex", path, session, as_text(payload.get("cwd")))]
+    return [file_source("codex", path, session, as_text(payload.get("cwd")), _role(payload.get("source")))]
+
+
+def _role(source: object) -> str:
+    if source in ("cli", "exec", "vscode"):
+        return "main"
+    return "subagent" if "subagent" in as_object(source) else "unknown"
 
 
 def read(source: Source) -> Transcript:
@@ -106,11 +113,15 @@ class _Reader:
                 self._add_item(parsed.timestamp.timestamp(), parsed.payload)
             case "turn_context", _:
                 transcript.model = as_text(payload.get("model")) or transcript.model
+                if not has_hosted_name(transcript.model):
+                    transcript.note_provider(is_hosted=False)
             case "compacted", _:
                 time = msgspec.convert(entry.get("timestamp"), datetime).timestamp()
                 transcript.compactions.append(Compaction(time, as_text(payload.get("message"))))
             case "event_msg", "token_count":
-                self._add_usage(as_object(payload.get("info")))
+                self._add_usage(info := as_object(payload.get("info")))
+                if info:  # only a ChatGPT subscription reports how much of it is used
+                    transcript.note_provider(is_hosted=bool(as_object(payload.get("rate_limits")).get("primary")))
             case "event_msg", "task_started":
                 self._turn_starts.append(len(transcript.events))
             case "event_msg", "thread_rolled_back" if (

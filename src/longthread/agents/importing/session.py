@@ -8,9 +8,10 @@ from itertools import chain
 
 from longthread.agents import readers as transcripts
 from longthread.agents.importing.messages import Item, count_left_out, write_branches, write_messages
-from longthread.agents.readers import Problem, Source
+from longthread.agents.readers import Problem, Source, Transcript
 from longthread.agents.transcripts.transcript import LeftOut
 from longthread.core.dialects import DIALECTS
+from longthread.core.exposure import Exposure
 from longthread.core.journal.alignment import Aligner, Path, Trace, root_of
 from longthread.core.journal.tree import ROOT, Tree
 from longthread.core.text import one_line
@@ -24,7 +25,7 @@ from longthread.store.recording import is_recorded, set_recorded
 from longthread.store.sessions import Session, new_session_id
 
 _TITLE_LENGTH = 80
-_READERS_VERSION = 2  # raise it when readers find more, so that unchanged transcripts are read again
+_READERS_VERSION = 3  # raise it when readers find more, so that unchanged transcripts are read again
 
 
 class Status(StrEnum):
@@ -78,6 +79,8 @@ def import_session(database: Database, source: Source, checkout: Checkout, *, re
     if not is_recorded(database, checkout.project_id, "" if is_forgotten else source.id):  # `forget` switches it off
         return Imported(source, Status.UNRECORDED)
     if served := next((each for each in known if each.served), None):
+        if not dry_run:
+            _classify_proxied(database, source, known)
         return Imported(source, Status.PROXIED, served.session_id)
     if known and known[0].version == version:
         return Imported(source, Status.UNCHANGED, known[0].session_id)
@@ -102,6 +105,7 @@ def import_session(database: Database, source: Source, checkout: Checkout, *, re
         session = _new_session(source, checkout, items, transcript.dialect)
         imports.create_imported(database, session)
         session_id = session.id
+    _classify(database, session_id, source, transcript)  # first, as the new messages may be a local model's
     if is_forgotten:
         set_recorded(database, checkout.project_id, source.id, recorded=True)
     try:
@@ -111,6 +115,26 @@ def import_session(database: Database, source: Source, checkout: Checkout, *, re
     jobs.enqueue(database, "session", session_id, time.time())
     imports.finish_import(database, session_id, version, tip)
     return replace(outcome, status=status, session=session_id, added=len(new))
+
+
+def _classify(database: Database, session_id: str, source: Source, transcript: Transcript) -> None:
+    """Recent work needs to know whose session it is, and whether a hosted model may hear of it."""
+    if source.role != "unknown":
+        imports.classify(database, session_id, source.role, Exposure.HOSTED if transcript.is_hosted else Exposure.LOCAL)
+
+
+def _classify_proxied(database: Database, source: Source, known: list[imports.Known]) -> None:
+    """For a session that the proxy stored before it recorded roles. Side requests have its name, but another root."""
+    unclassified = [each for each in known if each.role == "unknown"]
+    if source.role == "unknown" or not unclassified or any(each.role == source.role for each in known):
+        return
+    transcript = transcripts.read(source)
+    if not any(isinstance(turn, Reply) for _, turn in transcript.events):
+        return
+    root = root_of([Trace.of(DIALECTS[transcript.dialect].read(item.message)) for item in write_messages(transcript)])
+    for each in unclassified:
+        if each.root == root:
+            _classify(database, each.session_id, source, transcript)
 
 
 def _new_session(source: Source, checkout: Checkout, items: list[Item], dialect: str) -> Session:

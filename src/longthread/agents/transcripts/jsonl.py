@@ -32,9 +32,9 @@ def find_entry(path: Path, wanted: Callable[[JsonObject], object]) -> JsonObject
     return next((line.entry for line in opening if isinstance(line, Line) and wanted(line.entry)), {})
 
 
-def file_source(agent: str, path: Path, session: str, directory: str) -> Source:
+def file_source(agent: str, path: Path, session: str, directory: str, role: str = "unknown") -> Source:
     status = path.stat()
-    return Source(agent, path, session, directory, version=f"{status.st_size}:{status.st_mtime_ns}")
+    return Source(agent, path, session, directory, version=f"{status.st_size}:{status.st_mtime_ns}", role=role)
 
 
 def _parsed(path: Path) -> Iterator[Line | Problem]:

@@ -29,6 +29,7 @@ class Source:
     version: str  # changes when the session does
     shares_file: bool = False
     layout: int = 1  # where one file can hold sessions of several versions of the agent
+    role: str = "unknown"  # or main or subagent, if the reader can tell
 
     @property
     def address(self) -> str:
@@ -78,6 +79,10 @@ class Transcript:
     branches: list[list[Event]] = field(default_factory=list)
     # Each has a key, such as its line, so that what two branches share counts once.
     left_out: set[tuple[LeftOut, object]] = field(default_factory=set, compare=False)
+    is_hosted: bool | None = None  # true only if every reply is known to come from a hosted model
+
+    def note_provider(self, *, is_hosted: bool) -> None:
+        self.is_hosted = is_hosted and self.is_hosted is not False
 
     def rewind(self, length: int) -> None:
         """Move the events past this many to a branch."""
@@ -90,6 +95,8 @@ class Transcript:
         self.branches.append(branch.events)
         self.problems += branch.problems
         self.left_out |= branch.left_out
+        if branch.is_hosted is False:
+            self.is_hosted = False
 
     @property
     def summaries(self) -> list[str]:
