@@ -92,7 +92,8 @@ def test_a_large_paste_is_not_cut_on_an_assumed_window(tmp_path):
         client = rig.play(rig.client(), [User(paste), Reply("Read.")])
         assert paste in rig.last.text
         rig.play(client, [User("And the last one?"), Reply("It holds.")])
-        assert paste in rig.last.text and not refusals(rig)
+        assert rig.status().window > rig.provider.records[0].usage.tokens > 200_000
+        assert "pressure" not in rig.causes() and not refusals(rig)
 
 
 def limits_of(rig, dialect, caller=Caller(), **fields):  # noqa: B008

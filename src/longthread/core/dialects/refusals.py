@@ -77,8 +77,8 @@ _MISSING_REASONING = re.compile(
 )
 # No other view is tried after these: leaving text out until a filter passes the rest would be evading it.
 _POLICY = re.compile(
-    r"polic(?:y|ies)|content.?filter|moderat|flagged|violat|prohibit|safety|inappropriate|unsafe|sensitive|guardrail"
-    r"|inspection|invalid_prompt|\brisk|blocked",
+    r"polic(?:y|ies)|content.?filter|moderat|flagged|prohibit|safety|inappropriate|unsafe|sensitive|guardrail"
+    r"|inspection|invalid_prompt|\brisk|blocked|violat(?!.{0,40}(?:size|length))",
     re.IGNORECASE,
 )
 _ACCOUNT = re.compile(r"credit|billing|balance|api.?key", re.IGNORECASE)
