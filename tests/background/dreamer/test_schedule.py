@@ -100,6 +100,12 @@ def test_a_task_that_crashes_holds_up_no_other(dreamer, work, ran, monkeypatch):
     assert ran == ["verify"]
 
 
+def test_a_bad_schedule_holds_up_no_other_task(dreamer, work, ran):
+    configure(dreamer, 'schedule = "every day"\n')
+    work(NOON + DAY)
+    assert ran == ["map-memories"]
+
+
 @pytest.mark.sqlite  # in a team the job waits, since another machine may have the folder
 def test_a_project_whose_folder_is_gone_leaves_the_queue(dreamer, repo, work, ran):
     repo.path.rename(repo.path.with_name("elsewhere"))

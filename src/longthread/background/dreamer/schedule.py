@@ -51,7 +51,11 @@ def run_due(home: Home, database: Database, subject: str, clock: Callable[[], fl
 
     wake_at = now + _LOOK_AGAIN
     for name in TASKS:
-        settings, served_at = settings_of(config, name), dreams.task_state(database, project_id, name).served_at
+        try:
+            settings = settings_of(config, name)
+        except UserError:  # `doctor` names the fault, and it must not hold up the other tasks
+            continue
+        served_at = dreams.task_state(database, project_id, name).served_at
         if not 0 < served_at <= now:  # it is new, or the clock was put back
             serve(name)
             served_at = now

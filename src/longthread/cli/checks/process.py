@@ -29,7 +29,7 @@ def check_config(patient: Patient) -> Iterator[Finding]:
         for task in TASKS:
             settings_of(patient.config, task)
     except UserError as fault:
-        yield Finding("error", "The dreamer's settings are not valid, so it does not run.", fix, str(fault))
+        yield Finding("error", "A background task's settings are not valid, so it does not run.", fix, str(fault))
     else:
         yield Finding("ok", f"{file} is valid." if file.exists() else f"There is no {file}, so the defaults hold.")
 
