@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import click
 
 from longthread.agents.table import AGENTS
-from longthread.agents.transcripts.transcript import LeftOut
 from longthread.cli.output import harmless, json_option, print_json, print_table
 
 if TYPE_CHECKING:
@@ -87,7 +86,7 @@ def _show(report: "Report", *, dry_run: bool) -> None:
         click.echo(f"{verb} {counted(added, 'message')} of {counted(counts['new'] + counts['grown'], 'session')}.")
     else:
         click.echo("Nothing to import." if outcomes else "Found no transcripts.")
-    if left_out := sum((outcome.left_out for outcome in outcomes), Counter[LeftOut]()):
+    if left_out := sum((outcome.left_out for outcome in outcomes), Counter[str]()):
         click.echo(f"Left out: {'; '.join(f'{what} ({count:,})' for what, count in sorted(left_out.items()))}.")
     for status, meaning in _PASSED_OVER.items():
         if counts[status]:
