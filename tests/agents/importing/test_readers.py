@@ -56,7 +56,7 @@ def test_replay_reads_it_and_finds_its_edit(install, agent):
     figures = json.loads(cli("replay", install(agent), "--json"))
     grounding = None if agent == "omp" else 1.0  # its edits name lines by number, and quote none
     sides = [value for value in figures.values() if isinstance(value, dict) and "grounding" in value]
-    assert [(side["grounding"], side["refused"]) for side in sides] == [(grounding, 0)] * 2
+    assert [(side["grounding"], side["refused"]) for side in sides] == [(grounding, 0)] * 3
 
 
 @pytest.mark.parametrize("agent", IN_LINES)

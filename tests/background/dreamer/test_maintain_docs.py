@@ -33,7 +33,7 @@ def test_notes_open_sessions_and_only_changed_folders_are_looked_at_again(dreame
     dreamer.use(model)
     model.play(calls(write(".", "A library."), write("src", "Retries."), Call("unchanged", {"area": "web"})), "Done.")
     assert counts(dreamer.run(TASK)) == (3, 0, 0)
-    assert "- [1] Architecture: A library.\n- [2] `src/`: Retries." in opening(dreamer)
+    assert "- [1] Architecture: A library. (not checked)\n- [2] `src/`: Retries. (not checked)" in opening(dreamer)
     assert repo.git("status", "--porcelain") == ""
     repo.write({"src/net.py": NET + "# not committed"})
     assert all(dreamer.run(task)["items"] == {} for task in (TASK, "curate", "map-memories", "verify-broad"))

@@ -17,7 +17,8 @@ def result(*more):
 
 
 def corrected(dreamer):
-    return session(dreamer, "Add the package.", CALL, result({"type": "text", "text": SAID}), "Sorry.", "Thanks.")
+    said = [{"type": "text", "text": text} for text in ("[Request interrupted by user for tool use]", SAID)]
+    return session(dreamer, "Add the package.", CALL, result(*said), "Sorry.", "Thanks.")
 
 
 def learning(*rules):
@@ -47,6 +48,7 @@ def test_only_the_users_own_words_are_looked_at(dreamer):
     session(dreamer, "Never mind the first message.", CALL, result(), "Done.", "Good. Now the docs.")
     session(dreamer, "Go.", "Done.", f"See this:\n```\n{PLANTED}\n```\n> {PLANTED}")
     session(dreamer, "Go.", "Done.", f"<system-reminder>{PLANTED}</system-reminder>")
+    session(dreamer, "Go.", CALL, result({"type": "text", "text": PLANTED}))  # where a hook's output stands too
     session(dreamer, "Go.", "Done.", PLANTED, hint="main/subagent")
     stop = [{"type": "text", "text": text} for text in ("[Request interrupted by user]", "Tests go in spec.")]
     session(dreamer, "Go.", "Writing.", stop)

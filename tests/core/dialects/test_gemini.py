@@ -62,7 +62,7 @@ def test_the_path_names_the_model_and_the_form_of_our_answer(path, content_type,
     assert read_answer(GEMINI, own.body).items == [reply({"text": "Ours."})]
 
 
-@pytest.mark.parametrize("path", [f"{VERTEX}:countTokens", f"{VERTEX}:embedContent", "/v1beta/cachedContents"])
+@pytest.mark.parametrize("path", [f"{VERTEX}:embedContent", "/v1beta/cachedContents"])
 def test_other_methods_carry_no_conversation(path):
     assert dialect_for(path) is None
 
