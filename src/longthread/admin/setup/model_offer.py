@@ -17,8 +17,8 @@ from longthread.store.connect import open_own_store
 
 _SMALL_MODELS = {
     "anthropic:claude-haiku-4-5": ("ANTHROPIC_API_KEY",),
-    "openai:gpt-5-mini": ("OPENAI_API_KEY",),
-    "google:gemini-2.5-flash": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "openai:gpt-6-luna": ("OPENAI_API_KEY",),
+    "google:gemini-3.5-flash-lite": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
 }
 _WRITTEN_SHARE = 500 / 10_000  # the longest summary, of a usual span
 _TEST_SECONDS = 60
