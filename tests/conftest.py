@@ -12,6 +12,7 @@ from longthread.evaluation.simulator import Provider, Server
 from longthread.store.connect import open_store
 
 pytest_plugins = ["support.postgres", "support.members"]
+pytest.register_assert_rewrite("slow.agents.features", "slow.agents.harness", "slow.agents.remote_control")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -48,7 +48,7 @@ def test_bad_arguments_get_a_reason(home, daemon):
 
 
 def test_a_merged_block_opens_to_the_blocks_that_it_covers(served):
-    served.play(*conversation(seed=2, rounds=50))
+    served.play(*conversation(seed=2, rounds=100))
     _, outline = served.get(f"session/outline?id={served.session}")
     merged = next(block for block in outline["blocks"] if block["children"])
     _, children = served.get(f"session/children?id={served.session}&block={merged['id']}")

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from support.daemon import cli
 
 from longthread.cli import main
-from longthread.engine.folding import Folder
+from longthread.engine.folding import FoldPlanner
 from longthread.evaluation.simulator import DIALECTS, Call, Reply, Result, Server, User, conversation
 
 SHORT = [User("Hello"), Reply("Hi")]
@@ -56,7 +56,7 @@ def test_a_session_far_past_the_window(replay, dialect):
 
 
 def test_presets_keep_more_in_their_order(replay):
-    options = conversation(7, 40), "--json", "--window", "24000", "--preset"
+    options = conversation(7, 150), "--json", "--window", "80000", "--preset"
     runs = [json.loads(replay(*options, name).stdout)["longthread"] for name in ("thrifty", "balanced", "generous")]
     thrifty, balanced, generous = (run["mean_tokens"] for run in runs)
     assert thrifty < balanced < generous
@@ -86,7 +86,7 @@ def test_no_saving_is_claimed_over_a_baseline_that_was_refused(replay):
 
 
 def test_a_failure_that_the_engine_survived_is_reported(replay, monkeypatch):
-    monkeypatch.setattr(Folder, "fold_if_due", lambda *args, **kwargs: 1 / 0)
+    monkeypatch.setattr(FoldPlanner, "fold_if_due", lambda *args, **kwargs: 1 / 0)
     assert "ZeroDivisionError" in replay(SHORT).stdout
 
 

@@ -36,7 +36,8 @@ def take_in(name, body):
     for item in answer.items:
         Trace.of(DIALECTS[name].read(item))
         dumps(item)
-    assert all(count is None or 0 <= count < 2**33 for count in answer.usage or ())
+    for usage in (answer.usage, *answer.usage.other_passes) if answer.usage else ():
+        assert all(0 <= count < 2**33 for count in (usage.input, usage.read, usage.written or 0, usage.output))
     read_refusal(200, dumps(answer.error))
     return answer
 

@@ -1,5 +1,6 @@
 """Bugs to plant in the daemon, each with the complaint that the soak must then make."""
 
+import re
 from dataclasses import replace
 from itertools import count
 from pkgutil import resolve_name
@@ -9,6 +10,10 @@ _views = count()
 
 def _restless(view):
     return replace(view, body=view.body.replace(b"<longthread-history>", b"<longthread-history>%d" % next(_views)))
+
+
+def _unpaired(view):
+    return replace(view, body=re.sub(rb'("(?:tool_use_id|tool_call_id)": ?")', rb"\1x", view.body))
 
 
 # By name: the function to replace, its stand-in, which is given the real one first, and the complaint.
@@ -24,8 +29,8 @@ SABOTAGE = {
         "must only grow|same view|must be valid",
     ),
     "splits a call from its result": (
-        "longthread.engine.view:_tail_start",
-        lambda real, *given: real(*given) + 1,
+        "longthread.engine.engine:render",
+        lambda real, *given: _unpaired(real(*given)),
         "must be answered|must be valid",
     ),
     "forgets the user's words": ("longthread.core.folding.conversation:select", lambda *_: [], "must be in view"),
