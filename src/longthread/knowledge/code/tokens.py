@@ -38,6 +38,7 @@ class _Syntax(NamedTuple):
     indents: bool = False
     either_quote: bool = False
     optional_semicolons: bool = False
+    optional_key_quotes: bool = False
 
 
 _PYTHON = _Syntax(r"\#(?!!).*", _PYTHON_STRING, lines=True, indents=True, either_quote=True)
@@ -49,7 +50,7 @@ _SYNTAXES = {
     for names, syntax in {
         ".py .pyi .bzl": _PYTHON,
         ".js .jsx .mjs .cjs .ts .mts .cts .tsx .vue .svelte": _Syntax(
-            _SLASHES, _JS_STRING, either_quote=True, optional_semicolons=True
+            _SLASHES, _JS_STRING, either_quote=True, optional_semicolons=True, optional_key_quotes=True
         ),
         ".go .rs .java .c .h .cc .cpp .cxx .hh .hpp .cs .kt .kts .swift .scala .zig .json .jsonc": _Syntax(
             _SLASHES, _C_STRING
@@ -130,6 +131,8 @@ def _tokens(syntax: _Syntax, text: str, *, is_stub: bool) -> tuple[Token, ...]:
     tokens = _without_spare_punctuation(tokens, keeps_tuples=syntax is _PYTHON)
     if syntax.optional_semicolons:
         tokens = [token for at, token in enumerate(tokens) if token.text != ";" or not _ends_line(tokens, at)]
+    if syntax.optional_key_quotes:
+        tokens = _without_key_quotes(tokens)
     return tuple(tokens)
 
 
@@ -166,6 +169,15 @@ def _requoted(string: str) -> str:
     if "#{" in string:  # Ruby fills it in between double quotes only
         return string
     return string.replace("\\'", "'").replace('\\"', '"').replace("'", '"')
+
+
+def _without_key_quotes(tokens: list[Token]) -> list[Token]:
+    kept = list(tokens)
+    for at in range(1, len(tokens) - 1):
+        is_key = tokens[at + 1].text == ":" and tokens[at - 1].text in ("{", ",")
+        if is_key and (name := tokens[at].text.strip('"')).isidentifier():
+            kept[at] = Token(name, tokens[at].line)
+    return kept
 
 
 def _without_docstrings(tokens: list[Token]) -> list[Token]:
@@ -223,7 +235,8 @@ def _without_spare_punctuation(tokens: list[Token], *, keeps_tuples: bool) -> li
             is_whole = before in _BEFORE_EXPRESSION and (
                 after in _AFTER_EXPRESSION or (_ends_line(tokens, at) and starts_statement)
             )
-            is_whole = is_whole and (start not in commas or before == "import")
+            is_bare_tuple = keeps_tuples and before in ("=", "return", "yield") and after == _NEWLINE
+            is_whole = is_whole and (start not in commas or before == "import" or is_bare_tuple)
             if word == ")" and at > start + 1 and (is_whole or (after == "=>" and at == start + 2)):
                 spare.update((start, at))
     return [token for at, token in enumerate(tokens) if at not in spare]
