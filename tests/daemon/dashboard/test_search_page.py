@@ -29,6 +29,20 @@ def test_a_hit_opens_among_its_neighbours_with_the_match_marked(page, home):
         expect(page.locator(".current b, .page > .notice")).to_contain_text([shown])
 
 
+@pytest.mark.parametrize(("stored", "asked"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_a_match_is_marked_in_either_unicode_form(page, stored, asked):
+    page.goto("#/search")
+    marks = page.evaluate(
+        """async ([stored, asked]) => {
+            const { marked } = await import(new URL("original.js", document.querySelector("script[type=module]").src));
+            const parts = marked("un café 결제".normalize(stored), "café 결제".normalize(asked));
+            return [parts].flat().filter((part) => part.textContent).map((mark) => mark.textContent.normalize());
+        }""",
+        [stored, asked],
+    )
+    assert marks == ["café", "결제"]
+
+
 def test_a_search_runs_outside_the_daemon_and_leads_to_what_it_found(page, served, home, monkeypatch):
     monkeypatch.delattr(searcher, "search")  # the daemon is a thread of this process
     with home.config_file.open("a") as config:

@@ -22,9 +22,10 @@ export function originalText(id, ref, { text, cut }, q) {
 
 export function marked(text, q) {
   // Two characters make a word in scripts without spaces.
-  const words = q?.match(/[\p{L}\p{N}_]{3,}|\p{Lo}{2}/gu);
+  const words = q?.normalize().match(/[\p{L}\p{N}_]{3,}|\p{Lo}{2}/gu);
   if (!words) return text;
-  return text.split(new RegExp(`(${words.join("|")})`, "iu")).map((part, index) => (index % 2 ? h("mark", part) : part));
+  const forms = words.flatMap((word) => [word, word.normalize("NFD")]);
+  return text.split(new RegExp(`(${forms.join("|")})`, "iu")).map((part, index) => (index % 2 ? h("mark", part) : part));
 }
 
 async function showMessage(id, ref, q) {
