@@ -18,6 +18,7 @@ DELAY = "def retry_delay(attempt):\n    return 2**attempt\n"
 FILES = {
     "pool.py": "import yarl\nCAP = 45\n\ndef dial(host):\n    log(host)\n    return open(host, timeout=20, tries=4)\n\n"
     "def pause(n):\n    return min(n, CAP)\n\nclass Pool(Base):\n    def take(self):\n        return 1\n",
+    "ports.py": "PORTS = (80, 443)\nCODES = [502]\n",
     "app.yml": "web:\n  port: 8080\n  workers: 2\ndb:\n  port: 5432\n",
     "package.json": '{"scripts": {"lint": "eslint ."}, "dependencies": {"zod": "3"}}\n',
     "gen/api.ts": "export const version = 1\n",
@@ -41,6 +42,8 @@ CLAIMS = [
     ("`dial` makes four tries.", edited("pool.py", "=20", "=9"), edited("pool.py", "=4", "=40")),
     ("`dial` logs the host, and waits 20 s.", edited("pool.py", "45", "9"), edited("pool.py", "log(host)", "pass")),
     ("`pause` waits 45 seconds at most.", edited("pool.py", "=20", "=9"), edited("pool.py", "45", "60")),
+    ("`PORTS` is 80 and 443.", edited("ports.py", "443", "443,"), edited("ports.py", "443", "443, 8080")),
+    ("`CODES` is 502.", edited("ports.py", "443", "444"), edited("ports.py", "502", "502, 503")),
     ("The web port is 8080, in app.yml.", edited("app.yml", "5432", "1"), edited("app.yml", "8080", "80  # was 8080")),
     ("`Pool` derives from `Base`.", edited("pool.py", "return 1", "return 2"), edited("pool.py", "(Base)", "")),
     ("ship.sh deploys with rsync.", edited("ship.sh", "-e", "-eu"), edited("ship.sh", "rsync -a", "scp -r")),

@@ -97,18 +97,26 @@ def ends_phrase(tokens: tuple[Token, ...], end: int) -> bool:
     return end == len(tokens) or tokens[end].text in _ENDS or tokens[end].line != tokens[end - 1].line
 
 
+def list_goes_on(tokens: tuple[Token, ...], start: int, end: int) -> bool:
+    """Whether the span ends inside a list that has a further plain item on that line."""
+    if end + 1 >= len(tokens) or tokens[end].text != "," or _starts_phrase(tokens, end + 1):
+        return False
+    return tokens[end + 1].text not in _ENDS and any(each.text in (",", *_OPENERS) for each in tokens[start:end])
+
+
 def phrases_of(tokens: tuple[Token, ...]) -> list[tuple[int, int]]:
     """The span of each line, and of each `key = value` where a line has several."""
-    starts = [0]
-    for at in range(1, len(tokens)):
-        has_key = tokens[at - 1].text in (",", ";") and any(each.text in ("=", ":") for each in tokens[at : at + 2])
-        if has_key or tokens[at].line != tokens[at - 1].line:
-            starts.append(at)
+    starts = [0, *(at for at in range(1, len(tokens)) if _starts_phrase(tokens, at))]
     spans = []
     for start, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
         kept = [at for at in range(start, end) if tokens[at].text not in (*_ENDS, _INDENT, _DEDENT)]
         spans += [(kept[0], kept[-1] + 1)] if kept else []
     return spans
+
+
+def _starts_phrase(tokens: tuple[Token, ...], at: int) -> bool:
+    has_key = tokens[at - 1].text in (",", ";") and any(each.text in ("=", ":") for each in tokens[at : at + 2])
+    return has_key or tokens[at].line != tokens[at - 1].line
 
 
 def _syntax_of(path: str, text: str) -> _Syntax:

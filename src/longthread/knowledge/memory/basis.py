@@ -15,7 +15,15 @@ from msgspec.structs import replace
 
 from longthread.git import digest
 from longthread.knowledge.code.symbols import has_grammar
-from longthread.knowledge.code.tokens import Token, ends_phrase, is_prose, meaning_of, phrases_of, tokens_of
+from longthread.knowledge.code.tokens import (
+    Token,
+    ends_phrase,
+    is_prose,
+    list_goes_on,
+    meaning_of,
+    phrases_of,
+    tokens_of,
+)
 from longthread.knowledge.memory.claims import Claim, atoms_of, names_in, words_in
 from longthread.knowledge.memory.mentions import versions_in
 from longthread.store.memories import Anchor
@@ -92,7 +100,8 @@ def holds(anchor: Anchor, path: str, text: str) -> bool:
     tokens, wanted = tokens_of(path, text), Counter(anchor.lines)
     ends = [end for end in range(1, len(tokens) + 1) if ends_phrase(tokens, end)] if wanted else []
     lengths = {length for length, _ in wanted}
-    return wanted <= Counter(_line(tokens, (end - size, end)) for size in lengths for end in ends if size <= end)
+    spans = ((end - size, end) for size in lengths for end in ends if size <= end)
+    return wanted <= Counter(_line(tokens, span) for span in spans if not list_goes_on(tokens, *span))
 
 
 def has_name(path: str, text: str, name: str) -> bool:
