@@ -37,3 +37,15 @@ def test_a_fold_gets_breakpoints_only_where_the_request_shows_that_they_are_take
     head = DIALECTS[dialect].message("user", ["a", "b", "c"])
     marked = DIALECTS[dialect].with_marks(head, 2, {"prompt_cache_options": options}, b"", [tail])
     assert ["prompt_cache_breakpoint" in block for block in marked["content"]] == [is_marked, is_marked, False]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "kind", "mark"),
+    [("anthropic", "text", "cache_control"), ("responses", "input_text", "prompt_cache_breakpoint")],
+)
+def test_added_text_is_cached_with_its_message(dialect, kind, mark):
+    item = {"role": "user", "content": [{"type": kind, "text": "Go.", mark: {"ttl": "1h"}}]}
+    assert DIALECTS[dialect].with_annotation(item, "Memories.")["content"] == [
+        {"type": kind, "text": "Go."},
+        {"type": kind, "text": "Memories.", mark: {"ttl": "1h"}},
+    ]

@@ -91,7 +91,9 @@ class Blocks:
     def appended(self, content: object, text: str) -> object:
         """Content with text after it. A string stays a string, since some servers take nothing else as a result."""
         if isinstance(content, list):
-            return [*content, self.text(text)]
+            last = as_objects(content[-1:])  # its cache mark moves on, or the text would be left out of the cache
+            kept = [*content[:-1], without(last[0], *self.marks)] if last else content
+            return [*kept, self.text(text, *last)]
         return f"{content}\n\n{text}" if content else text
 
     def without_marks(self, item: JsonObject) -> JsonObject:
