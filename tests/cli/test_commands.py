@@ -115,3 +115,8 @@ def test_status_names_a_learned_limit_until_it_expires(daemon):
         save_limit(database, "sim", "stale", Limit(32_000, learned_at=time.time() - LESSON_SECONDS))
     assert "fresh on sim has proved to take at most 32,000 tokens" in cli("status")
     assert [limit["model"] for limit in json.loads(cli("status", "--json"))["learned_limits"]] == ["fresh"]
+
+
+def test_a_mistyped_command_gets_a_suggestion():
+    result = CliRunner().invoke(main, ["serach"])
+    assert (result.exit_code, "Did you mean 'search'?" in result.output) == (2, True)

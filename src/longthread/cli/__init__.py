@@ -1,6 +1,7 @@
 """The command line. Commands parse, call and print; they import what they call when they run."""
 
 import errno
+from difflib import get_close_matches
 from importlib import import_module
 from keyword import iskeyword
 
@@ -78,6 +79,15 @@ class _Commands(click.Group):
         function = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
         command: click.Command = getattr(import_module(f"longthread.cli.{_COMMANDS[cmd_name]}"), function)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Click suggests only the commands that it has loaded."""
+        is_unknown = args[0] not in _COMMANDS and not ctx.resilient_parsing
+        if is_unknown and (close := get_close_matches(args[0], _COMMANDS, n=1)):
+            ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, _COMMANDS))

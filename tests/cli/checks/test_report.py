@@ -63,7 +63,7 @@ def test_no_conversation_text_and_no_secret_get_in(home, user, project):
 
     assert PRIVATE in cli("doctor")
     report = cli("doctor", "--issue")
-    assert all(text in report for text in ("malformed", "1 failure", "~/.claude", "engine/engine.py:7 in prepare"))
+    assert all(text in report for text in ("malformed", "1 problem", "~/.claude", "engine/engine.py:7 in prepare"))
     assert not [text for text in (PRIVATE, home.token(), str(user), str(project)) if text in report]
 
     home.config_file.write_text(f'[background]\nmodel = "{PRIVATE}"')

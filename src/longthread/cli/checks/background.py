@@ -61,8 +61,8 @@ def check_backlog(patient: Patient) -> Iterator[Finding]:
         fix = "`longthread status` gives the cause, and `longthread rebuild` tries a session again."
         yield Finding("warning", f"The historian has given up on {counted(given_up, 'span')}.", fix)
     if problems := list_problems(database, now - 86_400):
-        summary = f"longthread had {counted(len(problems), 'failure')} of its own in the last day."
-        fix = "`longthread status` lists them. Report a bug with `longthread doctor --issue`."
+        summary = f"longthread met {counted(len(problems), 'problem')} in the last day."
+        fix = "`longthread status` lists them. For a bug, `longthread doctor --issue` writes a report."
         yield Finding("warning", summary, fix, problems[-1].text)
 
 
