@@ -52,7 +52,7 @@ def run(agent: str, arguments: tuple[str, ...], no_record: bool, source: str | N
             url_for=partial(proxy_url, directory, mark=mark),
             url_command=(*URL_COMMAND, str(directory), mark),
             scratch=home.data / "launch",
-            terminal=os.ttyname(2) if sys.platform != "win32" and os.isatty(2) else "",
+            terminal=_terminal(),
             own_compaction=not (recorded and load_config(home.config_file).folds),
         )
     )
@@ -112,6 +112,12 @@ def print_proxy_url() -> None:
         print(proxy_url(Path(directory), upstream, mark="".join(marks)))
     except UserError as error:
         sys.exit(str(error))
+
+
+def _terminal() -> str:
+    if sys.platform == "win32":
+        return ""
+    return os.ttyname(2) if os.isatty(2) else ""
 
 
 def _proxy_exemption(environment: Mapping[str, str]) -> dict[str, str]:

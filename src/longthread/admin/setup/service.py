@@ -72,11 +72,11 @@ class Launchd:
     secrets_advice = "set them with `launchctl setenv` after each login, or use an `agent:` model"
 
     def __init__(self, home: Home) -> None:
+        self._home = home
+        self.file = Path.home() / "Library" / "LaunchAgents" / f"{self._NAME}.plist"
         if sys.platform == "win32":
             raise UserError("Windows has no launchd.")
-        self._home = home
         self._domain: str = f"gui/{os.getuid()}"
-        self.file = Path.home() / "Library" / "LaunchAgents" / f"{self._NAME}.plist"
 
     def definition(self, python: str, environment: Mapping[str, str]) -> str:
         job = {
