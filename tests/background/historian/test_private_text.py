@@ -1,6 +1,9 @@
+import pytest
+
 from longthread.knowledge.search.upkeep import catch_up
 
 
+@pytest.mark.sqlite  # it reads the index's files
 def test_private_text_stays_in_its_sessions_journal_and_view(story, model):
     story.tasks(1, ask="<private>The buyer is Platypus.", output="<private>Platypus</private>")
     story.tasks(3, ask="It is <private>for Platypus</private> and urgent.")

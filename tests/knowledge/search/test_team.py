@@ -266,7 +266,7 @@ def test_other_members_vectors_crowd_out_none(team, ann, bob, chat, texts, monke
     fill(bob, chat("main", "Hello.", "Hi."), [f"bob {n}" for n in range(600)], model)
     ann()
     fill(ann, ann.session, ["wanted one", *(f"ann {n}" for n in range(300))], model)
-    monkeypatch.setattr(searcher, "_find_model", lambda _settings: (model, []))
+    monkeypatch.setattr(searcher, "find_model", lambda _settings: (model, []))
     monkeypatch.setattr(vectors, "_FEW", 1)
     monkeypatch.setattr(vectors, "_PROMISING", 1)
     give_up_soon = "; SET LOCAL hnsw.max_scan_tuples = 50; SET LOCAL enable_sort = off"

@@ -248,9 +248,10 @@ def subagent(bench):
         return [bench.driver.read(bench.sandbox.project / f"module_{next(numbers)}.py")]
 
     turns = bench.run(*bench.driver.start, "Send someone.", steps=[[bench.driver.delegate], work_until_it_reports])
-    assert any(bench.driver.is_subagent(turn.request) for turn in turns)
+    delegated = [turn for turn in turns if bench.driver.is_subagent(turn.request)]
     assert any(REPORT in turn.text for turn in turns)
-    assert all(("<longthread-recent-work>" in turn.text) != bench.driver.is_subagent(turn.request) for turn in turns)
+    assert "<longthread-recent-work>" in turns[0].text
+    assert {"<longthread-recent-work>" in turn.text for turn in delegated} == {False}
     assert len(bench.sandbox.sessions()) == sessions + 2
 
 

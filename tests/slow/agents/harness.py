@@ -84,7 +84,8 @@ class Sandbox:
 def asks_for_summary(request):
     labels = (request.headers.get(name, "") for name in ("x-claude-code-request-class", "x-codex-turn-metadata"))
     is_flattened = not request.tools and ("<conversation>" in request.text or "<state_snapshot>" in request.text)
-    return any("compaction" in label for label in labels) or is_flattened or TEMPLATE in request.last_user_text
+    has_template = re.search(rf"{TEMPLATE}(?!\s+{SUMMARY})", request.last_user_text)  # not a summary that is quoted
+    return any("compaction" in label for label in labels) or is_flattened or bool(has_template)
 
 
 class Bench:

@@ -21,7 +21,7 @@ def test_an_installed_agent_starts_the_daemon_and_lands_in_its_project(name, tmp
         assert b"mcp__longthread" in turn.body or b"ctx_expand" in turn.body
 
         (again,) = bench.run(*bench.driver.start, "Now through `run`, which must wire nothing twice.")
-        assert again.body.count(b"ctx_expand") == turn.body.count(b"ctx_expand")
+        assert again.body.count(b"ctx_expand") == turn.body.count(b"ctx_expand") + 1  # recent work names it once
         assert len(sandbox.sessions()) == 2
         assert bench.faults() == []
 

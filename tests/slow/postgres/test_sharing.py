@@ -147,7 +147,8 @@ def test_tools_that_run_on_the_server_open_no_folder(team, ann, monkeypatch):
 
     assert not memory(text="`retry_delay` is in `net.py`.").is_error
     listed = memory(action="list").text
-    assert (listed.count("not checked"), listed.count("unmapped"), "anchored" in listed) == (2, 1, False)
+    assert ["not checked" in line for line in listed.splitlines() if "`retry_delay`" in line] == [True, True]
+    assert (listed.count("unmapped"), "anchored" in listed) == (1, False)
     assert "cannot read" in memory(text="It is slow.", files=["net.py"]).text
     assert "cannot read" in memory(action="confirm", id=number).text
     assert "doubles" in run_tool(branch, "ctx_search", {"query": "doubles attempt"}).text
