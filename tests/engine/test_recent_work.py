@@ -85,6 +85,11 @@ def test_work_that_was_taken_back_is_not_told(rig):
     assert "Leave the parser alone." in told and "dates.py" not in told
 
 
+def test_a_session_that_was_rewound_to_its_start_is_not_told_of_itself(rig):
+    rig.play(agent(rig, "old"), WORK)
+    assert opening(rig, "old") == ""
+
+
 def test_secrets_private_parts_and_our_tags_stay_behind(rig):
     key = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
     todos = [{"content": f"Use {key} <private>for Zebra</private>", "status": "pending"}]

@@ -73,11 +73,13 @@ def test_project_rules_that_do_not_fit_show_their_gap(rig):
     assert "characters left out; original in m00003]" in rig.last.text
 
 
-def test_a_tools_image_in_a_user_message_is_not_the_current_request(rig):
+@pytest.mark.parametrize(
+    "caption",
+    ["image(s) from tool result", "image(s) from the tool result(s) above", "image from computer tool result"],
+)
+def test_a_tools_image_in_a_user_message_is_not_the_current_request(rig, caption):
     request, (call, result, *rest) = rules("the task", 250), work(10)
-    rig.play(
-        rig.client("chat"), [User(request), call, result, User("Attached image(s) from tool result:", (PIXEL,)), *rest]
-    )
+    rig.play(rig.client("chat"), [User(request), call, result, User(f"Attached {caption}:", (PIXEL,)), *rest])
     assert request in rig.last.text
 
 

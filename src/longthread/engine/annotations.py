@@ -102,7 +102,7 @@ class Annotator:
         if session.role == "main" and self.settings.recent_work:
             with self.problems.survived("The recent work could not be read.", session.id):
                 checkout = checkout_of(session.project_id, session.directory)
-                works = recent_work(database, checkout, exposure=session.most_exposure, but=session.id)
+                works = recent_work(database, checkout, exposure=session.most_exposure, reader=session)
                 tokens = min(self.settings.recent_work_tokens, self.window // _WINDOW_SHARE)
                 return render_recent_work(works, tokens, self.now, has_tools=has_tools)
         return ""

@@ -37,7 +37,8 @@ _OPENING_TAG = re.compile(rf"\s*<({'|'.join(_AGENT_TAGS)}|file(?= name=))(?:\s[^
 _AGENT_HEADING = re.compile(
     r"# AGENTS\.md instructions|Called the Read tool with the following input: \{|<path>[^\n]*</path>\n<type>"
     r"|\[Request interrupted by user[ a-z]*\]\s*\Z"
-    r"|Attached (?:image\(s\)|media) from tool result:\s*\Z"  # Chat Completions has no images in results
+    # The caption of images that the API does not take inside a result.
+    r"|Attached (?:image|image\(s\)|media) from (?:the |computer )?tool result(?:\(s\) above)?:\s*\Z"
 )
 _REMINDER, _END_OF_REMINDER = "<system-reminder>", "</system-reminder>"
 _USER_SENT = r"The user sent (?:a new message while you were working|the following message):\n"

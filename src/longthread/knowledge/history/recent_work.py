@@ -51,13 +51,22 @@ class Work(NamedTuple):
 
 
 def recent_work(
-    database: Database, checkout: Checkout, *, exposure: int = Exposure.LOCAL, but: str = "", most: int = _MOST_SESSIONS
+    database: Database,
+    checkout: Checkout,
+    *,
+    exposure: int = Exposure.LOCAL,
+    reader: Session | None = None,
+    most: int = _MOST_SESSIONS,
 ) -> list[Work]:
     """The latest sessions in a checkout, newest first.
 
     `exposure` is that of the model that will read them. The default is right for the user's own eyes.
+    The `reader` is not told of itself, nor of a session with its name, which the user rewound to the very start.
     """
-    found = (_work(database, each) for each in sessions_here(database, checkout, exposure) if each.id != but)
+    here = sessions_here(database, checkout, exposure)
+    if reader:
+        here = [each for each in here if (each.hint or each.id) != (reader.hint or reader.id)]
+    found = (_work(database, each) for each in here)
     return list(islice((work for work in found if work.recap.asked), most))
 
 

@@ -166,7 +166,7 @@ def write(system: str, tools: Sequence[Tool], turns: Sequence[Turn], stream: boo
             messages += turn.items if isinstance(turn, Native) and turn.dialect == "chat" else [_write_turn(turn)]
         # A tool message cannot hold an image, so agents send those in a user message after the results.
         if images := tuple(image for turn in run if isinstance(turn, Result) for image in turn.images):
-            messages.append(_write_turn(User("Images from the tool results:", images)))
+            messages.append(_write_turn(User("Attached image(s) from tool result:", images)))
     body: Json = {"stream": True, "stream_options": {"include_usage": True}} if stream else {}
     if tools:
         functions = ({"name": tool.name, "description": tool.description, "parameters": tool.schema} for tool in tools)
