@@ -160,9 +160,8 @@ def _pick_model(home: "Home", user: _User, choice: dict[str, str], *, test: bool
         click.echo("None is picked, so nothing is spent. To pick one: longthread setup --model NAME")
         return
     click.echo(f"{wanted['model']}: {likely_cost(config, wanted['model'])}. Memory upkeep adds to that.")
-    click.echo(
-        f"All runs together stop at ${background.daily_dollars:,.2f} or {background.daily_tokens:,} tokens a day."
-    )
+    dollars = f"${background.daily_dollars:,.2f} on models with a known price"
+    click.echo(f"Each day, all runs together stop at {background.daily_tokens:,} tokens, or at {dollars}.")
     if test or (wanted != present and user.is_asked and user.agrees("Make one short test call?")):
         try_model(home, wanted)
         click.echo("The model answered.")
