@@ -45,6 +45,12 @@ def test_an_unknown_agent_gets_the_list(sandbox):
     assert "opencode" in done.stderr
 
 
+@pytest.mark.parametrize("command", ["claude --continue", "codex exec resume", "gemini --resume=2"])
+def test_a_hand_over_into_a_resumed_conversation_is_refused(sandbox, command):
+    done = sandbox.execute(LONGTHREAD, "run", "--from", "last", *command.split())
+    assert (done.returncode, f"`{command.split()[-1]}` reopens an old one" in done.stderr) == (1, True)
+
+
 def test_arguments_pass_untouched(sandbox):
     arguments = ["--help", "-p", "two words; $HOME *", "", "--", "--version", "naïve"]
     assert report(sandbox, "opencode", *arguments)["arguments"] == arguments

@@ -19,6 +19,7 @@ class Agent(NamedTuple):
 
     name: str  # of its program, and of its folder here
     npm_package: str
+    resumes_with: tuple[str, ...]  # the options or subcommands by which it goes on with a session of its own
     ide_extension: str = ""  # a pattern for its folder among an editor's extensions
     desktop_apps: tuple[str, ...] = ()  # patterns inside the home folder or the root
 

@@ -35,6 +35,9 @@ def run(agent: str, arguments: tuple[str, ...], no_record: bool, source: str | N
     from longthread.config.home import Home, write_private
     from longthread.daemon.control import ensure_running
 
+    resuming = [word for word in arguments if word.partition("=")[0] in AGENTS[agent].resumes_with]
+    if source is not None and resuming:
+        raise UserError(f"--from starts a new conversation, but `{resuming[0]}` reopens an old one. Leave one out.")
     found = find_program(agent, os.environ)
     program, environment = str(found.path), found.environment(os.environ)
     home, directory = Home.find(), Path.cwd()

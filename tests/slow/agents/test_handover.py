@@ -1,4 +1,4 @@
-"""Claude Code to Codex and back, with the real programs."""
+"""`run --from`, with the real programs."""
 
 import re
 from pathlib import Path
@@ -41,3 +41,15 @@ def test_claude_code_to_codex_and_back(tmp_path):
     assert TASK in back.text and "Go on with the neap tides." in back.text
     assert "saved by Claude Code" not in back.text
     assert claude.faults() == codex.faults() == []
+
+
+@pytest.mark.agents
+@pytest.mark.parametrize("name", ["gemini", "omp", "opencode", "opencode-2", "pi-chat"])
+def test_each_other_agent_takes_over(name, tmp_path):
+    with open_bench(DRIVERS[name], tmp_path, WINDOW) as bench:
+        bench.sandbox.configure("[memory]\nrecent_work = false")  # that would tell of the task too
+        (tides := bench.sandbox.project / "tides.py").write_text(f"{LINE}\n")
+        bench.run(*bench.driver.start, TASK, steps=[[bench.driver.read(tides)]])
+        first, second = take_over(bench, "Go on with the neap tides.", [[bench.driver.read(tides)]])
+    assert TASK in first.text and TASK in second.text
+    assert bench.faults() == []

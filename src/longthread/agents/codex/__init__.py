@@ -2,4 +2,10 @@
 
 from longthread.agents.agent import Agent
 
-AGENT = Agent("codex", "@openai/codex", ide_extension="openai.chatgpt-*", desktop_apps=("Applications/Codex.app",))
+AGENT = Agent(
+    "codex",
+    "@openai/codex",
+    resumes_with=("resume", "fork"),
+    ide_extension="openai.chatgpt-*",
+    desktop_apps=("Applications/Codex.app",),
+)

@@ -2,4 +2,4 @@
 
 from longthread.agents.agent import Agent
 
-AGENT = Agent("gemini", "@google/gemini-cli")
+AGENT = Agent("gemini", "@google/gemini-cli", resumes_with=("-r", "--resume"))

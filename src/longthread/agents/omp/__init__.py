@@ -2,4 +2,6 @@
 
 from longthread.agents.agent import Agent
 
-AGENT = Agent("omp", "@oh-my-pi/pi-coding-agent")
+AGENT = Agent(
+    "omp", "@oh-my-pi/pi-coding-agent", resumes_with=("-c", "--continue", "-r", "--resume", "--session", "--fork")
+)
