@@ -195,6 +195,20 @@ def test_a_late_output_of_a_folded_call_is_given_as_text(rig):
     fold(rig, client)
 
 
+def test_a_late_output_after_a_reference_to_another_call_is_given_as_text(rig):
+    client = rig.client("responses", extra={"store": True})
+    client.send(User("Build."), Reply(calls=(Call("exec", "build(); notify()", "c1"),)), Result("c1", "started"))
+    fold(rig, client)
+    rig.playback.reply = Reply(calls=(Call("bash", {"command": "ls"}),))
+    (call,) = client.send(User("List it.")).calls
+    client.turns[-1] = native(client, {"type": "item_reference", "id": f"fc_{call.id.removeprefix('call_')}"})
+    rig.playback.reply = Reply("Good.")
+    client.send(Result(call.id, "a.py"), Result("c1", "built"))
+    assert "a late result" in rig.last.request.last_user_text
+    assert rig.last.text.count("a late result") == 1
+    assert holds_still(rig, client)
+
+
 def test_a_late_result_beside_a_timely_one(rig):
     client = rig.client()
     running = said("user", result("c1", "started", status="running"))

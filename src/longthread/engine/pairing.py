@@ -8,10 +8,11 @@ from bisect import bisect_right
 from collections.abc import Collection
 
 from longthread.core.dialects.request import Request
-from longthread.core.messages import Message, Result, Unknown, answered_id, asked_id
+from longthread.core.messages import Entry, Message, Result, Unknown, answered_id, asked_id
 from longthread.core.refs import ref_name
 from longthread.core.text import defuse, encode
 from longthread.engine.placement import Placement
+from longthread.engine.references import resolved
 from longthread.engine.session import ActiveFold, Pairing
 from longthread.jsontext import JsonObject
 
@@ -26,10 +27,12 @@ def pair(placement: Placement, active: ActiveFold, start: int, index: int, earli
     calls |= {call.id: bool(call.runner) for call in message.calls}
     late, for_code = set(filter(None, map(answered_id, message.parts))) - calls.keys(), set[str]()
     in_reach = True  # a reference may stand for the call, but only in the reply just before
-    for before in (active.pairings[refs[at]] for at in reversed(range(start, index))):
-        if not late or (before.is_reference and in_reach):
-            late = set()
+    for at in reversed(range(start, index)):
+        if not late:
             break
+        before = active.pairings[refs[at]]
+        if before.is_reference and in_reach:
+            late = {call_id for call_id in late if not _may_stand_for(placement, at, call_id)}
         for_code.update(call_id for call_id in late if before.calls.get(call_id))
         late -= before.calls.keys()
         in_reach = in_reach and not before.is_said
@@ -50,6 +53,16 @@ def with_late_results_quoted(placement: Placement, item: JsonObject, ref: int, l
             f'<longthread-tool-output ref="{ref_name(ref)}">{defuse(result.text)}</longthread-tool-output>'
         )
     return dialect.with_results_quoted(item, quotes)
+
+
+def _may_stand_for(placement: Placement, index: int, call_id: str) -> bool:
+    """Whether the reference at `index` may be this call. The store is read only if the id has occurred before it."""
+    request, live = placement.request, placement.live
+    if _first_with(request, call_id) > index:
+        return True
+    reference = Entry(placement.path.refs[index], request.dialect.read(request.item(index)))
+    item = resolved(reference, live.database, live.id, live.tree)
+    return item is reference or call_id in map(asked_id, item.message.parts)
 
 
 def _call(placement: Placement, call_id: str) -> str:
