@@ -11,7 +11,7 @@ from longthread.core.dialects import DIALECTS
 from longthread.core.turns import Call, Image, Reply, Result, User
 from longthread.engine.engine import Incoming
 from longthread.engine.exchange import Exchange
-from longthread.evaluation.simulator import Refused, Response
+from longthread.evaluation.simulator import Native, Refused, Response
 from longthread.store.problems import list_problems
 from longthread.store.providers import load_limits
 
@@ -67,6 +67,18 @@ def test_a_cap_on_images_costs_only_old_images(tmp_path, dialect, cap):
         rig.play(rig.client(dialect), work(9, 50, images=1))
         assert b"QUJD00080000" in rig.last.body and "output 0 " in rig.last.text
         assert rig.status().window == 200_000
+
+
+@pytest.mark.parametrize("words", ["The PDF is password protected.", "Number of documents exceeds the limit of 1."])
+def test_a_refused_pdf_is_left_out_and_teaches_no_window(tmp_path, words):
+    source = {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0xLjQK"}
+    message = {"role": "user", "content": [{"type": "document", "source": source}]}
+    refusal = Response(400, [json.dumps({"error": {"message": words}}).encode()])
+    with Rig(tmp_path, 200_000) as rig:
+        client = rig.play(rig.client(), work(12))
+        rig.provider.script = lambda request: refusal if "JVBERi0xLjQK" in json.dumps(request.json) else "Yes."
+        client.send(Native("", dialect="anthropic", items=(message,)), Reply("Hm."), User("Go on without it."))
+        assert "output 0 " in rig.last.text and rig.status().window == 200_000
 
 
 def test_an_unknown_model_gets_its_reasoning_back_once_and_for_all(tmp_path):

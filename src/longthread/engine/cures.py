@@ -51,7 +51,7 @@ def _guess(
 ) -> Managed | None:
     managed = replace(managed, trials=managed.trials + 1)
     limits, view, is_last = managed.limits, managed.view, managed.trials == _MOST_TRIALS
-    if refusal.mentions_images and (trims := _without_old_images(managed, keep_one=is_last)):
+    if refusal.mentions_media and (trims := _without_old_images(managed, keep_one=is_last)):
         draft = new_planner(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
     elif not (refusal.mentions_size or managed.on_trial) and (carried := _without_untried_items(managed)):
         draft = new_planner(limits).amend(Cause.REFUSED_ITEM, carried=carried)
@@ -62,7 +62,7 @@ def _guess(
             limits = limits.with_lesson(demands_reasoning=False)
         limits = replace(limits, retry_cap=view.tokens * 0.6)
         # A limit holds for all sessions of the model, so we learn one only where size is the likely cause.
-        if refusal.mentions_size and not refusal.mentions_images and accepted:
+        if refusal.mentions_size and not refusal.mentions_media and accepted:
             limits = limits.with_lesson(tokens=int(max(accepted, view.tokens * 0.8) * limits.scale), learned_at=now)
         draft = new_planner(limits).shrink(may_cut_request=is_last and refusal.mentions_size)
     else:

@@ -30,7 +30,7 @@ class Unexplained:
     """A bad request in words that we do not know. Lists of wordings are always behind, so it may be an overflow."""
 
     mentions_size: bool = False
-    mentions_images: bool = False
+    mentions_media: bool = False
 
 
 Refusal = Overflow | TooManyBytes | BrokenReasoning | MissingReasoning | Unexplained
@@ -83,6 +83,7 @@ _POLICY = re.compile(
 )
 _ACCOUNT = re.compile(r"credit|billing|balance|api.?key", re.IGNORECASE)
 _SIZE = re.compile(r"length|long|large|\bbig|size|token|limit|exceed|context", re.IGNORECASE)
+_MEDIA = re.compile(r"image|\bpdfs?\b|\bdocuments?\b", re.IGNORECASE)
 _SMALLEST_WINDOW, _LARGEST_WINDOW = 1_000, 100_000_000
 
 
@@ -102,7 +103,7 @@ def read_refusal(status: int, body: bytes) -> Refusal | None:
         return None
     if status == 413 or "payload size exceeds" in text:
         return TooManyBytes()
-    return Unexplained(bool(_SIZE.search(text)), "image" in text.lower()) if status in (400, 422) else None
+    return Unexplained(bool(_SIZE.search(text)), bool(_MEDIA.search(text))) if status in (400, 422) else None
 
 
 def _overflow(text: str) -> Overflow:
