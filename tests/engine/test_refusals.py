@@ -69,6 +69,24 @@ def test_a_cap_on_images_costs_only_old_images(tmp_path, dialect, cap):
         assert rig.status().window == 200_000
 
 
+@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("earlier", [0, 5])
+def test_a_result_with_more_images_than_the_cap_does_not_stop_the_loop(tmp_path, dialect, earlier):
+    with Rig(tmp_path, 200_000, max_images=8) as rig:
+        pictures = tuple(Image(f"REVG{each:04}") for each in range(12))
+        last = [Reply(calls=(Call("shoot", {}, "many"),)), Result("many", "Twelve pages.", images=pictures)]
+        rig.play(rig.client(dialect), [*list(work(earlier, 50, images=1))[:-1], *last, Reply("One at a time, then.")])
+        assert "Twelve pages." in rig.last.text and "image that the provider refused left out" in rig.last.text
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_user_hears_that_their_own_images_are_too_many(tmp_path, dialect):
+    with Rig(tmp_path, 200_000, max_images=1) as rig:
+        client = rig.play(rig.client(dialect), work(2, 50))
+        with pytest.raises(Refused, match="image"):
+            client.send(User("Compare these.", (Image("QUJD"), Image("REVG"))))
+
+
 @pytest.mark.parametrize("words", ["The PDF is password protected.", "Number of documents exceeds the limit of 1."])
 def test_a_refused_pdf_is_left_out_and_teaches_no_window(tmp_path, words):
     source = {"type": "base64", "media_type": "application/pdf", "data": "JVBERi0xLjQK"}

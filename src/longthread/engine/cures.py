@@ -4,21 +4,18 @@ A refusal that we can read is cured by a fold that is stored at once. For any ot
 sent on trial: its fold is stored only if the provider accepts it, and otherwise the session stays as it was.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-
-from msgspec.structs import replace as amended
 
 from longthread.core.dialects.refusals import BrokenReasoning, MissingReasoning, Refusal, Unexplained
 from longthread.core.folding.carried import Carried
 from longthread.core.folding.policy import Cause
-from longthread.core.folding.tail import Trim
 from longthread.core.journal.tree import ROOT
-from longthread.core.messages import Keep, Media
-from longthread.core.text import placeholder
+from longthread.core.messages import Keep
 from longthread.engine.attempt import Managed
 from longthread.engine.folding import FoldPlanner
 from longthread.engine.limits import Limits
+from longthread.engine.refused_media import media_trims
 
 _MOST_TRIALS = 2
 _SMALL_VIEW = 4_000  # tokens; no model refuses this for its size
@@ -31,7 +28,7 @@ def cure(managed: Managed, refusal: Refusal, new_planner: NewPlanner, accepted: 
     limits, head = managed.limits, managed.placement.path.head
     match refusal:
         case Unexplained():
-            return _guess(managed, refusal, new_planner, accepted, now) if managed.trials < _MOST_TRIALS else None
+            return _guess(managed, refusal, new_planner, accepted, now)
         case MissingReasoning():
             return _with_reasoning(managed, new_planner)
         case BrokenReasoning():
@@ -51,9 +48,15 @@ def _guess(
 ) -> Managed | None:
     managed = replace(managed, trials=managed.trials + 1)
     limits, view, is_last = managed.limits, managed.view, managed.trials == _MOST_TRIALS
-    if refusal.mentions_media and (trims := _without_old_images(managed, keep_one=is_last)):
-        draft = new_planner(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
-    elif not (refusal.mentions_size or managed.on_trial) and (carried := _without_untried_items(managed)):
+    with_less_media = (
+        new_planner(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
+        for trims in media_trims(managed.placement, first_step=managed.trials - 1)
+    )
+    if refusal.mentions_media and (draft := next(filter(None, with_less_media), None)):
+        return replace(managed, view=draft.view, on_trial=draft)
+    if managed.trials > _MOST_TRIALS:
+        return None
+    if not (refusal.mentions_size or managed.on_trial) and (carried := _without_untried_items(managed)):
         draft = new_planner(limits).amend(Cause.REFUSED_ITEM, carried=carried)
     elif managed.trials == 1 and _has_just_lost_reasoning(managed):
         return _with_reasoning(managed, new_planner)
@@ -90,31 +93,3 @@ def _with_reasoning(managed: Managed, new_planner: NewPlanner) -> Managed | None
     limits = managed.limits.with_lesson(demands_reasoning=True)
     draft = new_planner(limits).amend(Cause.MISSING_REASONING, unsigned_through=ROOT)
     return draft and replace(managed, limits=limits, view=draft.view, on_trial=draft)
-
-
-def _without_old_images(managed: Managed, *, keep_one: bool) -> dict[int, Trim] | None:
-    """The fold's trims, extended to leave out the older half of the images, or all but the newest."""
-    trims = dict(managed.live.fold_for(managed.placement.path.head).fold.trims)
-    holders = list(_image_holders(managed, trims))
-    room = 1 if keep_one else sum(count for *_, count in holders) // 2
-    newest, is_changed = managed.placement.path.head, False
-    for position, (ref, call_id, text, count) in enumerate(reversed(holders)):
-        room -= count
-        if room < 0 and (position or ref != newest):
-            trim, is_changed = trims.get(ref) or Trim(), True
-            trims[ref] = amended(trim, results=trim.results | {call_id: text}) if call_id else amended(trim, media=text)
-    return trims if is_changed else None
-
-
-def _image_holders(managed: Managed, trims: dict[int, Trim]) -> Iterator[tuple[int, str, str, int]]:
-    """Each message or result in view that has images: its ref, call id, text without them, and how many it has."""
-    request, path = managed.placement.request, managed.placement.path
-    through = managed.live.fold_for(path.head).fold.through
-    for index in range(path.index_after(through) if through else 0, len(path)):
-        message, ref = request.dialect.read(request.item(index)), path.places[index]
-        trim = trims.get(ref) or Trim()
-        for result in message.results:
-            if result.media and result.id not in trim.results:
-                yield ref, result.id, f"{result.text}\n{placeholder(result.media[0].kind, ref)}", len(result.media)
-        if (media := [part for part in message.parts if isinstance(part, Media)]) and not trim.media:
-            yield ref, "", placeholder(media[0].kind, ref), len(media)

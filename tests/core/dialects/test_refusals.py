@@ -65,6 +65,7 @@ def test_overflows(message, expected):
 
 
 def test_other_refusals_that_a_new_view_cures():
+    assert read_refusal(500, b"No KV slot: the prompt is too big") == Overflow()
     assert read_refusal(400, b"The request violates the size constraint.") == Unexplained(mentions_size=True)
     assert read_refusal(413, b"<html>Request Entity Too Large</html>") == TooManyBytes()
     assert read_refusal(400, b"messages.1.content.0: Invalid `signature` in `thinking` block") == BrokenReasoning()

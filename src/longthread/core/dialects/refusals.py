@@ -37,7 +37,7 @@ Refusal = Overflow | TooManyBytes | BrokenReasoning | MissingReasoning | Unexpla
 
 _STATUSES = (200, 400, 413, 422, 500)  # 200 for an error inside a stream; local servers use 500
 _OVERFLOW = re.compile(
-    r"(?:prompt|input) (?:is )?too (?:long|large)|context.(?:length|window|size|limit).{0,40}(?:exceed|overflow)"
+    r"(?:prompt|input) (?:is )?too (?:long|large|big)|context.(?:length|window|size|limit).{0,40}(?:exceed|overflow)"
     r"|(?:exceed|greater than|longer than).{0,60}"
     r"(?:context|token limit|max(?:imum)?\b.{0,30}(?:tokens|(?:input|model|prompt|sequence) length))"
     r"|token limit exceeded"
