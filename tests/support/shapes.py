@@ -1,10 +1,12 @@
 """The rarer things that agents put into a history, for the random agent to send."""
 
+import base64
 from dataclasses import dataclass
 
 from longthread.evaluation.simulator import Native
 
 IN_ANOTHER_API = "<system-reminder>Something that this API has no form for.</system-reminder>"
+_PDF_URL = "data:application/pdf;base64,"
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,16 @@ def check_shapes(record, turns):
     newest = {shape.kind: shape for shape in shapes if shape.kind in _LASTING or shape is turns[-2]}
     for kind, shape in newest.items():
         times = record.body.count(shape.mark.encode())
-        assert times, f"The newest {kind} must be in view: {shape.mark}"
+        is_named = kind == "pdf" and "document left out" in record.text  # beside an image it may not fit
+        assert times or is_named, f"The newest {kind} must be in view: {shape.mark}"
         assert times == 1 or kind not in ("task", "unknown block"), f"A {kind} must be in view once: {shape.mark}"
     if "setting" in newest:
         assert record.request.effort == newest["setting"].mark, "A fold must not change the effort."
+
+
+def _pdf(mark):
+    """One page, in base64 that holds the mark as it is."""
+    return base64.b64encode(b"%PDF-1.7 <</Type /Page>>").decode() + mark.ljust(20, "A")
 
 
 def _anthropic(mark, running):
@@ -65,6 +73,7 @@ def _anthropic(mark, running):
     loaded = {"type": "tool_reference", "tool_name": "edit"}
     return {
         "unknown block": [said("user", {"type": "hologram", "of": mark})],
+        "pdf": [said("user", {"type": "document", "source": {"type": "base64", "data": _pdf(mark)}})],
         "async call": [said("assistant", use(mark)), said("user", result(mark, "started", status="running"))],
         "late result": [said("user", result(running, mark, status="running"))],
         "loaded tool": [said("assistant", use(mark, "ToolSearch")), said("user", result(mark, [loaded]))],
@@ -84,6 +93,7 @@ def _responses(mark, running):
         "task": [task | {"content": [{"type": "encrypted_content", "encrypted_content": mark}]}],
         "setting": [{"type": "configuration_update", "reasoning": {"effort": mark}}],
         "unknown block": [{"type": "hologram", "of": mark}],
+        "pdf": [said("user", {"type": "input_file", "file_data": _PDF_URL + _pdf(mark)})],
         "async call": [
             {"type": "custom_tool_call", "call_id": mark, "name": "exec", "input": "yield_control()"},
             {"type": "custom_tool_call_output", "call_id": mark, "output": "started"},
@@ -96,11 +106,25 @@ def _responses(mark, running):
     }
 
 
+def _chat(mark, _):
+    return {
+        "unknown block": [said("user", {"type": "hologram", "of": mark})],
+        "pdf": [said("user", {"type": "file", "file": {"file_data": _PDF_URL + _pdf(mark)}})],
+    }
+
+
+def _gemini(mark, _):
+    return {
+        "server tool": [{"parts": [{"codeExecutionResult": {"output": mark}}]}],
+        "pdf": [{"parts": [{"inlineData": {"mimeType": "application/pdf", "data": _pdf(mark)}}]}],
+    }
+
+
 _SHAPES = {
     "anthropic": _anthropic,
     "responses": _responses,
-    "chat": lambda mark, _: {"unknown block": [said("user", {"type": "hologram", "of": mark})]},
-    "gemini": lambda mark, _: {"server tool": [{"parts": [{"codeExecutionResult": {"output": mark}}]}]},
+    "chat": _chat,
+    "gemini": _gemini,
 }
 _LASTING = ("task", "setting", "unknown block", "loaded tool")
 KINDS = sorted({kind for shapes in _SHAPES.values() for kind in shapes("", "")})

@@ -2,7 +2,7 @@
 
 from contextlib import closing, contextmanager, suppress
 
-from slow.soak.stage import MODELS, is_overflow
+from slow.soak.stage import MODELS, has_too_many_images, is_overflow
 from support.random_agent import CLEARED, RandomAgent
 
 from longthread.core.agents.headers import Purpose
@@ -103,6 +103,8 @@ class Agent(RandomAgent):
             stage.tally["refusals cured unseen"] += 1
             if is_overflow(record):
                 assert chat.client.model == "overrated" or stage.outage, "A view must fit a window that is known."
+            elif has_too_many_images(record) and "image" in record.refusal:
+                stage.tally["too many images"] += 1
             else:
                 assert self._may_be_unsigned and "signature" in record.refusal, f"It must be valid: {record.refusal}"
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from slow.soak.agent import Agent
 from slow.soak.process import nursery
-from slow.soak.stage import Stage
+from slow.soak.stage import MOST_IMAGES, Stage
 
 from longthread.evaluation.simulator import DIALECTS
 
 _AGENTS_AT_ONCE = 2
-_UNLISTED_WORDS = "The size of this input is out of range."
+_QUIRKS = {"overflow_words": "The size of this input is out of range."}, {"max_images": MOST_IMAGES}, {}, {}
 
 
 class Outcome(NamedTuple):
@@ -42,7 +42,7 @@ def run_episode(forks, seed, steps, **options):
 
 def run_alone(seed, steps):
     """In a process of a pool."""
-    return run_episode(_own_nursery(), seed, steps, overflow_words=_UNLISTED_WORDS if seed % 4 == 0 else "")
+    return run_episode(_own_nursery(), seed, steps, **_QUIRKS[seed % len(_QUIRKS)])
 
 
 @cache

@@ -24,7 +24,9 @@ from longthread.evaluation.simulator import DIALECTS, Client, Model, Playback, R
 from longthread.store.integrity import find_damage
 
 WINDOW = 8_000
+MOST_IMAGES = 2  # in the episodes whose provider has a cap
 MODELS = {"simulated": WINDOW, "smaller": WINDOW * 7 // 8, "overrated": WINDOW * 3}  # as the config gives them
+_MODEL = Model(window=WINDOW, page_tokens=560)  # the least of any provider; a dearer one costs a refusal
 UNFINISHED = "This reply was never finished."
 _CLASSES = {Purpose.TURN: "main", Purpose.COMPACTION: "compaction", Purpose.SIDE: "auxiliary"}
 _OUTAGE_ODDS, _MISHAP_ODDS = 0.003, 0.002  # for each step: of any outage, and of each mishap
@@ -32,12 +34,12 @@ _JUMPS = (30, 400, 4_000, 200_000, 300_000_000)  # seconds
 
 
 class Stage(ExitStack):
-    def __init__(self, folder, nursery, dice, *, intensity=1, sabotage=None, overflow_words=""):
+    def __init__(self, folder, nursery, dice, *, intensity=1, sabotage=None, **quirks):
         super().__init__()
         self.dice, self._intensity, self.tally = dice, intensity, Counter()
         self.home, self.playback = Home.at(folder / "home"), Playback()
         self._dials = Dials(folder / "dials").values
-        self._line = Line(Model(window=WINDOW, overflow_words=overflow_words), lambda: time.time() + self.now)
+        self._line = Line(replace(_MODEL, **quirks), lambda: time.time() + self.now)
         upstream = self.enter_context(Server(self._line))
         self._threads = self.enter_context(ThreadPoolExecutor(64))
         self.process = self.enter_context(closing(Process(nursery, self.home, sabotage)))
@@ -120,7 +122,10 @@ class Stage(ExitStack):
             answered = post()
         if answered.status == 400 and self.outage and answered.records:
             # What cannot be stored is not folded, so the window may fill. The agent then has to wait for the store.
-            assert is_overflow(answered.records[-1]), f"A view must be valid: {answered.answer[:300]}"
+            refused = answered.records[-1]
+            assert is_overflow(refused) or has_too_many_images(refused), (
+                f"A view must be valid: {answered.answer[:300]}"
+            )
             self.tally["overflows in an outage"] += 1
             self.end_outage()
             self.attempts.clear()
@@ -287,8 +292,12 @@ class Stage(ExitStack):
                 assert KEY.encode() not in file.read_bytes(), f"The key must not be stored, and is in {file.name}."
 
 
+def has_too_many_images(record):
+    return record.request and sum(part.images for part in record.request.parts) > MOST_IMAGES
+
+
 def is_overflow(record):
-    return record.request and sum(map(Model().tokens, record.request.parts)) > WINDOW
+    return record.request and sum(map(_MODEL.tokens, record.request.parts)) > WINDOW
 
 
 MISHAPS = {
