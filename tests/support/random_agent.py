@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from support.rig import DIALECT_NAMES
-from support.shapes import Shape, can_be_cut_at, check_shapes, random_shape
+from support.shapes import Shape, after_change_to, can_be_cut_at, check_shapes, random_shape
 
 from longthread.core.agents.headers import Caller, Purpose
 from longthread.evaluation.simulator import Client, Reply, Result, System, Tool, User, conversation
@@ -226,6 +226,7 @@ class RandomAgent:
     def change_provider(self, chat):
         dialect = self.random.choice(DIALECT_NAMES)
         chat.client = replace(chat.client, dialect=dialect, target=self.rig.transport(dialect, Caller(chat.hint)))
+        chat.client.turns[:] = after_change_to(dialect, chat.client.turns)
         self.drop_reasoning(chat)
         self.advance(chat)
 

@@ -1,7 +1,7 @@
 """The rarer things that agents put into a history, for the random agent to send."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from longthread.evaluation.simulator import Native
 
@@ -45,6 +45,11 @@ def can_be_cut_at(turns, start):
     """An agent that compacts leaves no result without its call."""
     gone = {turn.starts for turn in turns[:start] if isinstance(turn, Shape) and turn.starts}
     return not any(isinstance(turn, Shape) and turn.answers in gone for turn in turns[start:])
+
+
+def after_change_to(dialect, turns):
+    """The branch now holds this API's stand-ins. Once those are folded, a change back does not revive the shapes."""
+    return [replace(turn, kind="") if isinstance(turn, Shape) and turn.dialect != dialect else turn for turn in turns]
 
 
 def check_shapes(record, turns):
