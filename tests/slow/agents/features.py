@@ -251,7 +251,9 @@ def subagent(bench):
     delegated = [turn for turn in turns if bench.driver.is_subagent(turn.request)]
     assert any(REPORT in turn.text for turn in turns)
     assert "<longthread-recent-work>" in turns[0].text
-    assert {"<longthread-recent-work>" in turn.text for turn in delegated} == {False}
+    # Codex starts one from its parent's history, whose first message keeps its additions and so its cache.
+    assert {turn.text.count("<longthread-recent-work>") for turn in delegated} == {bench.driver.agent == "codex"}
+    assert all("Send someone." in turn.text for turn in delegated if bench.driver.agent == "codex")
     assert len(bench.sandbox.sessions()) == sessions + 2
 
 
