@@ -48,12 +48,8 @@ def _guess(
 ) -> Managed | None:
     managed = replace(managed, trials=managed.trials + 1)
     limits, view, is_last = managed.limits, managed.view, managed.trials == _MOST_TRIALS
-    with_less_media = (
-        new_planner(limits).amend(Cause.TOO_MANY_IMAGES, trims=trims)
-        for trims in media_trims(managed.placement, first_step=managed.trials - 1)
-    )
-    if refusal.mentions_media and (draft := next(filter(None, with_less_media), None)):
-        return replace(managed, view=draft.view, on_trial=draft)
+    if refusal.mentions_media and (lighter := _with_less_media(managed, new_planner)):
+        return lighter
     if managed.trials > _MOST_TRIALS:
         return None
     if not (refusal.mentions_size or managed.on_trial) and (carried := _without_untried_items(managed)):
@@ -71,6 +67,14 @@ def _guess(
     else:
         return None
     return draft and replace(managed, limits=limits, view=draft.view, on_trial=draft)
+
+
+def _with_less_media(managed: Managed, new_planner: NewPlanner) -> Managed | None:
+    """Take the first step that changes the view."""
+    for trims in media_trims(managed.placement, first_step=managed.trials - 1):
+        if draft := new_planner(managed.limits).amend(Cause.TOO_MANY_IMAGES, trims=trims):
+            return replace(managed, view=draft.view, on_trial=draft)
+    return None
 
 
 def _without_untried_items(managed: Managed) -> Carried | None:
