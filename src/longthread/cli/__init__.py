@@ -1,7 +1,6 @@
 """The command line. Commands parse, call and print; they import what they call when they run."""
 
 import errno
-from difflib import get_close_matches
 from importlib import import_module
 from keyword import iskeyword
 
@@ -84,9 +83,11 @@ class _Commands(click.Group):
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
         """Click suggests only the commands that it has loaded."""
-        is_unknown = args[0] not in _COMMANDS and not ctx.resilient_parsing
-        if is_unknown and (close := get_close_matches(args[0], _COMMANDS, n=1)):
-            ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(args[0], _COMMANDS, n=1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
