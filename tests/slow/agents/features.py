@@ -13,6 +13,7 @@ from itertools import pairwise
 
 from slow.agents.drivers import KEY, REPORT
 from slow.agents.harness import LONGTHREAD, PATIENCE, SUMMARY
+from support.random_agent import RECENT_WORK
 
 from longthread.evaluation.simulator.billing import PREFIX_STEP
 
@@ -277,7 +278,7 @@ def two_agents(bench):
         assert first_is_asking.wait(PATIENCE)
         start("heron")
     answered = [turn.request for turn in bench.turns[before:] if turn.request.last_result]
-    own = partial(re.compile("<longthread-recent-work>.*?</longthread-recent-work>", re.DOTALL).sub, "")
+    own = partial(RECENT_WORK.sub, "")
     words = [[re.findall("walrus|heron", text) for text in (each.last_result, own(each.text))] for each in answered]
     assert sorted((got, set(seen)) for got, seen in words) == [(["heron"], {"heron"}), (["walrus"], {"walrus"})]
 
